@@ -1,0 +1,125 @@
+"""What a reader returns: a `Profile` for one run of a profiler, or `Samples` for a table of many runs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+SEPARATOR = "->"
+
+Indices = NDArray[np.int64]
+Floats = NDArray[np.float64]
+
+
+def escape(name: str) -> str:
+    """A region's name as it stands in a call path: `->` inside it becomes `-\\>`."""
+    return name.replace(SEPARATOR, "-\\>")
+
+
+def unescape(name: str) -> str:
+    """The region's own name, from one element of a call path."""
+    return name.replace("-\\>", SEPARATOR)
+
+
+@dataclass(frozen=True)
+class CallTree:
+    """Call nodes, each after its parent. Siblings may share a name: ingest adds them up.
+
+    `names` are unescaped. `parents` holds each node's parent, or -1 for a root. `paradigms` says, where the
+    profiler knows it, what each node's region belongs to, in lower case: `mpi`, `openmp`, `cuda`, `compiler`, `user`.
+    """
+
+    names: Sequence[str]
+    parents: Indices
+    paradigms: Sequence[str] | None = None
+
+
+@dataclass(frozen=True)
+class Locations:
+    """One entry per column of values: the rank of its process, and whether it is a CPU thread or a GPU stream."""
+
+    ranks: Indices
+    is_thread: NDArray[np.bool_]
+
+    @property
+    def processes(self) -> int:
+        """The number of processes. Threads and GPU streams do not count."""
+        return max(len(np.unique(self.ranks[self.is_thread])), 1)
+
+    @property
+    def threads(self) -> int:
+        """The largest number of CPU threads in one process."""
+        return int(np.unique(self.ranks[self.is_thread], return_counts=True)[1].max(initial=1))
+
+
+@dataclass(frozen=True)
+class Metric:
+    """One metric of a profile, read on demand so that a large profile never sits in memory whole.
+
+    `rows(nodes)` gives the stored values of those call nodes, shaped (len(nodes), locations), as floats or as
+    signed integers. Integers are counters: they are subtracted exactly and then clamped at 0. Ingest never
+    writes into the array. `rows` may raise `InputError`; that metric is then named as left out.
+
+    `inclusive` says that stored values include callees. `combine` says how two values of the metric merge:
+    `min` and `max` metrics are never summed.
+    """
+
+    name: str
+    unit: str
+    rows: Callable[[Indices], Floats | Indices]
+    inclusive: bool = False
+    combine: Literal["sum", "min", "max"] = "sum"
+
+
+@dataclass(frozen=True)
+class Profile:
+    """One run. With `locations=None` each metric has one column, which is already a value per process.
+
+    `metadata` can become parameters or filters. `notes` tell the user what the reader left out or assumed.
+    """
+
+    tree: CallTree
+    metrics: Sequence[Metric]
+    locations: Locations | None = None
+    metadata: Mapping[str, str] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A column of text: row `k` holds `names[codes[k]]`."""
+
+    names: Sequence[str]
+    codes: NDArray[np.integer]
+
+    @classmethod
+    def constant(cls, name: str, rows: int) -> Coded:
+        """A column with the same text in each row."""
+        return cls([name], np.zeros(rows, np.int32))
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Measurements as parallel columns, one row per value. Values are exclusive; NaN is a missing value.
+
+    Call paths are joined with `->` already. `parameters` may be empty, and must be finite. Rows that agree in
+    call path, metric and parameters are repetitions, unless `location` (a rank or thread) tells them apart as
+    parts of one run. `repetition` numbers the runs where the input does. `labels` are further text columns, such as
+    the name of an MPI library: ingest selects by them or adds them to the call path, and never pools them.
+    `units` go by metric. `metadata` and `notes` are as in `Profile`.
+    """
+
+    callpath: Coded
+    metric: Coded
+    value: Floats
+    parameters: Mapping[str, Floats] = field(default_factory=dict)
+    repetition: Indices | None = None
+    location: Indices | None = None
+    labels: Mapping[str, Coded] = field(default_factory=dict)
+    units: Mapping[str, str] = field(default_factory=dict)
+    metadata: Mapping[str, str] = field(default_factory=dict)
+    notes: Sequence[str] = ()

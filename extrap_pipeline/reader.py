@@ -1,0 +1,54 @@
+"""The contract between the pipeline and a reader plugin."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+if TYPE_CHECKING:
+    from .profile import Profile, Samples
+
+HEAD_BYTES = 16_384
+
+
+class Match(IntEnum):
+    """How sure a reader is that an input is its own. The surest reader gets the input."""
+
+    NO = 0
+    GUESS = 1
+    """It could be, as any text with columns could be a table. In a folder, surer inputs displace it."""
+    NAME = 2
+    """The name says so and the content does not, as for an empty file. Reading it will explain what is wrong."""
+    CONTENT = 3
+    """The content says so."""
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What the user said about the input. A reader ignores what does not apply to its format."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """The role of a table's column by its name, from `--column NAME=ROLE`."""
+    decimal: str | None = None
+    """`.` or `,`, from `--decimal`."""
+    sheet: str | None = None
+    """The worksheet of a workbook, from `--sheet`."""
+
+
+class Reader(Protocol):
+    """A class that takes no arguments, registered under the entry-point group `extrap_pipeline.readers`.
+
+    The entry point's name is the reader's name. A reader parses and nothing else: parameters from paths,
+    repetitions and reductions belong to ingest.
+    """
+
+    description: str
+
+    def detect(self, path: Path, head: bytes) -> Match:
+        """Judge a file by its first `HEAD_BYTES` bytes, or a folder, for which `head` is empty. Be quick."""
+
+    def read(self, path: Path, options: ReadOptions) -> Profile | Samples:
+        """Read the input, or raise `InputError`."""

@@ -1,0 +1,1 @@
+"""The built-in readers. Each registers under the entry-point group `extrap_pipeline.readers`."""

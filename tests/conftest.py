@@ -1,0 +1,61 @@
+"""Fixtures for all tests, and the rule for tests that need something a bare clone lacks."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+ROOT = Path(__file__).parent.parent
+CORPUS = Path(os.environ.get("EXTRAP_CORPUS", ROOT.parent / "shared" / "data")).resolve()
+PEER = ROOT / ".venv-peer" / "bin"
+CHROMIUM = os.environ.get("EXTRAP_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+
+# marker: (whether its need is met, how to meet it)
+NEEDS = {
+    "corpus": (CORPUS.is_dir(), "set EXTRAP_CORPUS to the folder of public profiles"),
+    "browser": (CHROMIUM is not None, "install Chromium or set EXTRAP_CHROMIUM"),
+    "peer": ((PEER / "extrap").exists(), "run `make peer`"),
+}
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_configure():
+    missing = [f"{marker} ({remedy})" for marker, (met, remedy) in NEEDS.items() if not met]
+    if missing and os.environ.get("EXTRAP_REQUIRE_ALL"):
+        raise pytest.UsageError(f"EXTRAP_REQUIRE_ALL is set, but these are missing: {'; '.join(missing)}")
+
+
+def pytest_runtest_setup(item):
+    for marker, (met, remedy) in NEEDS.items():
+        if not met and item.get_closest_marker(marker):
+            pytest.skip(f"{marker}: {remedy}")
+
+
+def pytest_terminal_summary(terminalreporter):
+    skipped = terminalreporter.stats.get("skipped", [])
+    for marker, (met, remedy) in NEEDS.items():
+        if not met:
+            count = sum(f"{marker}: {remedy}" in str(report.longrepr) for report in skipped)
+            terminalreporter.write_line(f"Left out {count} {marker} tests. To run them, {remedy}.")
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    """The folder of public profiles. Tests that use it carry the marker `corpus`."""
+    return CORPUS
+
+
+@pytest.fixture(scope="session")
+def peer():
+    """The `bin` folder of Extra-P's environment. Tests that use it carry the marker `peer`."""
+    return PEER
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    """The path of the browser. Tests that use it carry the marker `browser`."""
+    return CHROMIUM
