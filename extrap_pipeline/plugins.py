@@ -1,0 +1,109 @@
+"""Finds readers through entry points, and the reader for an input."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+
+from .errors import InputError, UsageError, unknown_name
+from .reader import HEAD_BYTES, Match, Reader
+
+GROUP = "extrap_pipeline.readers"
+_OWN_PACKAGE = "extrap-pipeline"
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Plugin:
+    """A registered reader, or why it cannot be used."""
+
+    name: str
+    package: str
+    reader: Reader | None
+    problem: str = ""
+
+
+@cache
+def installed() -> tuple[Plugin, ...]:
+    """All registered readers by name. A broken one is kept with its problem, and a name counts once."""
+    plugins: dict[str, Plugin] = {}
+    rivals = []
+    for entry in sorted(entry_points(group=GROUP), key=lambda e: (_package(e) != _OWN_PACKAGE, _package(e), e.name)):
+        if entry.name in plugins:
+            rivals.append(Plugin(entry.name, _package(entry), None, f"{plugins[entry.name].package} has that name"))
+        else:
+            plugins[entry.name] = _load(entry)
+    return tuple(sorted([*plugins.values(), *rivals], key=lambda plugin: plugin.name))
+
+
+def usable() -> dict[str, Reader]:
+    """The working readers by name, with a warning for each of the others."""
+    for plugin in installed():
+        if plugin.reader is None:
+            log.warning(
+                "The reader %s of %s is left out: %s. Repair or uninstall that package.",
+                plugin.name,
+                plugin.package,
+                plugin.problem,
+            )
+    return {plugin.name: plugin.reader for plugin in installed() if plugin.reader is not None}
+
+
+def named(name: str) -> Reader:
+    """The reader with this name."""
+    for plugin in installed():
+        if plugin.name == name:
+            if plugin.reader is None:
+                raise UsageError(f"The reader {name} cannot be used: {plugin.problem}. Repair {plugin.package}.")
+            return plugin.reader
+    raise unknown_name("reader", name, (plugin.name for plugin in installed()))
+
+
+class Detector:
+    """Asks each reader about an input. A reader whose `detect` fails is reported once and counts as a no."""
+
+    def __init__(self, readers: Mapping[str, Reader]) -> None:
+        self.readers = readers
+        self._failed: set[str] = set()
+
+    def detect(self, path: Path) -> tuple[Match, list[str]]:
+        """The surest answer, and the readers that gave it; none for `Match.NO`."""
+        head = b""
+        if not path.is_dir():
+            try:
+                with path.open("rb") as file:
+                    head = file.read(HEAD_BYTES)
+            except OSError as error:
+                raise InputError(path, f"cannot be opened ({error.strerror})", "Check the file's permissions.") from error
+        answers = {name: self._ask(name, path, head) for name in self.readers}
+        best = max(answers.values(), default=Match.NO)
+        return best, [name for name, answer in answers.items() if best and answer == best]
+
+    def _ask(self, name: str, path: Path, head: bytes) -> Match:
+        try:
+            return Match(self.readers[name].detect(path, head))
+        except Exception as error:
+            if name not in self._failed:
+                self._failed.add(name)
+                log.warning("The reader %s failed to look at %s (%r). The others go on.", name, path, error)
+            return Match.NO
+
+
+def _package(entry: EntryPoint) -> str:
+    return entry.dist.name.replace("_", "-") if entry.dist else "an unknown package"
+
+
+def _load(entry: EntryPoint) -> Plugin:
+    try:
+        reader = entry.load()()
+        lacking = [member for member in ("description", "detect", "read") if not hasattr(reader, member)]
+    except (Exception, SystemExit) as error:
+        return Plugin(entry.name, _package(entry), None, f"loading it failed with {type(error).__name__}: {error}")
+    if lacking:
+        return Plugin(entry.name, _package(entry), None, f"it lacks {' and '.join(lacking)}")
+    return Plugin(entry.name, _package(entry), reader)

@@ -1,0 +1,83 @@
+"""Formulas and growth orders as text. Python formats each distinct number once; Arrow joins the pieces."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .formulas import Floats, Formulas
+
+DIGITS = 4
+_LARGEST_WHOLE = 1e9
+
+
+def exponent_text(exponent: float) -> str:
+    """`2`, `-1`, `1/3` or `2.8074`."""
+    fraction = Fraction(exponent).limit_denominator(12)
+    return str(fraction) if abs(fraction - exponent) < 1e-9 else f"{exponent:.6g}"
+
+
+def factor_text(parameter: str, poly: float, log: float) -> str:
+    """`p^(1/2) * log2(p)`, or nothing where both exponents are 0."""
+    powers = [(parameter, exponent_text(poly)), (f"log2({parameter})", exponent_text(log))]
+    return " * ".join(
+        base if power == "1" else f"{base}^({power})" if "/" in power else f"{base}^{power}"
+        for base, power in powers
+        if power != "0"
+    )
+
+
+def growth_texts(formulas: Formulas, parameters: Sequence[str]) -> pa.Array:
+    """The factors of each formula's fastest-growing term, such as `p^2 * n`; `1` where nothing grows."""
+    poly, log = formulas.growth()
+    formulas = formulas.widened(max(formulas.coefficients.shape[1], 1))
+    leads = (formulas.poly.sum(axis=2).round(9) == poly[:, None]) & (formulas.log.sum(axis=2).round(9) == log[:, None])
+    weight = np.where(leads, formulas.coefficients, 0)
+    chosen = (np.arange(len(formulas)), weight.argmax(axis=1))
+    factors = _factors(formulas.poly[chosen], formulas.log[chosen], parameters)
+    return pc.if_else(weight[chosen] > 0, pc.utf8_slice_codeunits(factors, len(" * ")), "1")
+
+
+def formula_texts(formulas: Formulas, parameters: Sequence[str]) -> pa.Array:
+    """Each formula as `0.5 + 2e-06 * p * log2(p)`. Whole numbers are exact, and others have `DIGITS` digits."""
+    used = formulas.coefficients != 0
+    pieces = [pc.if_else((formulas.constant != 0) | ~used.any(axis=1), _signed(formulas.constant), "")]
+    for term in range(used.shape[1]):
+        factors = _factors(formulas.poly[:, term], formulas.log[:, term], parameters)
+        text = pc.binary_join_element_wise(_signed(formulas.coefficients[:, term]), factors, "")
+        pieces.append(pc.if_else(used[:, term], text, ""))
+    joined = pc.binary_join_element_wise(*pieces, "")
+    sign = pc.if_else(pc.starts_with(joined, " - "), "-", "")
+    return pc.binary_join_element_wise(sign, pc.utf8_slice_codeunits(joined, len(" + ")), "")
+
+
+def _each_distinct(values: Floats, describe: Callable[[float], str]) -> pa.Array:
+    coded = pa.array(values).dictionary_encode()
+    return pa.array(map(describe, coded.dictionary.to_pylist()), pa.string()).take(coded.indices)
+
+
+def _signed(values: Floats) -> pa.Array:
+    size = np.abs(values)
+    with np.errstate(all="ignore"):
+        step = 10.0 ** (np.floor(np.log10(size)) - (DIGITS - 1))
+        whole = (np.abs(size - size.round()) <= 1e-9 * size) & (size < _LARGEST_WHOLE)
+        rounded = np.where(whole, size.round(), (size / step).round() * step)
+    digits = _each_distinct(rounded, "{:.9g}".format)
+    return pc.binary_join_element_wise(pc.if_else(values < 0, " - ", " + "), digits, "")
+
+
+def _factors(poly: Floats, log: Floats, parameters: Sequence[str]) -> pa.Array:
+    """One term's factors for each formula, each after ` * `. The exponents are shaped (S, P)."""
+
+    def describe(name: str, which: Callable[[float], tuple[float, float]]) -> Callable[[float], str]:
+        return lambda power: f" * {factor_text(name, *which(power))}" if power else ""
+
+    pieces = [pa.repeat("", len(poly))]
+    for k, name in enumerate(parameters):
+        pieces.append(_each_distinct(poly[:, k], describe(name, lambda power: (power, 0))))
+        pieces.append(_each_distinct(log[:, k], describe(name, lambda power: (0, power))))
+    return pc.binary_join_element_wise(*pieces, "")

@@ -1,0 +1,6 @@
+"""The store: a folder of Parquet files that holds one experiment and its models. `docs/store.md` gives the format."""
+
+from .folder import FORMAT_VERSION, Store
+from .records import MetricInfo, Skipped, Source
+
+__all__ = ["FORMAT_VERSION", "MetricInfo", "Skipped", "Source", "Store"]

@@ -1,0 +1,131 @@
+"""Files that appear whole or not at all, and Parquet files that describe themselves."""
+
+from __future__ import annotations
+
+import json
+import os
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ..errors import StoreError
+
+_FOOTER_KEY = "extrap_pipeline"
+PARTIAL_SUFFIX = ".partial"
+
+
+def hidden_beside(path: Path) -> Path:
+    """A fresh name in the same folder that pandas, DuckDB and ingest all pass over."""
+    return path.with_name(f".{secrets.token_hex(8)}{PARTIAL_SUFFIX}")
+
+
+def sync(path: Path) -> None:
+    """Force a file or a folder's list of names to disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    except OSError:
+        if not path.is_dir():  # some network file systems cannot sync a folder
+            raise
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def reporting_write_errors(path: Path) -> Iterator[None]:
+    """Turn a failure to write into an error that names the remedy."""
+    try:
+        yield
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno else str(error)
+        raise StoreError(
+            f"Cannot write {path}: {cause}. Check the folder, its permissions and the free space or quota, "
+            "then run the same command again."
+        ) from error
+
+
+@contextmanager
+def appearing(path: Path) -> Iterator[Path]:
+    """Give a hidden path to write to. If the block ends well, the file is synced and renamed to `path`."""
+    hidden = hidden_beside(path)
+    try:
+        with reporting_write_errors(path):
+            yield hidden
+            sync(hidden)
+            hidden.replace(path)
+    finally:
+        with suppress(OSError):
+            hidden.unlink(missing_ok=True)
+
+
+def write_json(path: Path, content: object) -> None:
+    """Write a JSON file atomically."""
+    with appearing(path) as hidden:
+        hidden.write_text(json.dumps(content, indent=1, allow_nan=False) + "\n", encoding="utf-8")
+
+
+@contextmanager
+def writing_parquet(path: Path, schema: pa.Schema, footer: Mapping[str, Any], **options: Any) -> Iterator[Any]:
+    """Give a writer for a file that appears atomically, with page checksums and `footer` as its description."""
+    with (
+        appearing(path) as hidden,
+        pq.ParquetWriter(hidden, schema, store_schema=False, write_page_checksum=True, **options) as writer,
+    ):
+        yield writer
+        writer.add_key_value_metadata({_FOOTER_KEY: json.dumps(footer, allow_nan=False)})
+
+
+class DamagedFileError(StoreError):
+    """A file of the store that cannot be read back."""
+
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(path, cause)
+        self.path, self.cause = path, cause
+
+    def __str__(self) -> str:
+        store = self.path.parent.parent
+        return (
+            f"{self.path} is damaged ({self.cause}). "
+            f"`extrap-pipeline status --verify --store {store}` says how to rebuild it."
+        )
+
+
+@contextmanager
+def reading_parquet(path: Path, dictionaries: tuple[str, ...] = ()) -> Iterator[Any]:
+    """Open a file of the store. Pages are checked against their checksums as they are read."""
+    try:
+        with pq.ParquetFile(path, page_checksum_verification=True, read_dictionary=list(dictionaries)) as file:
+            yield file
+    except FileNotFoundError as error:
+        raise StoreError(f"{path} was removed while it was being read. Run the command again.") from error
+    except PermissionError as error:
+        raise StoreError(f"Cannot read {path}: permission denied. Ask its owner for access.") from error
+    except MemoryError:
+        raise
+    except (OSError, pa.ArrowException, KeyError, UnicodeDecodeError) as error:
+        raise DamagedFileError(path, str(error).strip().partition("\n")[0].rstrip(".")) from error
+
+
+def footer_of(file: Any, path: Path) -> dict[str, Any]:
+    """The description that `writing_parquet` left in an open file."""
+    try:
+        return dict(json.loads((file.metadata.metadata or {})[_FOOTER_KEY.encode()]))
+    except (KeyError, ValueError, TypeError) as error:
+        raise DamagedFileError(path, "it lacks the description that extrap-pipeline writes") from error
+
+
+def row_groups_within(file: Any, ranges: Mapping[str, tuple[str, str]]) -> list[int]:
+    """The row groups whose statistics allow, for each text column, a value between the two bounds."""
+    positions = {file.metadata.schema.column(k).path: k for k in range(file.metadata.num_columns)}
+
+    def may_hold(group: int, column: str, low: str, high: str) -> bool:
+        known = file.metadata.row_group(group).column(positions[column]).statistics
+        return known is None or not known.has_min_max or bool(known.min <= high and low <= known.max)
+
+    groups = range(file.num_row_groups)
+    return [group for group in groups if all(may_hold(group, name, *bounds) for name, bounds in ranges.items())]

@@ -1,0 +1,247 @@
+"""Opening, creating and changing the folder of a store."""
+
+from __future__ import annotations
+
+import json
+import logging
+import os
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import asdict, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import ExtrapError, StoreError, listing, unknown_name
+from ..profile import Floats
+from . import files
+from .lock import Lock
+from .records import Catalog, MetricInfo, Source, digest
+
+FORMAT_VERSION = 1
+MARKER = "extrap-store.json"
+_FOLDERS = ("measurements", "models")
+
+log = logging.getLogger(__name__)
+
+
+class Store:
+    """A store as it was when first asked. Only the object that `changing` gives may write."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.measurements_folder = path / "measurements"
+        self.models_file = path / "models" / "models.parquet"
+        self.staging = path / ".staging"
+        self._catalog_file = path / "catalog.json"
+        self._lock: Lock | None = None
+
+    def __getstate__(self) -> dict[str, object]:
+        """Workers get the list of sources, and neither the lock nor a path that depends on the working folder."""
+        return {**vars(Store(self.path.absolute())), "sources": self.sources}
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str]) -> Store:
+        """Open an existing store of a format that this release can read."""
+        marker = Path(path, MARKER)
+        try:
+            version = int(json.loads(marker.read_bytes())["format_version"])
+        except (FileNotFoundError, NotADirectoryError):
+            raise StoreError(
+                f"There is no store at {path}. Make one with `extrap-pipeline run INPUT --store {path}`, "
+                "or name the right folder with --store."
+            ) from None
+        except OSError as error:
+            raise StoreError(f"Cannot read {marker}: {error.strerror}. Check its permissions.") from error
+        except (ValueError, KeyError, TypeError, OverflowError):
+            version = 0
+        if version < 1:
+            raise StoreError(f'{marker} is damaged. Restore its content: {{"format_version": {FORMAT_VERSION}}}')
+        if version > FORMAT_VERSION:
+            raise StoreError(
+                f"The store {path} has format version {version}, and this release reads up to version "
+                f"{FORMAT_VERSION}. Upgrade extrap-pipeline to open it."
+            )
+        return cls(Path(path))
+
+    @classmethod
+    def open_or_blank(cls, path: str | os.PathLike[str]) -> Store:
+        """The store at `path`, or an empty one where a store could be created. Nothing is written."""
+        folder = Path(path)
+        if (folder / MARKER).exists():
+            return cls.open(folder)
+        if folder.exists() and not (folder.is_dir() and all(map(_is_scaffolding, folder.iterdir()))):
+            if (folder / MARKER).exists():  # another command has just created it
+                return cls.open(folder)
+            raise StoreError(f"{folder} is neither empty nor a store, so it is left alone. Choose another --store.")
+        return cls(folder)
+
+    @classmethod
+    @contextmanager
+    def changing(cls, path: str | os.PathLike[str], create: bool = False) -> Iterator[Store]:
+        """Lock a store for writing. One that was created here and got no data is taken away after an error."""
+        store = cls.open_or_blank(path) if create else cls.open(path)
+        existed, is_new = store.path.exists(), not (store.path / MARKER).exists()
+        with ExitStack() as stack:
+            with files.reporting_write_errors(store.path):
+                if is_new:
+                    store._create()
+                store._lock = stack.enter_context(Lock(store.path / ".locks"))
+                store._prepare()
+            try:
+                yield store
+            except ExtrapError:
+                shutil.rmtree(store.staging, ignore_errors=True)
+                if is_new and not store.files():
+                    store._dissolve(keep_folder=existed)
+                raise
+            shutil.rmtree(store.staging, ignore_errors=True)
+
+    def files(self) -> list[Path]:
+        """The measurement files, one per input."""
+        return sorted(file for file in self.measurements_folder.glob("*.parquet") if file.name[0] not in "._")
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        """The catalog, or an empty one where it is missing or damaged."""
+        try:
+            return Catalog.from_json(json.loads(self._catalog_file.read_bytes()))
+        except (OSError, ValueError, KeyError, TypeError, AttributeError):
+            return Catalog()
+
+    @cached_property
+    def sources(self) -> dict[str, Source]:
+        """The stored inputs by the name of their file."""
+        sources = {}
+        for file in self.files():
+            source, entry = read_source(file), self.catalog.sources.get(file.name, {})
+            moved = entry.get("fingerprint") == source.fingerprint
+            sources[file.name] = replace(source, path=entry["path"]) if moved else source
+        return sources
+
+    def missing(self) -> dict[str, str]:
+        """The inputs whose file the catalog lists and the folder lacks, by the name of that file."""
+        present = {file.name for file in self.files()}
+        return {name: entry["path"] for name, entry in self.catalog.sources.items() if name not in present}
+
+    def require_data(self) -> None:
+        """Refuse a store without measurements, and warn about one that has lost some."""
+        if lost := self.missing():
+            log.warning("The store has lost the rows of %s. `status --verify` says more.", listing(lost.values(), 3))
+        if not self.sources:
+            raise StoreError(f"{self.path} holds no measurements. Add some with `extrap-pipeline ingest INPUT`.")
+
+    @property
+    def parameters(self) -> list[str]:
+        """The names of all parameters, those with one value included."""
+        return next((source.parameters for source in self.sources.values()), [])
+
+    @property
+    def points(self) -> Floats:
+        """The measured points, sorted, shaped (M, len(parameters))."""
+        points = sorted({tuple(point) for source in self.sources.values() for point in source.points})
+        return np.array(points, dtype=float).reshape(len(points), len(self.parameters))
+
+    @property
+    def metrics(self) -> dict[str, MetricInfo]:
+        """The metrics in the order of their names, with their rows in all sources."""
+        merged: dict[str, MetricInfo] = {}
+        for source in self.sources.values():
+            for name, info in source.metrics.items():
+                known = merged.get(name, replace(info, rows=0))
+                merged[name] = replace(known, unit=known.unit or info.unit, rows=known.rows + info.rows)
+        return dict(sorted(merged.items()))
+
+    @property
+    def data_version(self) -> str:
+        """A digest that changes whenever the measurements do."""
+        return digest(sorted((s.fingerprint, s.recipe, s.repetitions, s.runs) for s in self.sources.values()))
+
+    def commit(self, staged: Mapping[str, Path], removed: Iterable[str], catalog: Catalog) -> None:
+        """Take files out, move staged ones in under their names, and save the catalog.
+
+        The catalog loses a file first and gains it last, so that an interruption never looks like a lost file.
+        """
+        self.confirm_lock()
+        gone = set(removed)
+        with files.reporting_write_errors(self.measurements_folder):
+            if gone:
+                kept = {name: entry for name, entry in self.catalog.sources.items() if name not in gone}
+                files.write_json(self._catalog_file, asdict(replace(self.catalog, sources=kept)))
+            for name in gone:
+                (self.measurements_folder / name).unlink(missing_ok=True)
+            for name, file in staged.items():
+                file.replace(self.measurements_folder / name)
+            if gone or staged:
+                files.sync(self.measurements_folder)
+        if gone or catalog != self.catalog:
+            files.write_json(self._catalog_file, asdict(catalog))
+        self.catalog = catalog
+        if gone or staged:
+            vars(self).pop("sources", None)
+
+    def confirm_lock(self) -> None:
+        """Stop unless this object holds the lock."""
+        if self._lock is None:
+            raise RuntimeError("a store is changed only inside Store.changing")
+        self._lock.confirm()
+
+    def _create(self) -> None:
+        """Make the store appear whole where the folder is new. In an empty folder, the marker comes last."""
+        folder = self.path if self.path.exists() else files.hidden_beside(self.path)
+        for name in _FOLDERS:
+            (folder / name).mkdir(parents=True, exist_ok=True)
+        files.write_json(folder / MARKER, {"format_version": FORMAT_VERSION})
+        if folder != self.path:
+            try:
+                folder.rename(self.path)
+            except OSError:
+                shutil.rmtree(folder)
+                if not (self.path / MARKER).exists():  # otherwise another command was quicker
+                    raise
+
+    def _prepare(self) -> None:
+        """Restore the folders that a copy may have dropped, and delete what a killed writer left half done."""
+        for folder in (self.measurements_folder, self.models_file.parent, self.staging):
+            folder.mkdir(exist_ok=True)
+        for folder in (self.path, self.models_file.parent, self.staging):
+            for partial in folder.glob(f".*{files.PARTIAL_SUFFIX}"):
+                partial.unlink(missing_ok=True)
+
+    def _dissolve(self, keep_folder: bool) -> None:
+        with suppress(OSError):
+            for name in (self._catalog_file.name, MARKER):
+                (self.path / name).unlink(missing_ok=True)
+            for name in (*_FOLDERS, ".locks"):
+                shutil.rmtree(self.path / name)
+            if not keep_folder:
+                self.path.rmdir()
+
+
+def read_source(path: Path) -> Source:
+    """The description in the footer of a measurement file."""
+    with files.reading_parquet(path) as file:
+        footer = files.footer_of(file, path)
+    try:
+        return Source.from_json(footer)
+    except (KeyError, TypeError, AttributeError) as error:
+        raise files.DamagedFileError(path, "its description is incomplete") from error
+
+
+def choose_metrics(known: Iterable[str], wanted: str | Iterable[str] | None) -> list[str]:
+    """The wanted metrics, or all. A mistyped one gets the closest names."""
+    names = list(known)
+    chosen = [wanted] if isinstance(wanted, str) else list(dict.fromkeys(wanted or names))
+    for name in chosen:
+        if name not in names:
+            raise unknown_name("metric", name, names)
+    return chosen
+
+
+def _is_scaffolding(entry: Path) -> bool:
+    """Whether an interrupted `_create` could have left this entry."""
+    if entry.name in _FOLDERS:
+        return entry.is_dir() and not any(entry.iterdir())
+    return entry.name.startswith(".") and entry.name.endswith(files.PARTIAL_SUFFIX)

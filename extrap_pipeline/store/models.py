@@ -1,0 +1,263 @@
+"""The models file: its columns, its footer, and reading it back as arrays."""
+
+from __future__ import annotations
+
+import logging
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ..config import ModelSettings, View
+from ..errors import StoreError
+from ..pmnf import Flag, Formulas, Models, Segments
+from ..pmnf.text import formula_texts
+from ..profile import Floats
+from . import callpaths, files
+from .design import Design
+from .folder import Store, choose_metrics
+from .records import MetricInfo
+from .series import Series
+
+_FACTOR = pa.struct([("parameter", pa.string()), ("poly", pa.float64()), ("log", pa.float64())])
+_TERM = pa.struct([("coefficient", pa.float64()), ("factors", pa.list_(_FACTOR))])
+_FORMULA = [("formula", pa.string()), ("constant", pa.float64()), ("terms", pa.list_(_TERM))]
+_SEGMENT = pa.struct([("parameter", pa.string()), ("start", pa.float64()), ("end", pa.float64()), *_FORMULA])
+SCHEMA = pa.schema(
+    [
+        ("callpath", pa.string()),
+        ("metric", pa.string()),
+        *_FORMULA,
+        ("rss", pa.float64()),
+        ("adjusted_r2", pa.float64()),
+        ("smape", pa.float64()),
+        ("flags", pa.list_(pa.string())),
+        ("runner_up", pa.string()),
+        ("segments", pa.list_(_SEGMENT)),
+        ("points", pa.int64()),
+        ("measured", pa.float64()),
+        ("paradigm", pa.string()),
+        ("forecast", pa.list_(pa.float64())),
+    ]
+)
+_SECONDS = {"s", "sec", "secs", "second", "seconds", "ms", "us", "µs", "ns"}
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    """The footer of the models file: what was fitted, and how."""
+
+    release: str
+    data_version: str
+    view: View
+    settings: ModelSettings
+    selection: dict[str, list[str]]  # the `metric` and `callpath` options, empty for all
+    design: Design
+    largest: dict[str, float]  # the point of the `measured` column
+    metrics: dict[str, MetricInfo]  # `rows` counts models
+    hints: list[str]
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> ModelInfo:
+        """The inverse of `to_json`."""
+        view, names, points = View(**fields["view"]), fields["design"]["parameters"], fields["design"]["points"]
+        parsed = {
+            "view": view,
+            "settings": ModelSettings.from_json(fields["settings"]),
+            "design": Design(names, np.array(points, dtype=float).reshape(len(points), -1), view.processes),
+            "metrics": {name: MetricInfo(**info) for name, info in fields["metrics"].items()},
+        }
+        return cls(**{**fields, **parsed})
+
+    def to_json(self) -> dict[str, Any]:
+        """The fields in the types of JSON."""
+        return {**asdict(self), "design": {"parameters": list(self.design.names), "points": self.design.full.tolist()}}
+
+    @property
+    def parameters(self) -> list[str]:
+        """The parameters of the formulas, in the order of their arrays."""
+        return self.design.parameters
+
+
+@dataclass(frozen=True)
+class StoredModels:
+    """Some of a store's models, ordered by metric and call path. `table` has the columns of `SCHEMA`."""
+
+    store: Store
+    info: ModelInfo
+    table: pa.Table
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def take(self, rows: NDArray[Any]) -> StoredModels:
+        """The models at these positions, or where this mask is true."""
+        return replace(self, table=self.table.filter(rows) if rows.dtype == bool else self.table.take(rows))
+
+    def selected(self, callpath: callpaths.Globs) -> StoredModels:
+        """The models whose call path fits one of the patterns; all if there is none."""
+        return self.take(callpaths.select(self.callpaths, callpath)) if callpath else self
+
+    def column(self, name: str) -> pa.Array:
+        """One column as a single Arrow array."""
+        return self.table[name].combine_chunks()
+
+    @cached_property
+    def callpaths(self) -> pa.Array:
+        """The call path of each model."""
+        return self.column("callpath")
+
+    @cached_property
+    def formulas(self) -> Formulas:
+        """The formulas, over `info.parameters`."""
+        return decode_formulas(self.column("constant"), self.column("terms"), self.info.parameters)
+
+    @cached_property
+    def forecast_state(self) -> Floats:
+        """What `modeling.forecast` takes besides the formulas, shaped (S, K)."""
+        return np.asarray(self.column("forecast").flatten()).reshape(len(self), -1 if len(self) else 0)
+
+    @cached_property
+    def measured(self) -> Floats:
+        """The measured value at `info.largest`, or NaN where that run lacks the call path."""
+        return np.asarray(self.column("measured"), dtype=float)
+
+
+def time_metric(metrics: Mapping[str, MetricInfo]) -> str:
+    """The metric that commands use by default: `time`, or else the one that looks most like it."""
+
+    def likeness(name: str) -> tuple[bool, ...]:
+        info = metrics[name]
+        return name.lower() == "time", info.combine == "sum", bool(re.search("(?i)time", name)), info.unit in _SECONDS
+
+    return max(metrics, key=likeness)
+
+
+def default_metric(metrics: Mapping[str, MetricInfo]) -> str:
+    """`time_metric`, with a word to the user where it is not called `time`."""
+    name = time_metric(metrics)
+    if name.lower() != "time":
+        log.info("There is no metric called time, so %r is used.%s", name, " --metric chooses." * (len(metrics) > 1))
+    return name
+
+
+def read_info(store: Store) -> ModelInfo | None:
+    """The footer of the store's models, or None if it has none."""
+    if not store.models_file.exists():
+        return None
+    with files.reading_parquet(store.models_file) as file:
+        return _info_of(file, store)
+
+
+def read_models(
+    path: str | os.PathLike[str], metric: str | Iterable[str] | None = None, *, default_to_time: bool = False
+) -> StoredModels:
+    """The models of some metrics: by default all, or the time metric. Warns if the measurements have changed since."""
+    store = Store.open(path)
+    if not store.models_file.exists():
+        store.require_data()
+        raise StoreError(f"{store.path} has no models yet. Fit them with `extrap-pipeline model --store {store.path}`.")
+    with files.reading_parquet(store.models_file) as file:
+        info = _info_of(file, store)
+        chosen = choose_metrics(info.metrics, metric or (default_metric(info.metrics) if default_to_time else None))
+        groups = {group for name in chosen for group in files.row_groups_within(file, {"metric": (name, name)})}
+        table = file.read_row_groups(sorted(groups), use_threads=False)
+    wanted = pc.is_in(table["metric"], pa.array(chosen, pa.string()))
+    if info.data_version != store.data_version:
+        log.warning(
+            "The models are out of date: the measurements have changed. Refit with `extrap-pipeline model --store %s`.",
+            store.path,
+        )
+    return StoredModels(store, info, table if pc.all(wanted).as_py() else table.filter(wanted))
+
+
+def write_models(store: Store, info: ModelInfo, tables: Iterable[pa.Table]) -> None:
+    """Replace the store's models in one step. Each table becomes a row group."""
+    texts = ["metric", "paradigm", "flags.list.element", "terms.list.element.factors.list.element.parameter"]
+    with files.writing_parquet(
+        store.models_file, SCHEMA, info.to_json(), use_dictionary=texts, write_statistics=["metric"]
+    ) as writer:
+        for table in tables:
+            writer.write_table(table)
+        store.confirm_lock()
+    files.sync(store.models_file.parent)
+
+
+def encode_models(metric: str, series: Series, models: Models, measured: Floats, names: Sequence[str]) -> pa.Table:
+    """The rows of the models file for one fitted block. `names` are the parameters."""
+    count = len(models)
+    raised = (models.flags[:, None] & np.array([flag.value for flag in Flag])) != 0
+    words = pa.array([flag.words for flag in Flag]).take(np.nonzero(raised)[1])
+    uncertain = np.isfinite(models.runner_up.constant)
+    runner_up = formula_texts(models.runner_up[uncertain], names).take(pa.array(uncertain.cumsum() - 1, mask=~uncertain))
+    columns = [
+        series.callpaths,
+        pa.repeat(metric, count),
+        *_encode_formulas(models.formulas, names),
+        *(_finite(values) for values in (models.rss, models.adjusted_r2, models.smape)),
+        _lists(raised.sum(axis=1), words),
+        runner_up,
+        _encode_segments(models.segments, count, names),
+        models.points,
+        _finite(measured),
+        series.paradigms,
+        _lists(np.full(count, models.forecast.shape[1]), pa.array(models.forecast.ravel())),
+    ]
+    return pa.table(columns, schema=SCHEMA)
+
+
+def decode_formulas(constant: pa.Array, terms: pa.Array, names: Sequence[str]) -> Formulas:
+    """Formulas as arrays, from the `constant` and `terms` of models or of segments."""
+    counts = np.asarray(pc.list_value_length(terms), dtype=np.int64)
+    formulas = Formulas.constants(np.asarray(constant, dtype=float), len(names), int(counts.max(initial=0)))
+    row = np.repeat(np.arange(len(counts)), counts)
+    slot = np.arange(len(row)) - (counts.cumsum() - counts)[row]
+    coefficient, factors = terms.flatten().flatten()
+    formulas.coefficients[row, slot] = np.asarray(coefficient)
+    term = np.repeat(np.arange(len(row)), np.asarray(pc.list_value_length(factors)))
+    name, poly, log_power = factors.flatten().flatten()
+    where = (row[term], slot[term], callpaths.positions(name, pa.array(names, pa.string())))
+    formulas.poly[where], formulas.log[where] = np.asarray(poly), np.asarray(log_power)
+    return formulas
+
+
+def _info_of(file: Any, store: Store) -> ModelInfo:
+    try:
+        return ModelInfo.from_json(files.footer_of(file, store.models_file))
+    except (KeyError, TypeError, ValueError) as error:
+        raise files.DamagedFileError(store.models_file, "its description is incomplete") from error
+
+
+def _encode_formulas(formulas: Formulas, names: Sequence[str]) -> list[pa.Array]:
+    used = formulas.coefficients != 0
+    poly, log_power = formulas.poly[used], formulas.log[used]
+    present = (poly != 0) | (log_power != 0)
+    parameter = pa.array(names, pa.string()).take(np.nonzero(present)[1])
+    factors = pa.StructArray.from_arrays([parameter, poly[present], log_power[present]], fields=list(_FACTOR))
+    fields = [formulas.coefficients[used], _lists(present.sum(axis=1), factors)]
+    terms = _lists(used.sum(axis=1), pa.StructArray.from_arrays(fields, fields=list(_TERM)))
+    return [formula_texts(formulas, names), pa.array(formulas.constant), terms]
+
+
+def _encode_segments(segments: Segments, count: int, names: Sequence[str]) -> pa.Array:
+    fields = [pa.array(names, pa.string()).take(segments.parameter), segments.start, segments.end]
+    rows = pa.StructArray.from_arrays(fields + _encode_formulas(segments.formulas, names), fields=list(_SEGMENT))
+    lengths = np.bincount(segments.series, minlength=count)
+    return _lists(lengths, rows, absent=pa.array(lengths == 0))
+
+
+def _lists(lengths: NDArray[np.integer], values: pa.Array, absent: pa.Array | None = None) -> pa.Array:
+    return pa.ListArray.from_arrays(np.concatenate([[0], lengths.cumsum()]).astype(np.int32), values, mask=absent)
+
+
+def _finite(values: Floats) -> pa.Array:
+    return pa.array(values, mask=~np.isfinite(values))

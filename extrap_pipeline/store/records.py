@@ -1,0 +1,88 @@
+"""What the store knows about its inputs."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import xxhash
+
+
+def digest(*parts: object) -> str:
+    """A short hash of values that JSON can hold."""
+    return xxhash.xxh3_64_hexdigest(json.dumps(parts, sort_keys=True).encode())
+
+
+@dataclass(frozen=True)
+class MetricInfo:
+    """A metric's unit, how its values merge (`sum`, `min` or `max`), and how many rows it has."""
+
+    unit: str
+    combine: str
+    rows: int
+
+
+@dataclass(frozen=True)
+class Source:
+    """One input in the store. It is the footer of the input's own Parquet file, so the two cannot disagree."""
+
+    path: str
+    fingerprint: str  # of the content
+    reader: str
+    recipe: str  # digest of the options that shaped the rows
+    application: str  # the text of the name around its parameters, such as `mm` in `mm.p2.r1`
+    mark: str  # what tells this repetition from its siblings by name, such as `r1`
+    fixed: dict[str, float]  # the parameters that hold for the whole input and are not among its columns
+    parameters: list[str]
+    points: list[list[float]]
+    repetitions: list[int]  # the first and the last number in use
+    runs: int
+    metrics: dict[str, MetricInfo]
+    has_locations: bool  # otherwise only `value` and `inclusive_mean` are filled
+    metadata: dict[str, str]
+    notes: list[str]
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> Source:
+        """The inverse of `to_json`."""
+        metrics = {name: MetricInfo(**info) for name, info in fields["metrics"].items()}
+        return cls(**{**fields, "metrics": metrics})
+
+    def to_json(self) -> dict[str, Any]:
+        """The fields in the types of JSON."""
+        return {**vars(self), "metrics": {name: asdict(info) for name, info in self.metrics.items()}}
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """An input that was not stored, and why."""
+
+    path: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Seen:
+    """An input as ingest last saw it. While its size and time stamp stay, it is not read again."""
+
+    stamp: str
+    fingerprint: str
+    reader: str
+    excluded_by: str = ""  # the recipe under which `--where` left nothing of it
+
+
+@dataclass
+class Catalog:
+    """Hints beside the measurements. Losing them costs time and the list of skipped inputs, never data."""
+
+    sources: dict[str, dict[str, str]] = field(default_factory=dict)  # by file: the fingerprint and today's path
+    seen: dict[str, Seen] = field(default_factory=dict)  # by path
+    skipped: list[Skipped] = field(default_factory=list)
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> Catalog:
+        """The inverse of `dataclasses.asdict`."""
+        seen = {path: Seen(**entry) for path, entry in fields["seen"].items()}
+        return cls(dict(fields["sources"]), seen, [Skipped(**entry) for entry in fields["skipped"]])
