@@ -153,3 +153,34 @@ class ModelSettings:
     def to_json(self) -> dict[str, Any]:
         """The settings in the types that JSON gives back."""
         return {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(self).items()}
+
+
+@dataclass(frozen=True)
+class IngestSettings:
+    """How inputs are found, read and given their parameters."""
+
+    reader: str | None = None
+    pattern: str | None = None
+    given: Mapping[str, float] = field(default_factory=dict)  # --param n=50
+    from_metadata: Mapping[str, str] = field(default_factory=dict)  # --param p=@jobsize
+    where: Mapping[str, str] = field(default_factory=dict)
+    columns: Mapping[str, str] = field(default_factory=dict)
+    decimal: str | None = None
+    sheet: str | None = None
+    strict: bool = False
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise UsageError(f"--decimal takes . or , but got {self.decimal!r}.")
+
+    @classmethod
+    def from_options(cls, param: Pairs, where: Pairs, column: Pairs, **others: Any) -> IngestSettings:
+        """Parse the `NAME=VALUE` options."""
+        pairs = parse_pairs(param, "--param")
+        return cls(
+            given=parse_point({name: text for name, text in pairs.items() if not text.startswith("@")}, "--param"),
+            from_metadata={name: text[1:] for name, text in pairs.items() if text.startswith("@")},
+            where=parse_pairs(where, "--where"),
+            columns=parse_pairs(column, "--column"),
+            **others,
+        )

@@ -23,7 +23,7 @@ from ..profile import Floats
 from . import callpaths, files
 from .design import Design
 from .folder import Store, choose_metrics
-from .records import MetricInfo
+from .records import SECONDS, MetricInfo
 from .series import Series
 
 _FACTOR = pa.struct([("parameter", pa.string()), ("poly", pa.float64()), ("log", pa.float64())])
@@ -47,7 +47,7 @@ SCHEMA = pa.schema(
         ("forecast", pa.list_(pa.float64())),
     ]
 )
-_SECONDS = {"s", "sec", "secs", "second", "seconds", "ms", "us", "µs", "ns"}
+_TIME_UNITS = SECONDS | {"ms", "us", "µs", "ns"}
 
 log = logging.getLogger(__name__)
 
@@ -137,7 +137,7 @@ def time_metric(metrics: Mapping[str, MetricInfo]) -> str:
 
     def likeness(name: str) -> tuple[bool, ...]:
         info = metrics[name]
-        return name.lower() == "time", info.combine == "sum", bool(re.search("(?i)time", name)), info.unit in _SECONDS
+        return name.lower() == "time", info.combine == "sum", bool(re.search("(?i)time", name)), info.unit in _TIME_UNITS
 
     return max(metrics, key=likeness)
 

@@ -9,6 +9,8 @@ from typing import Any
 
 import xxhash
 
+SECONDS = frozenset({"s", "sec", "secs", "second", "seconds"})
+
 
 def digest(*parts: object) -> str:
     """A short hash of values that JSON can hold."""
@@ -22,6 +24,11 @@ class MetricInfo:
     unit: str
     combine: str
     rows: int
+
+    def same_unit(self, other: MetricInfo) -> bool:
+        """Whether the units agree, however seconds are spelled. An unknown unit agrees with any."""
+        units = {"s" if unit.lower() in SECONDS else unit for unit in (self.unit, other.unit) if unit}
+        return len(units) < 2
 
 
 @dataclass(frozen=True)
@@ -38,7 +45,7 @@ class Source:
     parameters: list[str]
     points: list[list[float]]
     repetitions: list[int]  # the first and the last number in use
-    runs: int
+    runs: list[int]  # how many each point has
     metrics: dict[str, MetricInfo]
     has_locations: bool  # otherwise only `value` and `inclusive_mean` are filled
     metadata: dict[str, str]
@@ -70,6 +77,7 @@ class Seen:
     stamp: str
     fingerprint: str
     reader: str
+    match: int  # how sure the reader was
     excluded_by: str = ""  # the recipe under which `--where` left nothing of it
 
 

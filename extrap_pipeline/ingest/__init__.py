@@ -1,0 +1,1 @@
+"""From inputs to the store: finding runs, giving them parameters, and reducing them over locations."""

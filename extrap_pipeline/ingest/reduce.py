@@ -1,0 +1,141 @@
+"""From a profile's values per call node and location to a few numbers per call path."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from ..errors import InputError
+from ..profile import Floats, Indices, Metric, Profile
+from .blocks import Block, Converter, Rows, cut_into_blocks
+from .callpaths import merge_siblings
+from .statistics import MAX, MEAN, MIN, STATISTICS, summarize, summarize_extremes
+
+BLOCK_CELLS = 1 << 18
+
+_COMBINE: dict[str, np.ufunc] = {"sum": np.add, "min": np.fmin, "max": np.fmax}
+_ROUNDING = 16 * np.finfo(float).eps
+
+
+@dataclass(frozen=True)
+class ReducedMetric:
+    """One value per call path in each column.
+
+    The columns are `value` (the mean exclusive value), `min`, `max`, `median`, `sum` and `active_mean`, and the same
+    with callees included: `inclusive_mean`, `inclusive_min` and so on. A profile without locations has only `value`
+    and `inclusive_mean`. The `sum` of a metric that combines by `min` or `max` is that minimum or maximum.
+    """
+
+    unit: str
+    combine: Literal["sum", "min", "max"]
+    columns: dict[str, Floats]
+
+
+@dataclass(frozen=True)
+class Reduced:
+    """A profile without its locations. `callpaths` are unique and sorted; a paradigm is "" where it is unknown."""
+
+    callpaths: list[str]
+    paradigms: list[str]
+    metrics: dict[str, ReducedMetric]
+    notes: list[str]
+
+
+def reduce_profile(profile: Profile, source: str = "profile") -> Reduced:
+    """Merge siblings and convert between inclusive and exclusive per location, then reduce over the locations.
+
+    A metric that cannot be read is named in `notes`. If none can be read, or the call tree is past a limit, the
+    `InputError` names `source`.
+    """
+    tree = merge_siblings(profile.tree, source)
+    locations = 1 if profile.locations is None else len(profile.locations.ranks)
+    if locations == 0:
+        raise InputError(source, "It has no process or thread", "Check that the run finished.")
+    blocks = cut_into_blocks(tree, max(BLOCK_CELLS // locations, 1))
+    order = sorted(range(len(tree.callpaths)), key=tree.callpaths.__getitem__)
+    ordering = np.array(order)
+    metrics: dict[str, ReducedMetric] = {}
+    notes = list(profile.notes)
+    for metric in profile.metrics:
+        if metric.name in metrics:
+            notes.append(f"Left out a second metric called {metric.name!r}.")
+            continue
+        try:
+            with np.errstate(all="ignore"):
+                table = _reduce_metric(metric, blocks, locations).take(ordering, axis=2)
+        except InputError as error:
+            notes.append(f"Left out the metric {metric.name!r}: {error.reason}")
+        else:
+            columns = _name_columns(table, per_location=profile.locations is not None)
+            metrics[metric.name] = ReducedMetric(metric.unit, metric.combine, columns)
+    if not metrics:
+        raise InputError(source, "It has no metric that can be read", " ".join(notes[:3]) or "Measure the run again.")
+    return Reduced([tree.callpaths[k] for k in order], [tree.paradigms[k] for k in order], metrics, notes)
+
+
+def _name_columns(table: Floats, per_location: bool) -> dict[str, Floats]:
+    names = STATISTICS if per_location else (STATISTICS[MEAN],)
+    exclusive = {"value" if name == "mean" else name: table[0, STATISTICS.index(name)] for name in names}
+    return exclusive | {f"inclusive_{name}": table[1, STATISTICS.index(name)] for name in names}
+
+
+def _reduce_metric(metric: Metric, blocks: list[Block], locations: int) -> Floats:
+    """Exclusive and inclusive statistics, shaped (2, statistics, call paths)."""
+    table = np.empty((2, len(STATISTICS), blocks[0].stop))
+    converter = Converter(_COMBINE[metric.combine])
+    subtract = metric.inclusive and metric.combine == "sum"
+    for block in blocks:
+        stored = _read_block(metric, block, locations)
+        own = table[int(subtract), :, block.start : block.stop]
+        derived = table[int(not subtract), :, block.start : block.stop]
+        own[:] = derived[:] = _summarize(metric, stored, locations)
+        converted = (converter.to_exclusive if subtract else converter.to_inclusive)(block, stored)
+        inner = converted.take(block.inner, axis=0)
+        if subtract and inner.dtype.kind == "f":
+            _clear_rounding(inner, np.maximum(own[MAX], -own[MIN])[block.inner], stored, block.inner)
+        derived[:, block.inner] = _summarize(metric, inner, locations)
+    return table
+
+
+def _summarize(metric: Metric, values: Rows, locations: int) -> Floats:
+    if values.dtype.kind == "i":
+        values = np.maximum(values, 0).astype(np.float64)
+    if metric.combine == "sum":
+        return summarize(values, locations)
+    return summarize_extremes(values, locations, MIN if metric.combine == "min" else MAX)
+
+
+def _clear_rounding(exclusive: Floats, largest: Floats, inclusive: Floats, rows: Indices) -> None:
+    """Set differences that are only rounding to 0, or an idle thread would count as active."""
+    suspects = np.flatnonzero(exclusive.min(axis=1) < _ROUNDING * largest)
+    if len(suspects):
+        values = exclusive[suspects]
+        values[np.abs(values) < _ROUNDING * np.abs(inclusive[rows[suspects]])] = 0
+        exclusive[suspects] = values
+
+
+def _read_block(metric: Metric, block: Block, locations: int) -> Rows:
+    """The stored rows of a block, with same-named siblings merged. Equal columns become one."""
+    values = _read(metric, block.nodes, locations)
+    if len(block.twins):
+        values = values.copy()
+        combine = _COMBINE[metric.combine]
+        step = max(BLOCK_CELLS // locations, 1)
+        for start in range(0, len(block.twins), step):
+            rows, firsts = np.unique(block.twin_rows[start : start + step], return_index=True)
+            twins = _read(metric, block.twins[start : start + step], locations)
+            values[rows] = combine(values[rows], combine.reduceat(twins, firsts))
+    first = values[:, :1]
+    if values.strides[1] == 0 or ((first == values[:, -1:]).all() and (first == values).all()):
+        return first
+    return values
+
+
+def _read(metric: Metric, nodes: Indices, locations: int) -> Rows:
+    values = np.asarray(metric.rows(nodes))
+    if values.shape != (len(nodes), locations) or values.dtype.kind not in "fiu":
+        cause = f"The reader gave {values.dtype} shaped {values.shape} for numbers shaped {(len(nodes), locations)}"
+        raise InputError(metric.name, cause, "Report this to the reader's authors.")
+    return values.astype(np.float64 if values.dtype.kind == "f" else np.int64, copy=False)

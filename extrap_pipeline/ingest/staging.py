@@ -1,0 +1,264 @@
+"""A worker's job: read one input and write its rows to a staged file, which the store has not taken yet."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+import pyarrow as pa
+import xxhash
+
+from .. import plugins
+from ..config import PROCESS_NAMES, IngestSettings, to_number
+from ..errors import ExtrapError, InputError, StoreError, UsageError, listing, unknown_name
+from ..profile import Coded, Floats, Profile, Samples
+from ..reader import ReadOptions
+from ..store import MetricInfo, Skipped, Source
+from ..store.folder import read_source
+from ..store.measurements import Measurements, write_measurements
+from ..store.records import digest
+from . import samples as tables
+from .discovery import members, stamp_of
+from .grouping import combined, dense
+from .inputs import LOCATION_METADATA, Input
+from .reduce import reduce_profile
+
+_CHUNK_BYTES = 1 << 18
+
+
+@dataclass(frozen=True)
+class Task:
+    """An input with all that is needed to read it."""
+
+    input: Input
+    settings: IngestSettings
+    known: Sequence[str] | None  # the store's parameters, if it has data
+    varying: Sequence[str]  # the parameters from names that differ between the inputs of this call
+    staging: Path | None  # None in a dry run
+    frame: Any = None  # a DataFrame, which then stands for the files
+
+    @property
+    def file(self) -> Path | None:
+        """Where the rows go. A rerun after a crash finds the file there and need not read the input again."""
+        one = self.input
+        key = (str(one.path), one.fingerprint, one.recipe(self.settings, self.settings.where), self.known, self.varying)
+        return self.staging and self.staging / f"{digest(*key)}.staged"
+
+
+@dataclass(frozen=True)
+class Excluded:
+    """An input of which `--where` left nothing, with the values that it does have."""
+
+    offered: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+
+def fingerprint(one: Input) -> str | Skipped:
+    """A hash of an input's content."""
+    hasher, buffer = xxhash.xxh3_128(), memoryview(bytearray(_CHUNK_BYTES))
+    try:
+        for path in (member for file, _ in one.files for member in members(file)):
+            with path.open("rb", buffering=0) as stream:
+                while size := stream.readinto(buffer):
+                    hasher.update(buffer[:size])
+    except OSError as error:
+        return Skipped(str(one.path), f"It cannot be read ({error.strerror}). Check its permissions.")
+    return hasher.hexdigest()
+
+
+def stage(task: Task) -> Source | Skipped | Excluded:
+    """Read an input and, unless this is a dry run, write its staged file."""
+    file = task.file
+    if file and file.exists():
+        with suppress(StoreError):
+            return read_source(file)
+    try:
+        with _blaming(task.input):
+            prepared = _prepare(task)
+            _require_unchanged(task)
+    except InputError as error:
+        return Skipped(error.path, error.reason)
+    if isinstance(prepared, Excluded):
+        return prepared
+    if file:
+        write_measurements(file, *prepared)
+    return prepared[0]
+
+
+def filters(settings: IngestSettings, parameters: Sequence[str]) -> list[str]:
+    """The names in `--where` that select what is stored. Parameters are stored whole and sliced later."""
+    return [name for name in settings.where if name not in parameters]
+
+
+@contextmanager
+def _blaming(one: Input) -> Iterator[None]:
+    """Whatever goes wrong in a reader costs that input alone."""
+    try:
+        yield
+    except ExtrapError:
+        raise
+    except OSError as error:
+        raise InputError(one.path, f"It cannot be read ({error.strerror or error})", "Check the file.") from error
+    except MemoryError as error:
+        raise InputError(one.path, "Memory ran out while reading it", "Use --jobs 1 or a larger node.") from error
+    except Exception as error:
+        cause = f"The {one.reader} reader failed on it with {type(error).__name__}: {error}"
+        raise InputError(one.path, cause, "If the file is sound, report this to the reader's authors.") from error
+
+
+def _require_unchanged(task: Task) -> None:
+    if task.frame is None:
+        stamps = [stamp_of(file) for file, _ in task.input.files]
+        if task.input.stamp not in (stamps[0], digest(stamps)):
+            raise InputError(task.input.path, "It is still being written", "The next run will pick it up.")
+
+
+def _read(task: Task) -> Profile | Samples:
+    one, settings = task.input, task.settings
+    reader, options = plugins.named(one.reader), ReadOptions(settings.columns, settings.decimal, settings.sheet)
+    if task.frame is not None:
+        return cast(Samples, cast(Any, reader).read_frame(task.frame, options))
+    parts = [reader.read(file, options) for file, _ in one.files]
+    if not all(isinstance(part, Profile | Samples) for part in parts):
+        raise TypeError("read() must return a Profile or Samples")
+    if one.name.rank is None:
+        return parts[0]
+    ranks = [rank or 0 for _, rank in one.files]
+    return tables.join_ranks([_as_samples(part, one) for part in parts], ranks, one.path)
+
+
+def _as_samples(part: Profile | Samples, one: Input) -> Samples:
+    """One rank's file as a table, whichever kind its reader gave."""
+    if isinstance(part, Samples):
+        return part
+    rows, kinds, notes = _profile_rows(part, one)
+    callpath, metric = Coded(rows.callpaths.to_pylist(), rows.callpath), Coded(rows.metrics, rows.metric)
+    units = {name: unit for name, (unit, _) in kinds.items()}
+    return Samples(callpath, metric, rows.values["value"], units=units, metadata=part.metadata, notes=notes)
+
+
+def _prepare(task: Task) -> tuple[Source, Measurements] | Excluded:
+    one, settings, data = task.input, task.settings, _read(task)
+    metadata = {**_location_metadata(data), **data.metadata}
+    own = list(data.parameters) if isinstance(data, Samples) else []
+    fixed = _fixed_parameters(task, own, metadata)
+    names = [*own, *fixed]
+    names = list(task.known) if task.known and set(task.known) == set(names) else names
+    selected = _selected(data, metadata, {name: settings.where[name] for name in filters(settings, names)}, names)
+    if isinstance(selected, Excluded):
+        return selected
+    if isinstance(selected, Samples):
+        if not len(selected.value):
+            raise InputError(one.path, "It holds no measurement", "Check that it has rows below its header.")
+        rows, points, notes = tables.tabulate(selected, fixed, names, one.path)
+        kinds, notes = {name: (selected.units.get(name, ""), "sum") for name in rows.metrics}, [*data.notes, *notes]
+    else:
+        rows, kinds, notes = _profile_rows(selected, one)
+        points = np.array([[fixed[name] for name in names]])
+    counts = np.bincount(rows.metric, minlength=len(rows.metrics)).tolist()
+    source = Source(
+        path=str(one.path),
+        fingerprint=one.fingerprint,
+        reader=one.reader,
+        recipe=one.recipe(settings, filters(settings, names)),
+        application="" if own else one.application,
+        mark=one.mark,
+        fixed=fixed,
+        parameters=names,
+        points=points.tolist(),
+        repetitions=[int(rows.repetition.min()), int(rows.repetition.max())],
+        runs=_runs_per_point(rows) if isinstance(data, Samples) else [1],
+        metrics={name: MetricInfo(*kinds[name], count) for name, count in zip(rows.metrics, counts, strict=True)},
+        has_locations="max" in rows.values,
+        metadata=metadata,
+        notes=notes,
+    )
+    return source, rows
+
+
+def _runs_per_point(rows: Measurements) -> list[int]:
+    runs, run = dense(combined(rows.point, rows.repetition))
+    point_of_run = np.zeros(len(runs), np.int64)
+    point_of_run[run] = rows.point
+    return list(np.bincount(point_of_run).tolist())
+
+
+def _location_metadata(data: Profile | Samples) -> dict[str, str]:
+    if isinstance(data, Profile) and data.locations is not None:
+        return {"processes": str(data.locations.processes), "threads": str(data.locations.threads)}
+    if isinstance(data, Samples) and data.location is not None and not data.parameters:
+        return {"processes": str(len(dense(data.location)[0]))}
+    return {}
+
+
+def _fixed_parameters(task: Task, own: Sequence[str], metadata: Mapping[str, str]) -> dict[str, float]:
+    """The parameters from the input's name, from `--param`, and from its system tree."""
+    one, settings = task.input, task.settings
+    usable = {*task.varying, *(task.known or ())} if own and not settings.pattern else one.name.parameters.keys()
+    named = {name: value for name, value in one.name.parameters.items() if name in usable and name not in own}
+    for name, value in settings.given.items():
+        if name in own or named.get(name, value) != value:
+            raise UsageError(f"--param {name}: {one.path} has its own value of {name}. Leave the option out.")
+    if clash := settings.from_metadata.keys() & set(own):
+        raise UsageError(f"--param {min(clash)}: {one.path} has its own value of it. Leave the option out.")
+    taken = {name: _metadata_number(one.path, metadata, key) for name, key in settings.from_metadata.items()}
+    fixed = {**named, **taken, **settings.given}
+    counts_processes = any(name.lower() in PROCESS_NAMES for name in [*fixed, *own])
+    from_tree = not (own or taken or counts_processes) and (not named or one.name.is_made_up)
+    for name, key in LOCATION_METADATA.items():
+        wanted = from_tree if task.known is None else name in task.known
+        if wanted and name not in [*fixed, *own] and (count := to_number(metadata.get(key))) is not None:
+            fixed[name] = count
+    return fixed
+
+
+def _metadata_number(path: Path, metadata: Mapping[str, str], key: str) -> float:
+    if key not in metadata:
+        raise InputError(path, f"--param asks for @{key}", str(unknown_name("metadata", key, metadata)))
+    value = to_number(metadata[key])
+    if value is None:
+        cause = f"Its metadata {key} is {metadata[key]!r}, and a parameter must be a number"
+        raise InputError(path, cause, f"To choose runs by it, use --where {key}=VALUE.")
+    return value
+
+
+def _selected(
+    data: Profile | Samples, metadata: Mapping[str, str], where: Mapping[str, str], parameters: Sequence[str]
+) -> Profile | Samples | Excluded:
+    labels = data.labels if isinstance(data, Samples) else {}
+    offered = {name: [text] for name, text in metadata.items()} | {name: list(c.names) for name, c in labels.items()}
+    for name in where:
+        if name not in offered:
+            return Excluded({**offered, **{parameter: [] for parameter in parameters}})
+    if isinstance(data, Samples) and where:
+        data = tables.select(data, where)
+    fits = all(tables.same_value(metadata[name], wanted) for name, wanted in where.items() if name not in labels)
+    emptied = bool(where) and isinstance(data, Samples) and not len(data.value)
+    return data if fits and not emptied else Excluded({name: offered[name] for name in where})
+
+
+def _profile_rows(profile: Profile, one: Input) -> tuple[Measurements, dict[str, tuple[str, str]], list[str]]:
+    reduced = reduce_profile(profile, str(one.path))
+    names, size = sorted(reduced.metrics), len(reduced.callpaths)
+    values: dict[str, Floats] = {
+        column: np.concatenate([reduced.metrics[name].columns[column] for name in names])
+        for column in reduced.metrics[names[0]].columns
+    }
+    rows = Measurements(
+        pa.array(reduced.callpaths, pa.string()),
+        reduced.paradigms,
+        names,
+        np.tile(np.arange(size, dtype=np.int32), len(names)),
+        np.repeat(np.arange(len(names), dtype=np.int32), size),
+        np.zeros(size * len(names), np.int32),
+        np.full(size * len(names), one.name.repetitions[-1] if one.name.repetitions else 1),
+        values,
+    )
+    notes = list(reduced.notes)
+    if (odd := ~np.isfinite(values["value"])).any():
+        metrics = listing(repr(names[k]) for k in np.unique(rows.metric[odd]))
+        notes.append(f"{int(odd.sum()):,} values of {metrics} are NaN or infinite. Models leave them out.")
+    return rows, {name: (metric.unit, metric.combine) for name, metric in reduced.metrics.items()}, notes

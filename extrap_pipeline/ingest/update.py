@@ -1,0 +1,220 @@
+"""Bringing a store up to date with its inputs. Nothing enters the store until all inputs are read and checked."""
+
+from __future__ import annotations
+
+import logging
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..config import IngestSettings
+from ..errors import ExtrapError, InputError, UsageError, listing, unknown_name
+from ..execution import Executor
+from ..store import Skipped, Source, Store
+from ..store.contents import Contents
+from ..store.measurements import renumber
+from ..store.records import Catalog, Seen, digest
+from .consistency import check_experiment
+from .discovery import absolute, discover, members
+from .identity import Triage, replaced_by, triage
+from .inputs import Input, frame_input, name_inputs
+from .result import IngestResult
+from .staging import Excluded, Task, fingerprint, stage
+
+_HASHED_BYTES_PER_SECOND = 2e9
+_READ_BYTES_PER_SECOND = 2e8
+_SECONDS_PER_INPUT = 0.01
+
+log = logging.getLogger(__name__)
+
+
+def update(store: Store, inputs: Sequence[Any], settings: IngestSettings, executor: Executor, dry_run: bool) -> IngestResult:
+    """Ingest paths and DataFrames. Unless this is a dry run, the store must be locked."""
+    return _Update(store, inputs, settings, executor, dry_run).run()
+
+
+class _Update:
+    def __init__(
+        self, store: Store, inputs: Sequence[Any], settings: IngestSettings, executor: Executor, dry_run: bool
+    ) -> None:
+        self._store, self._settings, self._executor = store, settings, executor
+        self._staging = None if dry_run else store.staging.absolute()
+        self._roots = [absolute(path) for path in inputs if isinstance(path, str | os.PathLike)]
+        self._frames = {frame_input(f).path: f for f in inputs if not isinstance(f, str | os.PathLike)}
+        self._skipped: list[Skipped] = []
+        self._excluded: dict[Path, Excluded] = {}
+
+    def run(self) -> IngestResult:
+        stored = self._store.sources
+        inputs = self._find()
+        todo = triage(inputs, stored, self._settings)
+        known = self._store.parameters if set(stored) - self._superseded(todo) else None
+        read = self._read(todo.to_read, inputs, known)
+        self._require_something(bool(read or todo.unchanged or todo.copies))
+        kept = {name: replace(stored[name], path=str(path)) for path, name in todo.same_run.items()}
+        kept = {**stored, **kept}
+        names = {}
+        for task, source in read:
+            name = todo.same_run.get(task.input.path) or replaced_by(source, kept) or _file_name(source)
+            names[name] = task, source
+            if (old := kept.pop(name, None)) and old.fingerprint == source.fingerprint:
+                log.info("%s is read again, since its name or the options have changed.", source.path)
+        check_experiment([source for _, source in read], list(kept.values()), {str(i.path): i.group for i in inputs})
+        new, staged = _number_repetitions(names, kept.values())
+        _tell_notes(new.values())
+        if self._staging:
+            # Files with other parameters go first: pandas and DuckDB need one set of columns at every moment.
+            stale = [name for name in new if name in stored and stored[name].parameters != new[name].parameters]
+            self._store.commit(staged, stale, self._catalog(inputs, {**kept, **new}))
+        replaced = sum(name in stored for name in new)
+        counts = len(new) - replaced, replaced, len(todo.unchanged), len(todo.copies), len(self._excluded)
+        return IngestResult(Contents.of({**kept, **new}.values()), *counts, self._skipped, dry_run=not self._staging)
+
+    def _find(self) -> list[Input]:
+        """The inputs, each with its fingerprint. Only those whose size or time of change is new are hashed."""
+        seen = self._store.catalog.seen
+        findings = discover(self._roots, self._settings.reader, seen)
+        self._skip(findings.skipped)
+        inputs = name_inputs(findings.found, self._settings, self._store.parameters)
+        prints: dict[Path, str | Skipped] = {
+            one.path: entry.fingerprint for one in inputs if (entry := seen.get(str(one.path))) and entry.stamp == one.stamp
+        }
+        new = [one for one in inputs if one.path not in prints]
+        hashed = self._executor.map(fingerprint, new, "Checking", _size(new) / _HASHED_BYTES_PER_SECOND)
+        prints.update(zip((one.path for one in new), hashed, strict=True))
+        self._skip(result for result in hashed if isinstance(result, Skipped))
+        inputs = [replace(one, fingerprint=text) for one in inputs if isinstance(text := prints[one.path], str)]
+        return inputs + [frame_input(frame) for frame in self._frames.values()]
+
+    def _superseded(self, todo: Triage) -> set[str]:
+        """The stored files that are read again with other options, and so do not bind this call to their parameters."""
+        return {todo.same_run[one.path] for one in todo.to_read if one.path in todo.same_run}
+
+    def _read(self, chosen: Sequence[Input], inputs: Sequence[Input], known: Sequence[str] | None) -> list[tuple[Task, Source]]:
+        values = defaultdict(set)
+        for one in inputs:
+            for name, value in one.name.parameters.items():
+                values[name].add(value)
+        varying = sorted(name for name in values if len(values[name]) > 1)
+        tasks = []
+        for one in sorted(chosen, key=lambda one: -_size([one])):  # the largest first, so that workers end together
+            seen = self._store.catalog.seen.get(str(one.path))
+            if seen and seen.fingerprint == one.fingerprint and seen.excluded_by == self._full_recipe(one):
+                self._excluded[one.path] = Excluded()
+            else:
+                tasks.append(Task(one, self._settings, known, varying, self._staging, self._frames.get(one.path)))
+        seconds = _size(chosen) / _READ_BYTES_PER_SECOND + _SECONDS_PER_INPUT * len(tasks)
+        results = zip(tasks, self._executor.map(stage, tasks, "Reading", seconds), strict=True)
+        ordered = sorted(results, key=lambda pair: pair[0].input.path)
+        self._skip(result for _, result in ordered if isinstance(result, Skipped))
+        self._excluded |= {task.input.path: result for task, result in ordered if isinstance(result, Excluded)}
+        return [(task, result) for task, result in ordered if isinstance(result, Source)]
+
+    def _full_recipe(self, one: Input) -> str:
+        return one.recipe(self._settings, self._settings.where)
+
+    def _skip(self, skipped: Iterable[Skipped]) -> None:
+        self._skipped += skipped
+        if self._settings.strict and self._skipped:
+            first = self._skipped[0]
+            raise InputError(first.path, first.reason, "Nothing was stored, because of --strict.")
+
+    def _require_something(self, is_usable: bool) -> None:
+        if is_usable:
+            return
+        offered: dict[str, set[str]] = defaultdict(set)
+        for excluded in self._excluded.values():
+            for name, texts in excluded.offered.items():
+                offered[name].update(texts)
+        for name in self._settings.where if offered else ():
+            if name not in offered and name not in self._store.parameters:
+                raise unknown_name("parameter, metadata or text column", name, offered)
+        if self._excluded:
+            values = [f"{name} is {listing(sorted(offered[name]))}" for name in self._settings.where if offered.get(name)]
+            raise UsageError(f"--where leaves no run. {'; '.join(values) or 'Check its values'}.")
+        if not self._skipped:
+            raise UsageError("There is nothing to ingest. Name a profile, a table or a folder of runs.")
+        lines = [f"{skipped.path}: {skipped.reason}" for skipped in self._skipped]
+        more = [f"and {len(lines) - 10} more"] if len(lines) > 10 else []
+        raise ExtrapError("\n".join(["No input can be used:", *lines[:10], *more]) if len(lines) > 1 else lines[0])
+
+    def _catalog(self, inputs: Sequence[Input], sources: Mapping[str, Source]) -> Catalog:
+        """The catalog after this call. What it knew about paths outside this call's inputs stays."""
+        old, paths = self._store.catalog, {source.path for source in sources.values()}
+
+        def is_elsewhere(path: str) -> bool:
+            return not any(Path(path).is_relative_to(root) for root in self._roots)
+
+        lost = {name: old.sources[name] for name, path in self._store.missing().items() if path not in paths}
+        failed = {skipped.path for skipped in self._skipped}
+        seen = {
+            str(one.path): Seen(
+                one.stamp, one.fingerprint, one.reader, int(one.match), self._full_recipe(one) * (one.path in self._excluded)
+            )
+            for one in inputs
+            if one.files and str(one.path) not in failed
+        }
+        return Catalog(
+            {**lost, **{name: {"fingerprint": s.fingerprint, "path": s.path} for name, s in sources.items()}},
+            {**{path: entry for path, entry in old.seen.items() if is_elsewhere(path)}, **seen},
+            [skipped for skipped in old.skipped if is_elsewhere(skipped.path)] + self._skipped,
+        )
+
+
+def _size(inputs: Iterable[Input]) -> int:
+    try:
+        return sum(member.stat().st_size for one in inputs for file, _ in one.files for member in members(file))
+    except OSError:  # reading will say what is wrong
+        return 0
+
+
+def _file_name(source: Source) -> str:
+    """A name that a person can recognize and that no other input gets."""
+    title = re.sub(r"[^A-Za-z0-9.]+", "-", "-".join(Path(source.path).parts[-2:]))[-60:].strip(".-")
+    return f"{title or 'input'}-{digest(source.path, source.fingerprint, source.fixed)}.parquet"
+
+
+def _number_repetitions(
+    read: Mapping[str, tuple[Task, Source]], kept: Iterable[Source]
+) -> tuple[dict[str, Source], dict[str, Path]]:
+    """Shift an input's repetition numbers where another input has them at one of its points."""
+    taken: dict[frozenset[tuple[str, float]], list[list[int]]] = defaultdict(list)
+
+    def ranges_at(source: Source) -> list[list[list[int]]]:
+        return [taken[frozenset(zip(source.parameters, point, strict=True))] for point in source.points]
+
+    def claim(source: Source) -> None:
+        for ranges in ranges_at(source):
+            ranges.append(source.repetitions)
+
+    for source in kept:
+        claim(source)
+    sources, staged = {}, {}
+    for name, (task, source) in sorted(read.items(), key=lambda item: not item[1][1].mark):
+        (first, last), file = source.repetitions, task.file
+        others = [used for ranges in ranges_at(source) for used in ranges]
+        if any(low <= last and first <= high for low, high in others):
+            shift = max(high for _, high in others) + 1 - first
+            source = replace(source, repetitions=[first + shift, last + shift])
+            if file:
+                renumber(file, file := file.with_suffix(".renumbered"), shift)
+        claim(source)
+        sources[name] = source
+        if file:
+            staged[name] = file
+    return sources, staged
+
+
+def _tell_notes(sources: Iterable[Source]) -> None:
+    """Pass on what readers said, once for all inputs that share a note."""
+    paths = defaultdict(list)
+    for source in sources:
+        for note in source.notes:
+            paths[note].append(source.path)
+    for note, (first, *others) in paths.items():
+        place = f"{first} and {len(others)} more" if others else first
+        log.log(logging.INFO if note.startswith("Columns: ") else logging.WARNING, "%s: %s", place, note)

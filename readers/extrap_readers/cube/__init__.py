@@ -1,0 +1,63 @@
+"""Readers for the Cube profiles that Score-P and Scalasca write."""
+
+from __future__ import annotations
+
+import re
+import zlib
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from extrap_pipeline.reader import HEAD_BYTES, Match, ReadOptions
+
+if TYPE_CHECKING:
+    from extrap_pipeline.profile import Profile
+
+_FIRST_MEMBER = re.compile(rb"(\./)?(anchor\.xml|\d+\.(data|index)|remapping\.spec)\0")
+_VERSION_3 = re.compile(rb"""<cube\s+version\s*=\s*["']3""")
+
+
+class CubeReader:
+    """Cube version 4: a tar archive with the call tree as XML and the values as binary rows."""
+
+    description = "Cube4 profiles from Score-P and Scalasca (.cubex)"
+
+    def detect(self, path: Path, head: bytes) -> Match:
+        head = _unzipped(head)
+        if head[257:262] == b"ustar" and any(_FIRST_MEMBER.match(head, at) for at in range(0, len(head), 512)):
+            return Match.CONTENT
+        return _by_name(path, ".cubex", ".cubex.gz")
+
+    def read(self, path: Path, options: ReadOptions) -> Profile:
+        from .version4 import read_cubex
+
+        return read_cubex(path)
+
+
+class Cube3Reader:
+    """Cube version 3: one XML document that holds the values too."""
+
+    description = "Cube version 3 profiles (.cube, .cube.gz)"
+
+    def detect(self, path: Path, head: bytes) -> Match:
+        head = _unzipped(head).lstrip(b"\xef\xbb\xbf \t\r\n")
+        if head.startswith(b"<") and _VERSION_3.search(head):
+            return Match.CONTENT
+        return _by_name(path, ".cube", ".cube.gz")
+
+    def read(self, path: Path, options: ReadOptions) -> Profile:
+        from .version3 import read_cube
+
+        return read_cube(path)
+
+
+def _by_name(path: Path, *endings: str) -> Match:
+    return Match.NAME if path.name.lower().endswith(endings) and not path.is_dir() else Match.NO
+
+
+def _unzipped(head: bytes) -> bytes:
+    if not head.startswith(b"\x1f\x8b"):
+        return head
+    try:
+        return zlib.decompressobj(wbits=31).decompress(head, HEAD_BYTES)
+    except zlib.error:
+        return b""

@@ -1,0 +1,145 @@
+"""What Cube's value types and locations mean, for both versions of the format."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from extrap_pipeline.errors import InputError
+from extrap_pipeline.profile import Floats, Indices, Metric, Profile
+
+from .anchor import Anchor, Declaration
+
+RowSource = Callable[[Indices], NDArray[Any]]
+
+_SCAN_CELLS = 1 << 18
+_COMBINE: dict[str, Literal["min", "max"]] = {"MINDOUBLE": "min", "MAXDOUBLE": "max"}
+_SPELLINGS = {
+    "f8": ("DOUBLE", "FLOAT", "MINDOUBLE", "MAXDOUBLE"),
+    "i1": ("INT8",),
+    "u1": ("UINT8", "CHAR"),
+    "i2": ("INT16", "SHORT INT", "SIGNED SHORT INT"),
+    "u2": ("UINT16", "UNSIGNED SHORT INT"),
+    "i4": ("INT32", "INT", "SIGNED INT"),
+    "u4": ("UINT32", "UNSIGNED INT"),
+    "i8": ("INT64", "INTEGER", "SIGNED INTEGER"),
+    "u8": ("UINT64", "UNSIGNED INTEGER"),
+}
+DTYPES: dict[str, np.dtype[Any]] = {name: np.dtype(code) for code, names in _SPELLINGS.items() for name in names}
+DTYPES["TAU_ATOMIC"] = np.dtype([("n", "u4"), ("min", "f8"), ("max", "f8"), ("sum", "f8"), ("squares", "f8")])
+
+
+def build_profile(anchor: Anchor, open_rows: Callable[[Declaration], RowSource | None]) -> Profile:
+    """The profile of an anchor. `open_rows` gives a metric's stored rows, or None if it has none."""
+    metrics: list[Metric] = []
+    notes = list(anchor.notes)
+    left_out: dict[str, list[str]] = {}
+    for declaration in anchor.metrics:
+        if reason := _unreadable(declaration):
+            left_out.setdefault(reason, []).append(declaration.name)
+            continue
+        stored = open_rows(declaration)
+        if stored is None and declaration.void:
+            left_out.setdefault("marked as inactive, without values", []).append(declaration.name)
+            continue
+        rows = _zeros(len(anchor.system.ranks)) if stored is None else _as_numbers(stored)
+        combine = _COMBINE.get(declaration.dtype, "sum")
+        metrics.append(Metric(declaration.name, declaration.unit, rows, declaration.kind == "INCLUSIVE", combine))
+    if tuples := [declaration.name for declaration in anchor.metrics if declaration.dtype == "TAU_ATOMIC"]:
+        notes.append(f"Took the sum from each TAU_ATOMIC tuple of {_quoted(tuples)}.")
+    notes += [f"Left out {_quoted(names)}: {reason}." for reason, names in left_out.items()]
+    if anchor.system.is_sensor.any():
+        metrics = [part for metric in metrics for part in _split_sensors(metric, anchor, notes)]
+    visits = next((metric for metric in metrics if metric.name == "visits" and not metric.inclusive), None)
+    metrics = [metric if metric.combine == "sum" else _mask_unvisited(metric, visits) for metric in metrics]
+    return Profile(anchor.tree, metrics, anchor.system.locations, anchor.metadata, notes)
+
+
+def _unreadable(declaration: Declaration) -> str | None:
+    if "DERIVED" in declaration.kind:
+        return "derived by a CubePL formula, without stored values"
+    if declaration.kind not in ("EXCLUSIVE", "INCLUSIVE", "SIMPLE"):
+        return f"the metric type {declaration.kind} is unknown"
+    if declaration.dtype not in DTYPES:
+        return f"a value of type {declaration.dtype} is not a single number"
+    return None
+
+
+def _quoted(names: Iterable[str]) -> str:
+    return ", ".join(map(repr, names))
+
+
+def _zeros(width: int) -> RowSource:
+    return lambda nodes: np.broadcast_to(0.0, (len(nodes), width))
+
+
+def _as_numbers(stored: RowSource) -> RowSource:
+    """Unsigned values are counters, and become int64 so that a wrapped one is a small negative number."""
+
+    def rows(nodes: Indices) -> Floats | Indices:
+        values = stored(nodes)
+        if values.dtype.names:
+            values = values["sum"]
+        if values.dtype == np.uint64:
+            return values.view(np.int64)
+        return values.astype(np.int64) if values.dtype.kind == "u" else values.astype(np.float64, copy=False)
+
+    return rows
+
+
+def _mask_unvisited(metric: Metric, visits: Metric | None) -> Metric:
+    """Cube stores 0 where a location never ran a call path. As NaN, that 0 cannot win the minimum."""
+
+    def rows(nodes: Indices) -> Floats | Indices:
+        values = metric.rows(nodes)
+        unvisited = values == 0
+        if not unvisited.any():
+            return values
+        if visits is not None:
+            unvisited &= visits.rows(nodes) == 0
+        return np.where(unvisited, np.nan, values)
+
+    return replace(metric, rows=rows)
+
+
+def _split_sensors(metric: Metric, anchor: Anchor, notes: list[str]) -> list[Metric]:
+    """Take the `metric` locations out of the columns. What they hold goes to the first thread of their rank."""
+    system = anchor.system
+    ranks = system.locations.ranks
+    first_columns = dict(zip(ranks[::-1].tolist(), range(len(ranks) - 1, -1, -1), strict=True))
+    targets = [first_columns.get(rank, 0) for rank in system.ranks[system.is_sensor].tolist()]
+
+    def sensor_rows(nodes: Indices) -> Floats | Indices:
+        values = metric.rows(nodes)[:, system.is_sensor]
+        if metric.combine == "sum":
+            moved = np.zeros((len(nodes), len(ranks)), values.dtype)
+            np.add.at(moved, (slice(None), targets), values)
+            return moved
+        moved = np.full((len(nodes), len(ranks)), np.nan)
+        combine = np.fmin if metric.combine == "min" else np.fmax
+        combine.at(moved, (slice(None), targets), np.where(values == 0, np.nan, values))
+        return moved
+
+    on_threads = replace(metric, rows=lambda nodes: metric.rows(nodes).compress(~system.is_sensor, axis=1))
+    try:
+        in_use = _columns_in_use(metric, len(anchor.cnodes), len(system.ranks))
+    except InputError:  # it is raised again when the metric is read, and the metric is then named as left out
+        return [on_threads]
+    if not in_use[system.is_sensor].any():
+        return [on_threads]
+    both = bool(in_use[~system.is_sensor].any())
+    name = f"{metric.name} (metric locations)" if both else metric.name
+    notes.append(f"{name!r} was recorded on metric locations. Each counts for the first thread of its rank.")
+    return [on_threads] * both + [replace(metric, name=name, rows=sensor_rows)]
+
+
+def _columns_in_use(metric: Metric, nodes: int, width: int) -> NDArray[np.bool_]:
+    in_use = np.zeros(width, bool)
+    step = max(_SCAN_CELLS // width, 1)
+    for start in range(0, nodes, step):
+        in_use |= metric.rows(np.arange(start, min(start + step, nodes))).any(axis=0)
+    return in_use

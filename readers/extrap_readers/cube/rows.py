@@ -1,0 +1,109 @@
+"""The values of one Cube4 metric: the members `N.index` and `N.data`."""
+
+from __future__ import annotations
+
+import zlib
+from itertools import pairwise
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from extrap_pipeline.profile import Indices
+
+from .archive import Archive, Member
+
+_INDEX, _PLAIN, _COMPRESSED = b"CUBEX.INDEX", b"CUBEX.DATA", b"ZCUBEX.DATA"
+_BYTE_ORDERS = {b"\1\0\0\0": "<", b"\0\0\0\1": ">"}
+_SPARSE, _DENSE = b"\1", b"\3"
+
+
+class StoredRows:
+    """Rows of `width` values of type `dtype`, by call node. `nodes` holds the call node at each index position."""
+
+    def __init__(
+        self, archive: Archive, index: Member, data: Member, nodes: Indices, width: int, dtype: np.dtype[Any]
+    ) -> None:
+        self._archive, self._data, self._width = archive, data, width
+        self._row_bytes = width * dtype.itemsize
+        byte_order, positions = self._read_index(index, len(nodes))
+        self._dtype = dtype.newbyteorder("<" if byte_order == "<" else ">")
+        self._slots = np.full(len(nodes), -1)
+        self._slots[nodes[positions]] = np.arange(len(positions))
+        self._streams = self._read_layout(byte_order, len(positions))
+
+    def __call__(self, nodes: Indices) -> NDArray[Any]:
+        """The rows of these call nodes. A row that is not stored is zero."""
+        slots = self._slots[nodes]
+        wanted, places = np.unique(slots, return_inverse=True)
+        raw = np.empty((len(wanted), self._row_bytes), np.uint8)
+        absent = int(np.count_nonzero(wanted < 0))
+        raw[:absent] = 0
+        if absent < len(wanted):
+            with self._archive.open() as file:
+                if self._streams is None:
+                    self._read_plain(file, wanted[absent:], raw[absent:])
+                else:
+                    self._read_compressed(file, self._streams[wanted[absent:]], raw[absent:])
+        if not np.array_equal(wanted, slots):
+            raw = raw.take(places, axis=0)
+        return raw.view(self._dtype)
+
+    def _read_plain(self, file: IO[bytes], slots: Indices, out: NDArray[np.uint8]) -> None:
+        edges = [0, *(np.flatnonzero(np.diff(slots) != 1) + 1).tolist(), len(slots)]
+        for start, stop in pairwise(edges):
+            file.seek(self._data.offset + len(_PLAIN) + int(slots[start]) * self._row_bytes)
+            if file.readinto(out[start:stop].data) != out[start:stop].size:  # type: ignore[attr-defined]
+                raise self._archive.damaged(f"{self._data.name} is cut short")
+
+    def _read_compressed(self, file: IO[bytes], streams: Indices, out: NDArray[np.uint8]) -> None:
+        target, size = out.reshape(-1).data, self._row_bytes
+        for row, (offset, length) in enumerate(streams.tolist()):
+            file.seek(offset)
+            inflater = zlib.decompressobj()
+            try:
+                content = inflater.decompress(file.read(length), size + 1)
+            except zlib.error:
+                content = b""
+            if len(content) != size or not inflater.eof:
+                raise self._archive.damaged(f"{self._data.name} has a damaged compressed row at byte {offset:,}")
+            target[row * size : (row + 1) * size] = content
+
+    def _read_index(self, index: Member, nodes: int) -> tuple[str, Indices]:
+        content = self._archive.read(index, 22 + 4 * nodes)
+        byte_order, layout = _BYTE_ORDERS.get(content[11:15]), content[17:18]
+        if not content.startswith(_INDEX) or byte_order is None or layout not in (_SPARSE, _DENSE):
+            raise self._archive.damaged(f"{index.name} has a damaged header at byte {index.offset:,}")
+        if layout == _DENSE:
+            return byte_order, np.arange(nodes)
+        count = int.from_bytes(content[18:22], "little" if byte_order == "<" else "big")
+        if len(content) < 22 + 4 * count:
+            raise self._archive.damaged(f"{index.name} lists {count:,} rows, more than it or the call tree holds")
+        positions = np.frombuffer(content, f"{byte_order}u4", count, 22).astype(np.int64)
+        if count and (positions.max() >= nodes or np.bincount(positions).max() > 1):
+            raise self._archive.damaged(f"{index.name} lists a row twice, or one that is not in the call tree")
+        return byte_order, positions
+
+    def _read_layout(self, byte_order: str, rows: int) -> Indices | None:
+        """The offset in the archive and the length of each row's zlib stream, or None if the rows are plain."""
+        data = self._data
+        head = self._archive.read(data, len(_COMPRESSED) + 8)
+        if head.startswith(_PLAIN):
+            if data.size < len(_PLAIN) + rows * self._row_bytes:
+                raise self._archive.damaged(f"{data.name} is too short for {rows:,} rows of {self._width:,} values")
+            return None
+        if not head.startswith(_COMPRESSED):
+            raise self._archive.damaged(f"{data.name} has a damaged header at byte {data.offset:,}")
+        count = int.from_bytes(head[len(_COMPRESSED) :], "little" if byte_order == "<" else "big")
+        start = len(_COMPRESSED) + 8 + 24 * count
+        broken = f"{data.name} has a damaged table of compressed rows at byte {data.offset:,}"
+        if count < rows or start > data.size:
+            raise self._archive.damaged(broken)
+        table = np.frombuffer(self._archive.read(data, 24 * count, len(head)), f"{byte_order}i8").reshape(-1, 3)
+        table = table[table[:, 2] != 0]
+        plain, offsets, lengths = table[np.argsort(table[:, 0], kind="stable")[:rows]].astype(np.int64).T
+        if not np.array_equal(plain, np.arange(rows) * self._row_bytes) or (
+            ((offsets < 0) | (lengths < 0) | (offsets > data.size) | (lengths > data.size - start - offsets)).any()
+        ):
+            raise self._archive.damaged(broken)
+        return np.column_stack([data.offset + start + offsets, lengths])

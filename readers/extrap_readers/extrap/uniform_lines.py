@@ -1,0 +1,89 @@
+"""The fast way through JSON Lines: Arrow's parser, for files in which every line is shaped like the first."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.json
+
+from extrap_pipeline.profile import Coded, Samples
+
+from ..arrow_columns import to_array, to_coded, to_floats
+from ..names import DEFAULT_CALLPATH, DEFAULT_METRIC
+
+_FIRST_LINE = re.compile(rb"\s*(.*)")
+_LINE_WITHOUT_OBJECT = re.compile(rb"\n[ \t]*+[^{\n]")
+_NULL_VALUE = re.compile(rb'"value"\s*:\s*null')
+_BLOCK_BYTES = 4 * 2**20
+
+
+def read_uniform(data: bytes) -> Samples | None:
+    """The file's samples, or None if anything in it needs a closer look."""
+    table = _parse(data)
+    if table is None or (table["value"].null_count and table["value"].null_count != len(_NULL_VALUE.findall(data))):
+        return None
+    given = table.column(0)
+    parameters = {field.name: to_floats(column) for field, column in zip(given.type, given.flatten(), strict=True)}
+    if not all(np.isfinite(column).all() for column in parameters.values()):
+        return None
+    callpath, metric = to_coded(table["callpath"], DEFAULT_CALLPATH), to_coded(table["metric"], DEFAULT_METRIC)
+    units = _units(metric, to_coded(table["unit"])) if "unit" in table.column_names else {}
+    if units is None:
+        return None
+    if not pa.types.is_list(table["value"].type):
+        return Samples(callpath, metric, to_floats(table["value"]), parameters, units=units)
+    lists = table["value"].combine_chunks()
+    counts = np.diff(to_array(lists.offsets, np.int32, 0))
+    if not counts.all():
+        return None
+    return Samples(
+        Coded(callpath.names, callpath.codes.repeat(counts)),
+        Coded(metric.names, metric.codes.repeat(counts)),
+        to_floats(lists.values),
+        {name: column.repeat(counts) for name, column in parameters.items()},
+        units=units,
+    )
+
+
+def _parse(data: bytes) -> pa.Table | None:
+    """All lines as a table whose first column holds the parameters."""
+    first = _FIRST_LINE.match(data)
+    if first is None or _LINE_WITHOUT_OBJECT.search(data):  # Arrow can crash on a line that is a bare `null`.
+        return None
+    try:
+        schema = _schema(json.loads(first[1]), has_units=b'"unit"' in data)
+        if schema is None:
+            return None
+        return pyarrow.json.read_json(
+            pa.BufferReader(data),
+            pyarrow.json.ReadOptions(block_size=_BLOCK_BYTES),
+            pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error"),
+        )
+    except (ValueError, RecursionError, pa.ArrowException):
+        return None
+
+
+def _schema(first: Any, has_units: bool) -> pa.Schema | None:
+    key = "params" if isinstance(first, dict) and "params" in first else "parameters"
+    if not (isinstance(first, dict) and isinstance(first.get(key), dict) and first[key] and all(first[key])):
+        return None
+    texts = ["callpath", "metric", "unit"] if has_units else ["callpath", "metric"]
+    return pa.schema(
+        [
+            (key, pa.struct([(name, pa.float64()) for name in first[key]])),
+            ("value", pa.list_(pa.float64()) if isinstance(first.get("value"), list) else pa.float64()),
+            *((name, pa.string()) for name in texts),
+        ]
+    )
+
+
+def _units(metric: Coded, unit: Coded) -> dict[str, str] | None:
+    """The unit of each metric that has one, or None if a metric has two."""
+    pairs = np.unique(metric.codes.astype(np.int64) * len(unit.names) + unit.codes)
+    named = [(metric.names[m], unit.names[u]) for m, u in zip(*np.divmod(pairs, len(unit.names)), strict=True)]
+    stated = [pair for pair in named if pair[1]]
+    return dict(stated) if len(dict(stated)) == len(stated) else None

@@ -1,0 +1,109 @@
+"""Reading XML that may be compressed, damaged or hostile, within fixed limits."""
+
+from __future__ import annotations
+
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
+
+from extrap_pipeline.errors import InputError
+
+MAX_BYTES = 1 << 30
+MAX_TAGS = 30_000_000
+MAX_NESTING = 50_000
+GZIP_MAGIC = b"\x1f\x8b"
+COPY_AGAIN = "Copy it again from where it was written, or repeat the run."
+
+_CHUNK = 1 << 18
+
+
+def inflate(stream: IO[bytes], path: Path, limit: int) -> Iterator[bytes]:
+    """The content of a gzip stream in pieces, up to `limit` bytes."""
+    size = 0
+    try:
+        with gzip.GzipFile(fileobj=stream, mode="rb") as content:
+            while piece := content.read(_CHUNK):
+                size += len(piece)
+                if size > limit:
+                    raise _too_large(path, f"It unpacks to more than the limit of {limit:,} bytes")
+                yield piece
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(path, f"Its gzip data is damaged after {size:,} bytes ({error})", COPY_AGAIN) from None
+
+
+def check_size(size: int, path: Path) -> None:
+    """Refuse a document that is too large before it is read."""
+    if size > MAX_BYTES:
+        raise _too_large(path, f"Its XML has {size:,} bytes, and the limit is {MAX_BYTES:,}")
+
+
+def unpack(document: bytes, path: Path) -> bytes:
+    """The document itself, whether or not it is gzipped."""
+    if not document.startswith(GZIP_MAGIC):
+        _check_tags(document.count(b"<") if len(document) > MAX_TAGS else 0, path)
+        return document
+    tags = 0
+    for piece in inflate(io.BytesIO(document), path, MAX_BYTES):  # a first pass that keeps nothing
+        tags += piece.count(b"<")
+        _check_tags(tags, path)
+    return gzip.decompress(document)
+
+
+def read_document(path: Path) -> bytes:
+    """The content of an XML file, unpacked."""
+    try:
+        check_size(path.stat().st_size, path)
+        return unpack(path.read_bytes(), path)
+    except OSError as error:
+        raise InputError(path, error.strerror or str(error), "Check that the file exists and is readable.") from None
+
+
+def parse(document: bytes, path: Path) -> Element:
+    """The root element. Profilers copy names from binaries byte for byte, so what is not UTF-8 is read as Latin-1."""
+    text = _decode(document)
+    if "<!ENTITY" in text:
+        raise InputError(path, "Its XML declares entities, which no profiler does", "Remove the declarations.")
+    builder = TreeBuilder()
+    holder = builder.start("document", {})
+    parser = XMLParser(target=builder)
+    try:
+        start = 0
+        while start < len(text):
+            # Expat scans an unfinished token anew with each piece, so a piece ends where a tag begins.
+            stop = text.find("<", start + _CHUNK) % (len(text) + 1)
+            parser.feed(text[start:stop])
+            _check_nesting(holder, path)
+            start = stop
+        parser.close()
+    except ParseError as error:
+        raise InputError(path, f"Its XML is damaged or cut short ({error})", COPY_AGAIN) from None
+    return holder[0]
+
+
+def _decode(document: bytes) -> str:
+    try:
+        text = document.decode("utf-16" if document.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
+    except UnicodeDecodeError:
+        text = document.decode("latin-1")
+    return text.replace("\0", "\x01")  # equally invalid, but NUL would make Expat take the text for UTF-16
+
+
+def _check_nesting(element: Element, path: Path) -> None:
+    for _ in range(MAX_NESTING + 1):
+        if len(element) == 0:
+            return
+        element = element[-1]
+    raise _too_large(path, f"Its XML is nested more than {MAX_NESTING:,} levels deep, which is the limit")
+
+
+def _check_tags(count: int, path: Path) -> None:
+    if count > MAX_TAGS:
+        raise _too_large(path, f"Its XML has more than the limit of {MAX_TAGS:,} tags")
+
+
+def _too_large(path: Path, cause: str) -> InputError:
+    return InputError(path, cause, "If it is a real profile, measure with a filter to make it smaller.")
