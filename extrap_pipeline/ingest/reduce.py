@@ -35,12 +35,16 @@ class ReducedMetric:
 
 @dataclass(frozen=True)
 class Reduced:
-    """A profile without its locations. `callpaths` are unique and sorted; a paradigm is "" where it is unknown."""
+    """A profile without its locations. `callpaths` are unique and sorted; a paradigm is "" where it is unknown.
+
+    `damage` has a sentence for each metric that was left out because its values are damaged. `notes` has them too.
+    """
 
     callpaths: list[str]
     paradigms: list[str]
     metrics: dict[str, ReducedMetric]
     notes: list[str]
+    damage: list[str]
 
 
 def reduce_profile(profile: Profile, source: str = "profile") -> Reduced:
@@ -57,7 +61,7 @@ def reduce_profile(profile: Profile, source: str = "profile") -> Reduced:
     order = sorted(range(len(tree.callpaths)), key=tree.callpaths.__getitem__)
     ordering = np.array(order)
     metrics: dict[str, ReducedMetric] = {}
-    notes = list(profile.notes)
+    notes, damage = list(profile.notes), list[str]()
     for metric in profile.metrics:
         if metric.name in metrics:
             notes.append(f"Left out a second metric called {metric.name!r}.")
@@ -66,13 +70,15 @@ def reduce_profile(profile: Profile, source: str = "profile") -> Reduced:
             with np.errstate(all="ignore"):
                 table = _reduce_metric(metric, blocks, locations).take(ordering, axis=2)
         except InputError as error:
-            notes.append(f"Left out the metric {metric.name!r}: {error.reason}")
+            damage.append(f"Left out the metric {metric.name!r}: {error.reason}")
         else:
             columns = _name_columns(table, per_location=profile.locations is not None)
             metrics[metric.name] = ReducedMetric(metric.unit, metric.combine, columns)
     if not metrics:
-        raise InputError(source, "It has no metric that can be read", " ".join(notes[:3]) or "Measure the run again.")
-    return Reduced([tree.callpaths[k] for k in order], [tree.paradigms[k] for k in order], metrics, notes)
+        reasons = " ".join(damage[:1] or notes[:3]) or "Measure the run again."
+        raise InputError(source, "It has no metric that can be read", reasons)
+    callpaths, paradigms = [tree.callpaths[k] for k in order], [tree.paradigms[k] for k in order]
+    return Reduced(callpaths, paradigms, metrics, notes + damage, damage)
 
 
 def _name_columns(table: Floats, per_location: bool) -> dict[str, Floats]:
@@ -91,6 +97,8 @@ def _reduce_metric(metric: Metric, blocks: list[Block], locations: int) -> Float
         own = table[int(subtract), :, block.start : block.stop]
         derived = table[int(not subtract), :, block.start : block.stop]
         own[:] = derived[:] = _summarize(metric, stored, locations)
+        if metric.inclusive and not subtract:  # a minimum or maximum that includes callees has no other form
+            continue
         converted = (converter.to_exclusive if subtract else converter.to_inclusive)(block, stored)
         inner = converted.take(block.inner, axis=0)
         if subtract and inner.dtype.kind == "f":

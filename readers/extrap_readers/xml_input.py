@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,13 +13,21 @@ from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 
 from extrap_pipeline.errors import InputError
 
+from .decoding import read_bytes, unpacking_limit
+
 MAX_BYTES = 1 << 30
 MAX_TAGS = 30_000_000
+ALWAYS_ALLOWED_TAGS = 2_000_000
+TAGS_PER_PACKED_BYTE = 20
+"""With gzip, which could otherwise turn a few kilobytes into gigabytes of elements. Real profiles stay under 2."""
 MAX_NESTING = 50_000
 GZIP_MAGIC = b"\x1f\x8b"
 COPY_AGAIN = "Copy it again from where it was written, or repeat the run."
 
 _CHUNK = 1 << 18
+_SUBSET, _SUBSET_END = re.compile(r"[^>\[]*\["), re.compile(r"\]\s{0,99}>")
+_PIECES_KEPT = 64  # a larger document is unpacked twice, so that one past the limit never sits in memory
+_GUNZIP_FIRST = "If it is a real profile, unpack it with gunzip first."
 
 
 def inflate(stream: IO[bytes], path: Path, limit: int) -> Iterator[bytes]:
@@ -29,7 +38,7 @@ def inflate(stream: IO[bytes], path: Path, limit: int) -> Iterator[bytes]:
             while piece := content.read(_CHUNK):
                 size += len(piece)
                 if size > limit:
-                    raise _too_large(path, f"It unpacks to more than the limit of {limit:,} bytes")
+                    raise InputError(path, f"It unpacks to more than the limit of {limit:,} bytes", _GUNZIP_FIRST)
                 yield piece
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(path, f"Its gzip data is damaged after {size:,} bytes ({error})", COPY_AGAIN) from None
@@ -44,20 +53,23 @@ def check_size(size: int, path: Path) -> None:
 def unpack(document: bytes, path: Path) -> bytes:
     """The document itself, whether or not it is gzipped."""
     if not document.startswith(GZIP_MAGIC):
-        _check_tags(document.count(b"<") if len(document) > MAX_TAGS else 0, path)
+        _check_tags(document.count(b"<") if len(document) > MAX_TAGS else 0, MAX_TAGS, path)
         return document
-    tags = 0
-    for piece in inflate(io.BytesIO(document), path, MAX_BYTES):  # a first pass that keeps nothing
+    limit = min(unpacking_limit(len(document)), MAX_BYTES)
+    most_tags = min(max(ALWAYS_ALLOWED_TAGS, TAGS_PER_PACKED_BYTE * len(document)), MAX_TAGS)
+    pieces, tags = [], 0
+    for count, piece in enumerate(inflate(io.BytesIO(document), path, limit)):
         tags += piece.count(b"<")
-        _check_tags(tags, path)
-    return gzip.decompress(document)
+        _check_tags(tags, most_tags, path)
+        pieces.append(piece if count < _PIECES_KEPT else b"")
+    return b"".join(pieces) if len(pieces) <= _PIECES_KEPT else gzip.decompress(document)
 
 
 def read_document(path: Path) -> bytes:
     """The content of an XML file, unpacked."""
     try:
         check_size(path.stat().st_size, path)
-        return unpack(path.read_bytes(), path)
+        return unpack(read_bytes(path), path)
     except OSError as error:
         raise InputError(path, error.strerror or str(error), "Check that the file exists and is readable.") from None
 
@@ -67,6 +79,7 @@ def parse(document: bytes, path: Path) -> Element:
     text = _decode(document)
     if "<!ENTITY" in text:
         raise InputError(path, "Its XML declares entities, which no profiler does", "Remove the declarations.")
+    text = _without_doctype(text, path)
     builder = TreeBuilder()
     holder = builder.start("document", {})
     parser = XMLParser(target=builder)
@@ -92,6 +105,16 @@ def _decode(document: bytes) -> str:
     return text.replace("\0", "\x01")  # equally invalid, but NUL would make Expat take the text for UTF-16
 
 
+def _without_doctype(text: str, path: Path) -> str:
+    """Default attributes from a DTD would be copied into each element, however long they are. Line numbers stay."""
+    start = text.find("<!DOCTYPE")
+    if start >= 0 and (subset := _SUBSET.match(text, start)) and (end := _SUBSET_END.search(text, subset.end())):
+        text = text[:start] + "\n" * text.count("\n", start, end.end()) + text[end.end() :]
+    if start >= 0 and "<!ATTLIST" in text:
+        raise InputError(path, "Its XML is damaged or cut short within its DOCTYPE", COPY_AGAIN)
+    return text
+
+
 def _check_nesting(element: Element, path: Path) -> None:
     for _ in range(MAX_NESTING + 1):
         if len(element) == 0:
@@ -100,9 +123,9 @@ def _check_nesting(element: Element, path: Path) -> None:
     raise _too_large(path, f"Its XML is nested more than {MAX_NESTING:,} levels deep, which is the limit")
 
 
-def _check_tags(count: int, path: Path) -> None:
-    if count > MAX_TAGS:
-        raise _too_large(path, f"Its XML has more than the limit of {MAX_TAGS:,} tags")
+def _check_tags(count: int, limit: int, path: Path) -> None:
+    if count > limit:
+        raise _too_large(path, f"Its XML has more than the limit of {limit:,} tags")
 
 
 def _too_large(path: Path, cause: str) -> InputError:

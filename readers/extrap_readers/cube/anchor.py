@@ -17,6 +17,8 @@ from .. import xml_input
 
 _FORMULA_START = re.compile(rb"<(cubepl\w*)\b[^<>]*>")
 _UNITS = {"sec": "s"}
+_CALL_SITE = "callsite id"
+"""Score-P's own number for the place that launched a GPU kernel. In a name, it would not line up between runs."""
 
 
 @dataclass(frozen=True)
@@ -124,7 +126,8 @@ def _call_tree(program: Element, cluster_root: str | None) -> tuple[CallTree, li
     parent_of = {child: node for node, cnode in enumerate(cnodes) if len(cnode) for child in cnode}
     parents = [parent_of.get(cnode, -1) for cnode in cnodes]
     for node in {parent_of[element] for element in program.iter("parameter") if element in parent_of}:
-        names[node] += f"[{','.join(map(_parameter, cnodes[node].findall('parameter')))}]"
+        if own := [_parameter(one) for one in cnodes[node].findall("parameter") if one.get("parkey") != _CALL_SITE]:
+            names[node] += f"[{','.join(own)}]"
     if cluster_root is not None:
         roots = {node for node, cnode in enumerate(cnodes) if cnode.get("id") == cluster_root.strip()}
         names = ["iteration" if parent in roots else name for name, parent in zip(names, parents, strict=True)]

@@ -17,10 +17,8 @@ from typing import IO
 
 from extrap_pipeline.errors import InputError
 
+from ..decoding import unpacking_limit
 from ..xml_input import COPY_AGAIN, GZIP_MAGIC, inflate
-
-MAX_UNPACKED = 2 << 30
-"""Bytes in an archive that is gzipped as a whole, which is unpacked into a temporary file."""
 
 _BLOCK = 512
 _MOST_ZERO_BLOCKS = 64
@@ -77,10 +75,11 @@ class Archive:
         return InputError(self.path, cause, COPY_AGAIN)
 
     def _unpack(self, file: IO[bytes]) -> None:
+        limit = unpacking_limit(file.seek(0, os.SEEK_END))
         file.seek(0)
         self._unpacked = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the archive)
         weakref.finalize(self, self._unpacked.close)
-        self._unpacked.writelines(inflate(file, self.path, MAX_UNPACKED))
+        self._unpacked.writelines(inflate(file, self.path, limit))
 
     def _scan(self, file: IO[bytes]) -> Iterator[Member]:
         end = file.seek(0, os.SEEK_END)

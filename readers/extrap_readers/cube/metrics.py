@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,7 +43,10 @@ def build_profile(anchor: Anchor, open_rows: Callable[[Declaration], RowSource |
         if reason := _unreadable(declaration):
             left_out.setdefault(reason, []).append(declaration.name)
             continue
-        stored = open_rows(declaration)
+        try:
+            stored = open_rows(declaration)
+        except InputError as error:
+            stored = _failing(error)
         if stored is None and declaration.void:
             left_out.setdefault("marked as inactive, without values", []).append(declaration.name)
             continue
@@ -77,6 +81,15 @@ def _zeros(width: int) -> RowSource:
     return lambda nodes: np.broadcast_to(0.0, (len(nodes), width))
 
 
+def _failing(error: InputError) -> RowSource:
+    """The rows of a damaged metric. Ingest names it and keeps the others."""
+
+    def rows(nodes: Indices) -> NoReturn:
+        raise error
+
+    return rows
+
+
 def _as_numbers(stored: RowSource) -> RowSource:
     """Unsigned values are counters, and become int64 so that a wrapped one is a small negative number."""
 
@@ -96,11 +109,14 @@ def _mask_unvisited(metric: Metric, visits: Metric | None) -> Metric:
 
     def rows(nodes: Indices) -> Floats | Indices:
         values = metric.rows(nodes)
+        if values.strides[1] == 0 and not values[:, 0].any():
+            return np.broadcast_to(np.nan, values.shape)
         unvisited = values == 0
         if not unvisited.any():
             return values
         if visits is not None:
-            unvisited &= visits.rows(nodes) == 0
+            with suppress(InputError):  # that is reported for the visits themselves
+                unvisited &= visits.rows(nodes) == 0
         return np.where(unvisited, np.nan, values)
 
     return replace(metric, rows=rows)

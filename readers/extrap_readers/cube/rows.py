@@ -36,15 +36,16 @@ class StoredRows:
         """The rows of these call nodes. A row that is not stored is zero."""
         slots = self._slots[nodes]
         wanted, places = np.unique(slots, return_inverse=True)
-        raw = np.empty((len(wanted), self._row_bytes), np.uint8)
         absent = int(np.count_nonzero(wanted < 0))
+        if absent == len(wanted):
+            return np.broadcast_to(np.zeros((), self._dtype), (len(nodes), self._width))
+        raw = np.empty((len(wanted), self._row_bytes), np.uint8)
         raw[:absent] = 0
-        if absent < len(wanted):
-            with self._archive.open() as file:
-                if self._streams is None:
-                    self._read_plain(file, wanted[absent:], raw[absent:])
-                else:
-                    self._read_compressed(file, self._streams[wanted[absent:]], raw[absent:])
+        with self._archive.open() as file:
+            if self._streams is None:
+                self._read_plain(file, wanted[absent:], raw[absent:])
+            else:
+                self._read_compressed(file, self._streams[wanted[absent:]], raw[absent:])
         if not np.array_equal(wanted, slots):
             raw = raw.take(places, axis=0)
         return raw.view(self._dtype)

@@ -1,0 +1,168 @@
+"""From Caliper's records to a `Profile`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from extrap_pipeline.errors import InputError
+from extrap_pipeline.profile import CallTree, Floats, Indices, Locations, Metric, Profile
+
+from ..sparse_profile import SparseRows, call_tree, locations
+from .attributes import RANK, THREADS, Attribute
+
+OUTSIDE = "<no region>"
+COPY_AGAIN = "Copy the file again, or repeat the run."
+
+_SAMPLED_PATH = "source.function#callpath.address"
+_LEAVES = ("cupti.kernel.name", "rocm.kernel.name", "source.function#cali.sampler.pc")
+_PRINTED_PRECISION = 1e-6  # Caliper prints six decimals
+
+
+@dataclass(frozen=True)
+class Records:
+    """Each row maps attributes to values, or to lists of names where they nest. `places` locate rows in messages."""
+
+    rows: Sequence[Mapping[str, Any]]
+    places: Sequence[str]
+    attributes: Sequence[Attribute]
+    metadata: Mapping[str, str]
+
+
+def build_profile(records: Records, path: Path) -> Profile:
+    """Records of one call path and location are added up, whatever else tells them apart."""
+    notes = []
+    kept = [k for k, row in enumerate(records.rows) if row.get("spot.channel") != "timeseries"]
+    if len(kept) < len(records.rows):
+        notes.append("Left out the time series, which repeats the region profile by iteration.")
+    rows, places = [records.rows[k] for k in kept], [records.places[k] for k in kept]
+    columns = {a: _numbers(rows, places, a.name, path) for a in records.attributes if a.is_metric}
+    columns = {attribute: values for attribute, values in columns.items() if not np.isnan(values).all()}
+    if not columns:
+        raise InputError(path, "It has no record with a measured value", "Record one with CALI_CONFIG=spot.")
+    tree, nodes = _tree(rows)
+    where, threads = _locations(rows, places, path)
+    with np.errstate(all="ignore"):
+        _count_idle_ranks(columns, records.metadata)
+        factors = _seconds(columns, notes)
+    time = _main_time(list(factors))
+    if time and (time.alias or time.name) != "time":
+        notes.append(f"The metric 'time' is Caliper's {time.alias or time.name!r}.")
+    metrics: dict[str, Metric] = {}
+    for attribute, values in sorted(columns.items(), key=lambda item: item[0] != time):
+        name = (
+            "time"
+            if attribute == time
+            else attribute.alias
+            if attribute.alias not in ("", *metrics)
+            else attribute.name
+        )
+        given = ~np.isnan(values)
+        entries = nodes[given], threads[given], values[given] * factors.get(attribute, 1.0)
+        if attribute.inclusive and attribute.combine == "sum":
+            entries = _with_unrecorded_callers(*entries, tree.parents)
+        source = SparseRows(*entries, int(threads.max()) + 1, attribute.combine)
+        unit = "s" if attribute in factors else attribute.unit
+        metrics[name] = Metric(name, unit, source, attribute.inclusive, attribute.combine)
+    return Profile(tree, list(metrics.values()), where, records.metadata, notes)
+
+
+def _numbers(rows: Sequence[Mapping[str, Any]], places: Sequence[str], name: str, path: Path) -> Floats:
+    """One attribute of each row, or NaN."""
+    numbers = np.full(len(rows), np.nan)
+    for k, row in enumerate(rows):
+        if (value := row.get(name)) is not None:
+            try:
+                numbers[k] = float(value[-1] if isinstance(value, list) else value)
+            except (ValueError, TypeError, OverflowError, IndexError):
+                cause = f"{places[k]} has {str(value)[:40]!r} for {name}, which is not a number"
+                raise InputError(path, cause, COPY_AGAIN) from None
+    return numbers
+
+
+def _tree(rows: Sequence[Mapping[str, Any]]) -> tuple[CallTree, Indices]:
+    """The tree of annotated regions, or else of sampled call stacks, and the node of each row."""
+    key = "path" if any("path" in row for row in rows) else _SAMPLED_PATH
+    leaves = _LEAVES if key == "path" or not any(key in row for row in rows) else ()
+    nodes: dict[tuple[int, str], int] = {}
+    node_of_row = []
+    for row in rows:
+        node = -1
+        nested = [row[part] if isinstance(row[part], list) else [row[part]] for part in (key, *leaves) if part in row]
+        for name in [name for names in nested for name in names] or [OUTSIDE]:
+            node = nodes.setdefault((node, str(name) or "(unnamed)"), len(nodes))
+        node_of_row.append(node)
+    return call_tree([name for _, name in nodes], [parent for parent, _ in nodes]), np.array(node_of_row)
+
+
+def _locations(
+    rows: Sequence[Mapping[str, Any]], places: Sequence[str], path: Path
+) -> tuple[Locations | None, Indices]:
+    """The ranks and threads, if the records tell them apart, and the column of each row."""
+    thread = next((name for name in THREADS if any(name in row for row in rows)), THREADS[0])
+    ids = np.column_stack([_numbers(rows, places, name, path) for name in (RANK, thread)])
+    if np.isnan(ids).all():
+        return None, np.zeros(len(rows), np.int64)
+    if (odd := (ids[:, 0] < 0) | (ids[:, 0] >= 2**31)).any():
+        raise InputError(path, f"{places[int(odd.argmax())]} has an impossible {RANK}", COPY_AGAIN)
+    # What was recorded before MPI or OpenMP had started belongs to the first rank or thread of the file.
+    ids = np.where(np.isnan(ids), np.nan_to_num(np.fmin.reduce(ids)), ids)
+    distinct, columns = np.unique(ids, axis=0, return_inverse=True)
+    return locations(distinct[:, 0].tolist()), columns.reshape(-1)
+
+
+def _count_idle_ranks(columns: dict[Attribute, Floats], metadata: Mapping[str, str]) -> None:
+    """Caliper averages over the ranks that entered a region. Make it the mean over all, so that regions add up."""
+    totals = {attribute.name: values for attribute, values in columns.items()}
+    stated = metadata.get("mpi.world.size") or metadata.get("jobsize", "")
+    for attribute, means in columns.items():
+        total = totals.get("sum" + attribute.name.removeprefix("avg"))
+        if attribute.is_rank_mean and total is not None:
+            longest = np.nanargmax(means)
+            counted = np.nan_to_num(np.rint(total[longest] / means[longest]), nan=1, posinf=1)
+            exact = total / max(int(stated) if re.fullmatch("[0-9]{1,9}", stated) else counted, 1)
+            columns[attribute] = np.where(np.abs(exact - means) > _PRINTED_PRECISION, exact, means)
+
+
+def _seconds(columns: Mapping[Attribute, Floats], notes: list[str]) -> dict[Attribute, float]:
+    """For each duration, the factor to seconds. Old files name no unit: they have whole microseconds, or seconds."""
+    durations = [attribute for attribute in columns if attribute.is_duration]
+    unknown = [attribute for attribute in durations if attribute.seconds is None]
+    whole = [not np.nansum(columns[attribute] % 1) for attribute in unknown if "avg#" not in attribute.name]
+    # Whole seconds, as in a file that was typed, are not to be taken for a run of less than a millisecond.
+    in_microseconds = bool(whole) and all(whole) and max(np.nansum(columns[a]) for a in unknown) >= 1_000
+    if unknown:
+        unit = "whole numbers, so they were taken for microseconds" if in_microseconds else "taken for seconds"
+        notes.append(f"The file names no unit of time. Its durations are {unit}.")
+    return {attribute: attribute.seconds or (1e-6 if in_microseconds else 1.0) for attribute in durations}
+
+
+def _main_time(durations: Sequence[Attribute]) -> Attribute | None:
+    """The attribute that best gives the time of one rank."""
+
+    def fitness(attribute: Attribute) -> tuple[bool, ...]:
+        on_host = bool(re.search(r"time\.(inclusive\.)?duration|host\.duration|time/rank", attribute.name))
+        is_mean = attribute.is_rank_mean
+        return "time" in (attribute.alias, attribute.name), on_host, is_mean, attribute.inclusive == is_mean
+
+    return max((attribute for attribute in durations if attribute.combine == "sum"), key=fitness, default=None)
+
+
+def _with_unrecorded_callers(
+    nodes: Indices, threads: Indices, values: Floats, parents: Indices
+) -> tuple[Indices, Indices, Floats]:
+    """An inclusive metric's entries. A caller without a record gets what its callees have, and so nothing of its own."""
+    width = threads.max() + 1
+    recorded, parts = np.unique(nodes * width + threads), []
+    while len(nodes):
+        parts.append((nodes, threads, values))
+        callers = parents[nodes]
+        lacking = (callers >= 0) & ~np.isin(callers * width + threads, recorded)
+        nodes, threads, values = callers[lacking], threads[lacking], values[lacking]
+    nodes, threads, values = map(np.concatenate, zip(*parts, strict=True))
+    return nodes, threads, values
