@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
@@ -15,13 +16,29 @@ DEFAULT_STORE = "extrap-store"
 MOST_TERMS = 4
 MOST_EXPONENTS = 64
 LARGEST_EXPONENT = 10
-PROCESS_NAMES = ("p", "np", "ranks", "nranks", "procs", "nprocs", "processes", "num_procs", "tasks", "ntasks", "jobsize")
+PROCESS_NAMES = (
+    "p",
+    "np",
+    "ranks",
+    "nranks",
+    "procs",
+    "nprocs",
+    "processes",
+    "num_procs",
+    "tasks",
+    "ntasks",
+    "jobsize",
+)
 
 Reduce = Literal["mean", "max", "min", "median", "sum", "active-mean"]
 Scaling = Literal["weak", "strong"]
 Measure = Literal["robust", "mean", "median", "min", "max"]
 Method = Literal["default", "classic"]
+Grouping = Literal["callpath", "region", "kind"]
 
+PathLike = str | os.PathLike[str]
+Names = str | Iterable[str] | None
+"""One name or pattern, or several."""
 Pairs = str | Iterable[str] | Mapping[str, Any] | None
 """`NAME=VALUE` settings: `"p=4,n=50"`, `["p=4", "n=50"]` or `{"p": 4, "n": 50}`."""
 Exponents = str | Iterable[float | str] | None
@@ -41,6 +58,11 @@ def to_number(text: object) -> float | None:
     except OverflowError:
         return None
     return value if math.isfinite(value) else None
+
+
+def as_list(names: Names) -> list[str]:
+    """No name, one or several as a list."""
+    return [names] if isinstance(names, str) else list(names or ())
 
 
 def parse_pairs(pairs: Pairs, option: str) -> dict[str, str]:
@@ -96,6 +118,12 @@ def check_choice(kind: str, value: str, choices: object) -> None:
         raise unknown_name(kind, str(value), get_args(choices))
 
 
+def check_top(top: int | None) -> None:
+    """Refuse a number of rows below 1."""
+    if top is not None and top < 1:
+        raise UsageError(f"--top must be at least 1, but is {top}.")
+
+
 @dataclass(frozen=True)
 class View:
     """Which of a run's stored numbers is its value, and which runs count.
@@ -143,6 +171,14 @@ class ModelSettings:
         check_choice("measure", self.measure, Measure)
         if not 1 <= self.max_terms <= MOST_TERMS:
             raise UsageError(f"--max-terms takes 1 to {MOST_TERMS}, but got {self.max_terms}.")
+
+    @classmethod
+    def from_options(
+        cls, method: Method, measure: Measure, max_terms: int, poly: Exponents, log: Exponents, segments: bool
+    ) -> ModelSettings:
+        """Parse the sets of exponents."""
+        exponents = parse_exponents(poly, "--poly-exponents"), parse_exponents(log, "--log-exponents")
+        return cls(method, measure, max_terms, *exponents, segments)
 
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> ModelSettings:

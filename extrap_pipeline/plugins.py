@@ -79,7 +79,9 @@ class Detector:
                 with path.open("rb") as file:
                     head = file.read(HEAD_BYTES)
             except OSError as error:
-                raise InputError(path, f"cannot be opened ({error.strerror})", "Check the file's permissions.") from error
+                raise InputError(
+                    path, f"cannot be opened ({error.strerror})", "Check the file's permissions."
+                ) from error
         answers = {name: self._ask(name, path, head) for name in self.readers}
         best = max(answers.values(), default=Match.NO)
         return best, [name for name, answer in answers.items() if best and answer == best]

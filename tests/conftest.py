@@ -1,11 +1,16 @@
 """Fixtures for all tests, and the rule for tests that need something a bare clone lacks."""
 
+import json
 import os
 import shutil
+import signal
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from extrap_pipeline.cli import main
 
 ROOT = Path(__file__).parent.parent
 CORPUS = Path(os.environ.get("EXTRAP_CORPUS", ROOT.parent / "shared" / "data")).resolve()
@@ -59,3 +64,42 @@ def peer():
 def chromium():
     """The path of the browser. Tests that use it carry the marker `browser`."""
     return CHROMIUM
+
+
+@dataclass
+class Done:
+    """A finished command."""
+
+    code: int
+    out: str
+    err: str
+
+    @property
+    def rows(self):
+        """The output of `--format json`, which must be strictly valid."""
+        return json.loads(self.out, parse_constant=lambda name: pytest.fail(f"{name} in JSON"))
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capsys):
+    """Runs `extrap-pipeline ARGUMENTS` in this process, in `tmp_path`, and checks the exit status unless it is None."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "200")
+    handler = signal.getsignal(signal.SIGTERM)
+
+    def run(*arguments, code=0):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        done = Done(stop.value.code or 0, *capsys.readouterr())
+        assert code in (None, done.code), done.out + done.err
+        return done
+
+    yield run
+    signal.signal(signal.SIGTERM, handler)
+
+
+@pytest.fixture(scope="session")
+def samples():
+    """The folder `sample_profiles`."""
+    return ROOT / "sample_profiles"

@@ -38,7 +38,9 @@ def varying_metadata(sources: Iterable[Source]) -> dict[str, list[str]]:
     for source in sources:
         for key, text in source.metadata.items():
             values[key].add(text)
-    varying = {key: sorted(texts, key=lambda t: (to_number(t) or 0, t)) for key, texts in values.items() if len(texts) > 1}
+    varying = {
+        key: sorted(texts, key=lambda t: (to_number(t) or 0, t)) for key, texts in values.items() if len(texts) > 1
+    }
     return dict(sorted(varying.items(), key=lambda item: (to_number(item[1][0]) is None, len(item[1]), item[0])))
 
 
@@ -47,7 +49,9 @@ def _metadata_advice(sources: Sequence[Source]) -> str:
     if not varying:
         return ""
     lines = [f"  {key}: {listing((text[:40] for text in texts), 6)}" for key, texts in list(varying.items())[:20]]
-    return "\n".join(["\nThis metadata varies between the runs. Use it with --param NAME=@KEY or --where KEY=VALUE:", *lines])
+    return "\n".join(
+        ["\nThis metadata varies between the runs. Use it with --param NAME=@KEY or --where KEY=VALUE:", *lines]
+    )
 
 
 def _require_one_application(sources: Sequence[Source]) -> None:

@@ -13,7 +13,7 @@ from pathlib import Path
 from .. import plugins
 from ..errors import InputError, UsageError, listing
 from ..reader import Match
-from ..store import Skipped
+from ..results import Skipped
 from ..store.folder import MARKER
 from ..store.records import Seen, digest
 from .names import is_failed, read_name, stem
@@ -51,7 +51,9 @@ def absolute(path: str | os.PathLike[str]) -> Path:
 
 def members(path: Path) -> list[Path]:
     """The files that make up an input."""
-    return sorted(file for file in path.iterdir() if file.is_file() and file.name[0] != ".") if path.is_dir() else [path]
+    return (
+        sorted(file for file in path.iterdir() if file.is_file() and file.name[0] != ".") if path.is_dir() else [path]
+    )
 
 
 def stamp_of(path: Path) -> str:
@@ -68,7 +70,9 @@ def discover(inputs: Iterable[str | os.PathLike[str]], reader: str | None, seen:
         if not root.exists():
             siblings = [entry.name for entry in root.parent.iterdir()] if root.parent.is_dir() else []
             close = difflib.get_close_matches(root.name, siblings, n=1)
-            raise UsageError(f"{root} does not exist. " + (f"Did you mean {close[0]!r}?" if close else "Check the path."))
+            raise UsageError(
+                f"{root} does not exist. " + (f"Did you mean {close[0]!r}?" if close else "Check the path.")
+            )
         findings = _Search(root, detector, reader, seen).run()
         result.found += findings.found
         result.skipped += findings.skipped

@@ -60,7 +60,10 @@ def name_inputs(found: Sequence[Found], settings: IngestSettings, known: Collect
         return []
     if settings.pattern:
         inputs = _by_pattern(found, settings.pattern)
-    else:
+    if settings.pattern and "{" not in settings.pattern:  # it only chooses, and the names speak for themselves
+        chosen = {one.path for one in inputs}
+        return name_inputs([one for one in found if one.path in chosen], replace(settings, pattern=None), known)
+    if not settings.pattern:
         top = Path(os.path.commonpath([one.path.parent for one in found]))
         inputs = [_by_names(one, top, len(found) > 1, known) for one in found]
         if set(settings.from_metadata.values()) - set(LOCATION_METADATA.values()):

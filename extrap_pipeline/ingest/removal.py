@@ -18,7 +18,9 @@ from .discovery import absolute
 from .samples import same_value
 
 
-def remove(store: Store, patterns: Sequence[str | os.PathLike[str]], where: Mapping[str, str], dry_run: bool) -> list[str]:
+def remove(
+    store: Store, patterns: Sequence[str | os.PathLike[str]], where: Mapping[str, str], dry_run: bool
+) -> list[str]:
     """Remove the inputs that fit a pattern and all of `where`, and return their paths. Damaged ones count too."""
     if not patterns and not where:
         raise UsageError("Say what to remove: a path or a pattern such as '*.p64.*', or --where NAME=VALUE.")
@@ -32,7 +34,9 @@ def remove(store: Store, patterns: Sequence[str | os.PathLike[str]], where: Mapp
     for pattern in patterns:
         fitting = {name for name, path in paths.items() if name == Path(pattern).name or _fits(Path(path), pattern)}
         if not fitting:
-            raise unknown_name("stored input", str(pattern), (part for p in paths.values() for part in Path(p).parts[-2:]))
+            raise unknown_name(
+                "stored input", str(pattern), (part for p in paths.values() for part in Path(p).parts[-2:])
+            )
         chosen |= fitting
     if where:
         chosen = {name for name in chosen if name in sources and _is_at(sources[name], where)}
@@ -47,7 +51,9 @@ def remove(store: Store, patterns: Sequence[str | os.PathLike[str]], where: Mapp
 def _fits(path: Path, pattern: str | os.PathLike[str]) -> bool:
     """Whether the path is the given one or lies below it, or has a part that fits the pattern."""
     text = os.fspath(pattern).rstrip("/")
-    return path.is_relative_to(absolute(pattern)) or any(fnmatchcase(f"{path}/", f"{lead}{text}/*") for lead in ("", "*/"))
+    return path.is_relative_to(absolute(pattern)) or any(
+        fnmatchcase(f"{path}/", f"{lead}{text}/*") for lead in ("", "*/")
+    )
 
 
 def _is_at(source: Source, where: Mapping[str, str]) -> bool:

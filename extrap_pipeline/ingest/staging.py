@@ -17,7 +17,8 @@ from ..config import PROCESS_NAMES, IngestSettings, to_number
 from ..errors import ExtrapError, InputError, StoreError, UsageError, listing, unknown_name
 from ..profile import Coded, Floats, Profile, Samples
 from ..reader import ReadOptions
-from ..store import MetricInfo, Skipped, Source
+from ..results import Skipped
+from ..store import MetricInfo, Source
 from ..store.folder import read_source
 from ..store.measurements import Measurements, write_measurements
 from ..store.records import digest

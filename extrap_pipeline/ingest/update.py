@@ -7,22 +7,23 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..config import IngestSettings
+from ..config import IngestSettings, PathLike
 from ..errors import ExtrapError, InputError, UsageError, listing, unknown_name
 from ..execution import Executor
-from ..store import Skipped, Source, Store
-from ..store.contents import Contents
+from ..results import IngestResult, Skipped
+from ..store import Source, Store
+from ..store.contents import contents_of
 from ..store.measurements import renumber
 from ..store.records import Catalog, Seen, digest
 from .consistency import check_experiment
 from .discovery import absolute, discover, members
 from .identity import Triage, replaced_by, triage
 from .inputs import Input, frame_input, name_inputs
-from .result import IngestResult
 from .staging import Excluded, Task, fingerprint, stage
 
 _HASHED_BYTES_PER_SECOND = 2e9
@@ -32,7 +33,14 @@ _SECONDS_PER_INPUT = 0.01
 log = logging.getLogger(__name__)
 
 
-def update(store: Store, inputs: Sequence[Any], settings: IngestSettings, executor: Executor, dry_run: bool) -> IngestResult:
+def opened(path: PathLike, dry_run: bool) -> AbstractContextManager[Store]:
+    """The store to ingest into: created and locked, or for a dry run only looked at."""
+    return nullcontext(Store.open_or_blank(path)) if dry_run else Store.changing(path, create=True)
+
+
+def update(
+    store: Store, inputs: Sequence[Any], settings: IngestSettings, executor: Executor, dry_run: bool
+) -> IngestResult:
     """Ingest paths and DataFrames. Unless this is a dry run, the store must be locked."""
     return _Update(store, inputs, settings, executor, dry_run).run()
 
@@ -66,13 +74,15 @@ class _Update:
         check_experiment([source for _, source in read], list(kept.values()), {str(i.path): i.group for i in inputs})
         new, staged = _number_repetitions(names, kept.values())
         _tell_notes(new.values())
+        for skipped in self._skipped:
+            log.warning("Skipped %s: %s", skipped.path, skipped.reason)
         if self._staging:
             # Files with other parameters go first: pandas and DuckDB need one set of columns at every moment.
             stale = [name for name in new if name in stored and stored[name].parameters != new[name].parameters]
             self._store.commit(staged, stale, self._catalog(inputs, {**kept, **new}))
         replaced = sum(name in stored for name in new)
         counts = len(new) - replaced, replaced, len(todo.unchanged), len(todo.copies), len(self._excluded)
-        return IngestResult(Contents.of({**kept, **new}.values()), *counts, self._skipped, dry_run=not self._staging)
+        return IngestResult(contents_of({**kept, **new}.values()), *counts, self._skipped, dry_run=not self._staging)
 
     def _find(self) -> list[Input]:
         """The inputs, each with its fingerprint. Only those whose size or time of change is new are hashed."""
@@ -81,7 +91,9 @@ class _Update:
         self._skip(findings.skipped)
         inputs = name_inputs(findings.found, self._settings, self._store.parameters)
         prints: dict[Path, str | Skipped] = {
-            one.path: entry.fingerprint for one in inputs if (entry := seen.get(str(one.path))) and entry.stamp == one.stamp
+            one.path: entry.fingerprint
+            for one in inputs
+            if (entry := seen.get(str(one.path))) and entry.stamp == one.stamp
         }
         new = [one for one in inputs if one.path not in prints]
         hashed = self._executor.map(fingerprint, new, "Checking", _size(new) / _HASHED_BYTES_PER_SECOND)
@@ -94,7 +106,9 @@ class _Update:
         """The stored files that are read again with other options, and so do not bind this call to their parameters."""
         return {todo.same_run[one.path] for one in todo.to_read if one.path in todo.same_run}
 
-    def _read(self, chosen: Sequence[Input], inputs: Sequence[Input], known: Sequence[str] | None) -> list[tuple[Task, Source]]:
+    def _read(
+        self, chosen: Sequence[Input], inputs: Sequence[Input], known: Sequence[str] | None
+    ) -> list[tuple[Task, Source]]:
         values = defaultdict(set)
         for one in inputs:
             for name, value in one.name.parameters.items():
@@ -134,7 +148,9 @@ class _Update:
             if name not in offered and name not in self._store.parameters:
                 raise unknown_name("parameter, metadata or text column", name, offered)
         if self._excluded:
-            values = [f"{name} is {listing(sorted(offered[name]))}" for name in self._settings.where if offered.get(name)]
+            values = [
+                f"{name} is {listing(sorted(offered[name]))}" for name in self._settings.where if offered.get(name)
+            ]
             raise UsageError(f"--where leaves no run. {'; '.join(values) or 'Check its values'}.")
         if not self._skipped:
             raise UsageError("There is nothing to ingest. Name a profile, a table or a folder of runs.")
@@ -153,7 +169,11 @@ class _Update:
         failed = {skipped.path for skipped in self._skipped}
         seen = {
             str(one.path): Seen(
-                one.stamp, one.fingerprint, one.reader, int(one.match), self._full_recipe(one) * (one.path in self._excluded)
+                one.stamp,
+                one.fingerprint,
+                one.reader,
+                int(one.match),
+                self._full_recipe(one) * (one.path in self._excluded),
             )
             for one in inputs
             if one.files and str(one.path) not in failed

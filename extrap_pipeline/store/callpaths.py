@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from ..config import Names, as_list
 from ..errors import UsageError, unknown_name
 from ..profile import SEPARATOR, Indices
-
-Globs = str | Iterable[str] | None
 
 
 def regions(paths: pa.Array) -> pa.Array:
@@ -61,9 +59,9 @@ def matching(paths: pa.Array, glob: str) -> NDArray[np.bool_]:
         raise UsageError(f"The pattern {glob[:80]!r} cannot be used. Shorten it with *.") from error
 
 
-def select(paths: pa.Array, globs: Globs) -> NDArray[np.bool_]:
+def select(paths: pa.Array, globs: Names) -> NDArray[np.bool_]:
     """Which call paths fit any of the patterns; all if there is none. One that fits nothing gets the closest names."""
-    patterns = [globs] if isinstance(globs, str) else list(globs or ())
+    patterns = as_list(globs)
     chosen = np.full(len(paths), not patterns)
     for glob in patterns:
         found = matching(paths, glob)

@@ -6,7 +6,7 @@ import json
 import logging
 import os
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, replace
 from functools import cached_property
@@ -114,8 +114,12 @@ class Store:
     @cached_property
     def sources(self) -> dict[str, Source]:
         """The stored inputs by the name of their file."""
+        return self.read_sources()
+
+    def read_sources(self, leave_out: Container[str] = ()) -> dict[str, Source]:
+        """Read the description of each measurement file whose path is not in `leave_out`."""
         sources = {}
-        for file in self.files():
+        for file in (file for file in self.files() if str(file) not in leave_out):
             source, entry = read_source(file), self.catalog.sources.get(file.name, {})
             moved = entry.get("fingerprint") == source.fingerprint
             sources[file.name] = replace(source, path=entry["path"]) if moved else source
@@ -126,10 +130,14 @@ class Store:
         present = {file.name for file in self.files()}
         return {name: entry["path"] for name, entry in self.catalog.sources.items() if name not in present}
 
-    def require_data(self) -> None:
-        """Refuse a store without measurements, and warn about one that has lost some."""
+    def warn_of_lost_files(self) -> None:
+        """Warn if the catalog lists a file that the folder lacks."""
         if lost := self.missing():
             log.warning("The store has lost the rows of %s. `status --verify` says more.", listing(lost.values(), 3))
+
+    def require_data(self) -> None:
+        """Refuse a store without measurements, and warn about one that has lost some."""
+        self.warn_of_lost_files()
         if not self.sources:
             raise StoreError(f"{self.path} holds no measurements. Add some with `extrap-pipeline ingest INPUT`.")
 

@@ -15,12 +15,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ..config import ModelSettings, View
+from ..config import ModelSettings, Names, View
 from ..errors import StoreError
 from ..pmnf import Flag, Formulas, Models, Segments
 from ..pmnf.text import formula_texts
 from ..profile import Floats
 from . import callpaths, files
+from .columns import finite, lists
 from .design import Design
 from .folder import Store, choose_metrics
 from .records import SECONDS, MetricInfo
@@ -103,13 +104,14 @@ class StoredModels:
         """The models at these positions, or where this mask is true."""
         return replace(self, table=self.table.filter(rows) if rows.dtype == bool else self.table.take(rows))
 
-    def selected(self, callpath: callpaths.Globs) -> StoredModels:
+    def selected(self, callpath: Names) -> StoredModels:
         """The models whose call path fits one of the patterns; all if there is none."""
         return self.take(callpaths.select(self.callpaths, callpath)) if callpath else self
 
     def column(self, name: str) -> pa.Array:
         """One column as a single Arrow array."""
-        return self.table[name].combine_chunks()
+        column = self.table[name]
+        return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
     @cached_property
     def callpaths(self) -> pa.Array:
@@ -127,6 +129,36 @@ class StoredModels:
         return np.asarray(self.column("forecast").flatten()).reshape(len(self), -1 if len(self) else 0)
 
     @cached_property
+    def segments(self) -> Segments:
+        """The segments of the models that have several."""
+        column = self.column("segments")
+        parameter, start, end, _, constant, terms = column.flatten().flatten()
+        series = np.repeat(np.arange(len(self)), np.asarray(pc.list_value_length(column).fill_null(0)))
+        along = callpaths.positions(parameter, pa.array(self.info.parameters, pa.string()))
+        formulas = decode_formulas(constant, terms, self.info.parameters)
+        return Segments(series, along, np.asarray(start), np.asarray(end), formulas)
+
+    def formula_values(self, points: Floats) -> Floats:
+        """Each formula at `points` (Q, P), shaped (S, Q). A segment holds until the next one starts."""
+        values, segments = self.formulas.evaluate(points), self.segments
+        follows = np.diff(segments.series, prepend=-1) == 0
+        low = np.where(follows, segments.start, -np.inf)
+        high = np.where(np.roll(follows, -1), np.roll(segments.start, -1), np.inf)
+        position = points.T[segments.parameter]
+        segment, point = np.nonzero((low[:, None] <= position) & (position < high[:, None]))
+        values[segments.series[segment], point] = segments.formulas.evaluate(points)[segment, point]
+        return values
+
+    def of_metric(self, metric: str) -> StoredModels:
+        """The models of one metric."""
+        return self.take(np.asarray(pc.equal(self.column("metric"), metric)))
+
+    @property
+    def metrics(self) -> list[str]:
+        """The metrics of these models, in their order."""
+        return list(pc.unique(self.column("metric")).to_pylist())
+
+    @cached_property
     def measured(self) -> Floats:
         """The measured value at `info.largest`, or NaN where that run lacks the call path."""
         return np.asarray(self.column("measured"), dtype=float)
@@ -137,7 +169,12 @@ def time_metric(metrics: Mapping[str, MetricInfo]) -> str:
 
     def likeness(name: str) -> tuple[bool, ...]:
         info = metrics[name]
-        return name.lower() == "time", info.combine == "sum", bool(re.search("(?i)time", name)), info.unit in _TIME_UNITS
+        return (
+            name.lower() == "time",
+            info.combine == "sum",
+            bool(re.search("(?i)time", name)),
+            info.unit in _TIME_UNITS,
+        )
 
     return max(metrics, key=likeness)
 
@@ -198,19 +235,21 @@ def encode_models(metric: str, series: Series, models: Models, measured: Floats,
     raised = (models.flags[:, None] & np.array([flag.value for flag in Flag])) != 0
     words = pa.array([flag.words for flag in Flag]).take(np.nonzero(raised)[1])
     uncertain = np.isfinite(models.runner_up.constant)
-    runner_up = formula_texts(models.runner_up[uncertain], names).take(pa.array(uncertain.cumsum() - 1, mask=~uncertain))
+    runner_up = formula_texts(models.runner_up[uncertain], names).take(
+        pa.array(uncertain.cumsum() - 1, mask=~uncertain)
+    )
     columns = [
         series.callpaths,
         pa.repeat(metric, count),
         *_encode_formulas(models.formulas, names),
-        *(_finite(values) for values in (models.rss, models.adjusted_r2, models.smape)),
-        _lists(raised.sum(axis=1), words),
+        *(finite(values) for values in (models.rss, models.adjusted_r2, models.smape)),
+        lists(raised.sum(axis=1), words),
         runner_up,
         _encode_segments(models.segments, count, names),
         models.points,
-        _finite(measured),
+        finite(measured),
         series.paradigms,
-        _lists(np.full(count, models.forecast.shape[1]), pa.array(models.forecast.ravel())),
+        lists(np.full(count, models.forecast.shape[1]), pa.array(models.forecast.ravel())),
     ]
     return pa.table(columns, schema=SCHEMA)
 
@@ -243,8 +282,8 @@ def _encode_formulas(formulas: Formulas, names: Sequence[str]) -> list[pa.Array]
     present = (poly != 0) | (log_power != 0)
     parameter = pa.array(names, pa.string()).take(np.nonzero(present)[1])
     factors = pa.StructArray.from_arrays([parameter, poly[present], log_power[present]], fields=list(_FACTOR))
-    fields = [formulas.coefficients[used], _lists(present.sum(axis=1), factors)]
-    terms = _lists(used.sum(axis=1), pa.StructArray.from_arrays(fields, fields=list(_TERM)))
+    fields = [formulas.coefficients[used], lists(present.sum(axis=1), factors)]
+    terms = lists(used.sum(axis=1), pa.StructArray.from_arrays(fields, fields=list(_TERM)))
     return [formula_texts(formulas, names), pa.array(formulas.constant), terms]
 
 
@@ -252,12 +291,4 @@ def _encode_segments(segments: Segments, count: int, names: Sequence[str]) -> pa
     fields = [pa.array(names, pa.string()).take(segments.parameter), segments.start, segments.end]
     rows = pa.StructArray.from_arrays(fields + _encode_formulas(segments.formulas, names), fields=list(_SEGMENT))
     lengths = np.bincount(segments.series, minlength=count)
-    return _lists(lengths, rows, absent=pa.array(lengths == 0))
-
-
-def _lists(lengths: NDArray[np.integer], values: pa.Array, absent: pa.Array | None = None) -> pa.Array:
-    return pa.ListArray.from_arrays(np.concatenate([[0], lengths.cumsum()]).astype(np.int32), values, mask=absent)
-
-
-def _finite(values: Floats) -> pa.Array:
-    return pa.array(values, mask=~np.isfinite(values))
+    return lists(lengths, rows, absent=pa.array(lengths == 0))

@@ -9,6 +9,8 @@ from typing import Any
 
 import xxhash
 
+from ..results import Skipped
+
 SECONDS = frozenset({"s", "sec", "secs", "second", "seconds"})
 
 
@@ -60,14 +62,6 @@ class Source:
     def to_json(self) -> dict[str, Any]:
         """The fields in the types of JSON."""
         return {**vars(self), "metrics": {name: asdict(info) for name, info in self.metrics.items()}}
-
-
-@dataclass(frozen=True)
-class Skipped:
-    """An input that was not stored, and why."""
-
-    path: str
-    reason: str
 
 
 @dataclass(frozen=True)

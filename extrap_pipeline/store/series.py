@@ -73,7 +73,9 @@ class Rows:
         cell += _ranks(points, len(self.design.points))[self.point]
         order = np.argsort(cell, kind="stable")
         cell, value = cell[order], self.value[order]
-        slot = np.arange(len(cell)) - np.maximum.accumulate(np.where(np.diff(cell, prepend=-1), np.arange(len(cell)), 0))
+        slot = np.arange(len(cell)) - np.maximum.accumulate(
+            np.where(np.diff(cell, prepend=-1), np.arange(len(cell)), 0)
+        )
         starts = np.searchsorted(cell, np.arange(len(present) + 1) * width)
         depth = np.maximum.reduceat(slot, starts[:-1]) + 1 if len(cell) else slot
         first = 0

@@ -1,0 +1,55 @@
+PYTHON ?= python3
+UV := .venv-uv/bin/uv
+BIN := .venv/bin
+SCORER ?= ../shared/accuracy/score.py
+
+.PHONY: demo test lint setup peer bench accuracy stress samples screenshot clean
+
+demo: setup
+	$(BIN)/extrap-pipeline run sample_profiles/scorep --store build/demo-store --at p=16384 --report build/report.html
+
+test: setup
+	$(BIN)/pytest -n 2
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: setup peer
+	$(BIN)/python -m benchmarks $(ONLY)
+
+accuracy: setup
+	$(BIN)/python $(SCORER) --command $(BIN)/extrap-pipeline
+
+stress: setup
+	$(BIN)/python -m tests.kill_stress --kills 100
+
+samples: setup
+	$(BIN)/python -m sample_profiles.make_scorep
+	$(BIN)/python -m sample_profiles.make_text
+
+screenshot: demo
+	$(BIN)/python docs/screenshot.py build/report.html docs/report.png
+
+clean:
+	rm -rf .venv .venv-uv .venv-peer build
+
+setup: .venv/.ready
+	@mkdir -p build
+
+peer: .venv-peer/bin/extrap
+
+$(UV):
+	$(PYTHON) -m venv .venv-uv
+	.venv-uv/bin/pip install --quiet --disable-pip-version-check uv
+
+.venv/.ready: pyproject.toml uv.lock | $(UV)
+	$(UV) sync --quiet --frozen --all-extras --compile-bytecode --python $(PYTHON)
+	@touch $@
+
+# Extra-P needs NumPy 1, so it has an environment of its own.
+.venv-peer/bin/extrap: | $(UV)
+	$(UV) venv --quiet --allow-existing --python $(PYTHON) .venv-peer
+	$(UV) pip install --quiet --compile-bytecode --python .venv-peer extrap==4.2.5

@@ -1,0 +1,90 @@
+"""Timing whole processes, and the rows of the benchmark's table."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+OURS = Path(sys.executable).parent / "extrap-pipeline"
+PEER = ROOT / ".venv-peer" / "bin"
+MAKE_CUBE = Path(os.environ.get("EXTRAP_MAKE_CUBE", ROOT.parent / "shared" / "tools" / "make_cube.py"))
+ONE_CORE = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+
+# Linux counts a parent's memory into the peak of a child that it forks, so a small process starts the command.
+_LAUNCHER = """
+import os, subprocess, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(subprocess.Popen(sys.argv[2:]).pid, 0)
+figures = time.perf_counter() - start, usage.ru_maxrss / 1024, os.waitstatus_to_exitcode(status)
+print(*figures, file=open(sys.argv[1], "w"))
+"""
+
+
+@dataclass(frozen=True)
+class Timing:
+    """One process from start to end. `megabytes` is the peak of its largest process."""
+
+    seconds: float
+    megabytes: float
+    output: str
+
+
+@dataclass(frozen=True)
+class Figure:
+    """One row of the table: a measured value against a lower or an upper limit."""
+
+    work: str
+    value: float
+    unit: str  # such as "x" or "MB"
+    detail: str = ""  # the times behind a ratio
+    at_least: float | None = None
+    at_most: float | None = None
+
+    @property
+    def met(self) -> bool:
+        """Whether the value is within its limits."""
+        return (self.at_least is None or self.value >= self.at_least) and (
+            self.at_most is None or self.value <= self.at_most
+        )
+
+
+def timed(*command: object) -> Timing:
+    """Run a command with one BLAS thread. A failure stops the benchmark."""
+    with tempfile.NamedTemporaryFile("r") as figures:
+        launch = [sys.executable, "-S", "-c", _LAUNCHER, figures.name, *map(str, command)]
+        done = subprocess.run(launch, capture_output=True, text=True, env=os.environ | ONE_CORE, check=False)
+        seconds, megabytes, status = map(float, figures.read().split() or [0, 0, 1])
+    if status:
+        raise SystemExit(f"{' '.join(map(str, command))[:300]} failed:\n{done.stderr[-3000:]}")
+    return Timing(seconds, megabytes, done.stdout)
+
+
+def ours(*arguments: object) -> Timing:
+    """Time an `extrap-pipeline` command."""
+    return timed(OURS, *arguments)
+
+
+def median_of(measure: Callable[[], Timing], runs: int = 3) -> Timing:
+    """The run with the median time."""
+    return sorted((measure() for _ in range(runs)), key=lambda timing: timing.seconds)[runs // 2]
+
+
+def new_store(work: Path) -> Path:
+    """A path for a store that does not exist yet."""
+    return work / f"store-{time.monotonic_ns()}"
+
+
+def make_cube(folder: Path, *options: object) -> Path:
+    """A synthetic Score-P experiment, written unless it is there."""
+    if not MAKE_CUBE.exists():
+        raise SystemExit(f"{MAKE_CUBE} is missing. Set EXTRAP_MAKE_CUBE to the path of make_cube.py.")
+    if not folder.exists():
+        timed(sys.executable, MAKE_CUBE, folder, *options)
+    return folder

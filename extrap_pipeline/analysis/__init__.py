@@ -1,0 +1,1 @@
+"""From stored models to answers. Importing this package loads no numerical library."""

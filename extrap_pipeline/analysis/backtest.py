@@ -1,0 +1,88 @@
+"""How well the modeler predicts a user's own largest runs when they are hidden from it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import modeling
+from ..config import ModelSettings
+from ..errors import UsageError
+from ..execution import Executor
+from ..fitting import ROWS_FITTED_PER_SECOND, parts_of
+from ..profile import Floats
+from ..results import Backtest
+from ..store import Store
+from ..store.design import Design
+from ..store.models import ModelInfo
+from ..store.parts import Part
+
+FEWEST_VALUES = 4
+_EXACT = 1e-9
+
+
+@dataclass(frozen=True)
+class _Task:
+    part: Part
+    settings: ModelSettings
+    hidden: NDArray[np.bool_]  # for each point of the design
+
+
+def hidden_values(design: Design) -> dict[str, float]:
+    """The largest value of each parameter that has enough others left to fit."""
+    columns = {name: np.unique(column) for name, column in zip(design.parameters, design.points.T, strict=True)}
+    hidden = {name: float(values[-1]) for name, values in columns.items() if len(values) >= FEWEST_VALUES}
+    if not hidden:
+        raise UsageError(f"A backtest needs a parameter with {FEWEST_VALUES} or more values. Add runs at other scales.")
+    return hidden
+
+
+def backtest(store: Store, info: ModelInfo, executor: Executor) -> list[Backtest]:
+    """Fit without the runs at the `hidden_values`, and compare the predictions for them with what was measured."""
+    values, points = hidden_values(info.design), info.design.points
+    hidden = np.any([points[:, info.parameters.index(name)] == value for name, value in values.items()], axis=0)
+    tasks = [_Task(part, info.settings, hidden) for part in parts_of(store, info, executor)]
+    seconds = sum(task.part.rows for task in tasks) / ROWS_FITTED_PER_SECOND
+    outcomes = defaultdict(list)
+    for result in executor.map(_predict_hidden, tasks, "Backtesting", seconds):
+        for metric, outcome in result:
+            outcomes[metric].append(outcome)
+    return [_score(metric, values, np.hstack(outcome)) for metric, outcome in outcomes.items()]
+
+
+def _predict_hidden(task: _Task) -> Sequence[tuple[str, Floats]]:
+    """For each block: the truth, the prediction and its bounds, shaped (4, N). Values of 0 have no relative error."""
+    outcomes = []
+    for batch in task.part.batches():
+        hidden, points = task.hidden[batch.points], batch.sample.points
+        if hidden.all() or not hidden.any():
+            continue
+        calibration = modeling.calibrate(points[~hidden], batch.sample.values[:, ~hidden], task.settings)
+        for series in batch.blocks:
+            values = series.values[np.isfinite(series.values[:, ~hidden, 0]).any(axis=1)]
+            if len(values):
+                models = modeling.fit(points[~hidden], values[:, ~hidden], task.settings, calibration)
+                forecast = modeling.forecast(models.formulas, models.forecast, points[hidden])
+                truth = modeling.combine(values[:, hidden], task.settings.measure)
+                outcome = np.array([truth, forecast.prediction, forecast.lower, forecast.upper])
+                if (usable := (np.abs(truth) > 0) & np.isfinite(outcome).all(axis=0)).any():
+                    outcomes.append((batch.metric, outcome[:, usable]))
+    return outcomes
+
+
+def _score(metric: str, hidden: dict[str, float], outcome: Floats) -> Backtest:
+    truth, prediction, lower, upper = outcome
+    size, error = np.abs(truth), np.abs(prediction - truth)
+    return Backtest(
+        metric=metric,
+        hidden=hidden,
+        predictions=len(truth),
+        median_error=float(np.median(error / size)),
+        weighted_error=float(error.sum() / size.sum()),
+        cover=float(np.mean((lower - _EXACT * size <= truth) & (truth <= upper + _EXACT * size))),
+        median_width=float(np.median((upper - lower) / size)),
+    )

@@ -1,0 +1,102 @@
+"""Measurements and models as they are stored, in rows for people and scripts."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from .. import modeling
+from ..config import Names, View
+from ..errors import StoreError
+from ..pmnf.text import growth_texts
+from ..profile import Floats
+from ..store import Store, callpaths
+from ..store.columns import finite, lists
+from ..store.folder import choose_metrics
+from ..store.measurements import PARAMETER_PREFIX
+from ..store.models import StoredModels
+from ..store.series import read_outline, read_rows
+from .answer import Answer
+from .prediction import describe
+
+_SHOWN = ("callpath", "metric", "formula", "constant", "terms", "rss", "adjusted_r2", "smape", "flags", "runner_up")
+
+
+def measurements(store: Store, view: View, metric: Names, callpath: Names) -> Answer:
+    """One row per run, call path and metric, sorted by metric, call path, point and repetition."""
+    store.require_data()
+    metrics, chosen = choose_metrics(store.metrics, metric), None
+    if callpath:
+        paths = read_outline(store, view, metrics)[0]
+        chosen = paths.filter(callpaths.select(paths, callpath))
+    rows = read_rows(store, view, metrics, chosen)
+    rows = rows.take(np.lexsort((rows.repetition, rows.point, rows.callpath, rows.metric)))
+    parameters = zip(rows.design.names, rows.design.full.T, strict=True)
+    columns = {
+        "callpath": rows.callpaths.cast(pa.large_string()).take(rows.callpath),
+        "metric": pa.array(metrics, pa.large_string()).take(rows.metric),
+        **{PARAMETER_PREFIX + name: column[rows.point] for name, column in parameters},
+        "repetition": rows.repetition,
+        "value": rows.value,
+    }
+    return Answer(pa.table(columns), {"view": str(view), "units": {name: store.metrics[name].unit for name in metrics}})
+
+
+def show(models: StoredModels, detail: bool) -> Answer:
+    """The models in the order of the call tree, and on request the points behind each."""
+    order = np.argsort(callpaths.tree_order(models.callpaths))
+    models = models.take(np.lexsort((order, callpaths.positions(models.column("metric"), pa.array(models.metrics)))))
+    columns = {name: models.column(name) for name in (*_SHOWN, "segments", "points", "measured")}
+    columns["growth"] = growth_texts(models.formulas, models.info.parameters)
+    if detail:
+        columns["detail"] = pa.concat_arrays([_detail(models.of_metric(name)) for name in models.metrics])
+    return Answer(pa.table(columns), describe(models))
+
+
+def mean_intervals(values: Floats) -> tuple[Floats, Floats, Floats]:
+    """The mean over the last axis and its 95% t-interval. NaN is absent; one value alone has no interval."""
+    from scipy.special import stdtrit
+
+    count = np.isfinite(values).sum(axis=-1)
+    with np.errstate(all="ignore"):
+        mean = np.nansum(values, axis=-1) / count
+        error = np.sqrt(np.nansum((values - mean[..., None]) ** 2, axis=-1) / (count - 1) / count)
+    margin = stdtrit(np.arange(values.shape[-1] + 1) - 1.0, 0.975)[count] * error
+    return mean, mean - margin, mean + margin
+
+
+def measured_values(models: StoredModels) -> tuple[Floats, Floats]:
+    """The points (M, P) and the repetitions (S, M, R) behind models of one metric, in the order of the models."""
+    info = models.info
+    rows = read_rows(models.store, info.view, models.metrics, models.callpaths)
+    series = rows.series()
+    found = callpaths.positions(models.callpaths, series.callpaths)
+    absent = np.full((1, *series.values.shape[1:]), np.nan)  # for a call path whose runs were removed since
+    points = _in_parameters(rows.design.full[rows.measured()], rows.design.names, info.parameters)
+    return points, np.concatenate([series.values, absent])[found]
+
+
+def _in_parameters(points: Floats, names: Sequence[str], wanted: Sequence[str]) -> Floats:
+    if not set(wanted) <= set(names):
+        raise StoreError("The store's parameters have changed since it was modeled. Run `extrap-pipeline model`.")
+    return points[:, [names.index(name) for name in wanted]]
+
+
+def _detail(models: StoredModels) -> pa.Array:
+    points, values = measured_values(models)
+    count = np.isfinite(values).sum(axis=2)
+    present = count > 0
+    numbers = {
+        "value": modeling.combine(values, models.info.settings.measure),
+        **dict(zip(("mean", "lower", "upper"), mean_intervals(values), strict=True)),
+        "formula_value": models.formula_values(points),
+    }
+    point = np.nonzero(present)[1]
+    fields = {
+        **{PARAMETER_PREFIX + name: pa.array(points[point, k]) for k, name in enumerate(models.info.parameters)},
+        "repetitions": pa.array(count[present]),
+        **{name: finite(column[present]) for name, column in numbers.items()},
+    }
+    return lists(present.sum(axis=1), pa.StructArray.from_arrays(list(fields.values()), list(fields)))

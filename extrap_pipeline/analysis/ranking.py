@@ -1,0 +1,179 @@
+"""Ranking the models of one metric, by their value at a target or by their growth."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from ..config import Grouping, Names, check_choice
+from ..errors import unknown_name
+from ..pmnf.text import growth_texts
+from ..profile import Floats, Indices
+from ..store.columns import finite
+from ..store.models import ModelInfo, StoredModels, time_metric
+from . import totals
+from .answer import Answer
+from .prediction import as_points, describe, forecast_at
+
+HORIZON = 64
+"""A ranking by growth looks this many times past the largest run, and twice past it in the other parameters."""
+NEGLIGIBLE = 0.005
+"""What stays below this share of today's total even there is negligible."""
+EXPLAINED = 100
+"""So many of the first places get the scale at which they overtake today's leader."""
+_FARTHEST = 2.0**64
+
+
+def rank(
+    models: StoredModels,
+    point: Mapping[str, float] | None = None,
+    callpath: Names = None,
+    by: Grouping = "callpath",
+    along: str | None = None,
+    top: int | None = None,
+) -> Answer:
+    """Rank models of one metric. Shares are of the whole program, whichever call paths are selected."""
+    check_choice("grouping", by, Grouping)
+    info, program, chosen = models.info, totals.whole_program(models), models.selected(callpath)
+    along, groups = scaled_parameter(info, along), totals.group(chosen, by)
+    target = point or horizon(info, along)
+    forecast = forecast_at(chosen, as_points(target))
+    values = {name: groups.total(getattr(forecast, name)[:, 0]) for name in ("prediction", "lower", "upper")}
+    now, whole = groups.total(chosen.measured), _whole(program, target)
+    if point:
+        lead = groups.first_by(np.argsort(-forecast.prediction[:, 0], kind="stable"))
+        order = np.argsort(-values["prediction"], kind="stable")
+        extra = {
+            **values,
+            "formula_value": groups.total(chosen.formula_values(as_points(target))[:, 0]),
+            "share": _share(values["prediction"], whole["prediction"]),
+            **_possible_places(values["lower"], values["upper"]),
+        }
+    else:
+        scale = np.nansum(np.abs(program.measured))
+        negligible = np.fmax(np.abs(forecast.prediction[:, 0]), np.abs(chosen.measured)) <= NEGLIGIBLE * scale
+        by_growth = _order_by_growth(chosen, along, negligible, forecast.prediction[:, 0])
+        lead = groups.first_by(by_growth)
+        negligible = np.fmax(np.abs(values["prediction"]), np.abs(now)) <= NEGLIGIBLE * scale
+        order = np.lexsort((np.argsort(by_growth)[lead], negligible))
+        extra = {"negligible": negligible}
+    order, leader = order[:top], int(np.argmax(np.nan_to_num(now, nan=-np.inf)))
+    numbers = {"measured": now, "measured_share": _share(now, whole["measured"]), **extra}
+    columns = {
+        **_names(chosen.take(lead[order]), groups, order, by),
+        **{name: finite(v[order]) if v.dtype.kind == "f" else pa.array(v[order]) for name, v in numbers.items()},
+        "overtakes_at": finite(_overtaking(chosen, groups, order, leader, point or info.largest, along)),
+    }
+    is_time = totals.adds_up(models) and models.metrics[0] == time_metric(info.metrics)
+    facts = {
+        **describe(models),
+        "at": dict(point) if point else None,
+        "along": along,
+        "by": by,
+        "ranked": len(groups.names),
+        "leader": groups.names[leader].as_py(),
+        "total": whole if point else {"measured": whole["measured"]},
+        "fastest": totals.fastest_scale(program, point or info.largest) if is_time else None,
+    }
+    return Answer(pa.table(columns), facts)
+
+
+def scaled_parameter(info: ModelInfo, along: str | None = None) -> str | None:
+    """The parameter in which growth counts first: the named one, the number of processes, or else the first."""
+    if along is not None and along not in info.parameters:
+        raise unknown_name("modeled parameter", along, info.parameters)
+    usual = info.design.process_parameter
+    return along or (usual if usual in info.parameters else next(iter(info.parameters), None))
+
+
+def horizon(info: ModelInfo, along: str | None) -> dict[str, float]:
+    """The point at which a ranking by growth judges what is negligible."""
+    return {name: value * (HORIZON if name == along else 2) for name, value in info.largest.items()}
+
+
+def _whole(program: StoredModels, target: Mapping[str, float]) -> dict[str, float | None]:
+    """The sums over the program. The bounds assume that all errors point one way, so they are on the safe side."""
+    forecast = forecast_at(program, as_points(target))
+    parts = {
+        "measured": program.measured,
+        **{name: getattr(forecast, name) for name in ("prediction", "lower", "upper")},
+    }
+    sums = {name: float(np.nansum(values)) for name, values in parts.items()}
+    return {name: total if totals.adds_up(program) and np.isfinite(total) else None for name, total in sums.items()}
+
+
+def _share(values: Floats, whole: float | None) -> Floats:
+    return values / whole if whole else np.full(len(values), np.nan)
+
+
+def _possible_places(lower: Floats, upper: Floats) -> dict[str, NDArray[Any]]:
+    """The best and the worst place that each row could take within the intervals."""
+    lower, upper = np.nan_to_num(lower, nan=-np.inf), np.nan_to_num(upper, nan=np.inf)
+    best = 1 + len(lower) - np.searchsorted(np.sort(lower), upper, side="right")
+    worst = len(upper) - np.searchsorted(np.sort(upper), lower, side="left")
+    return {"best_rank": best, "worst_rank": worst, "separated": best == worst}
+
+
+def _order_by_growth(models: StoredModels, along: str | None, negligible: NDArray[np.bool_], far: Floats) -> Indices:
+    """Growth in the scaled parameter decides, then growth in all together, then the value at the horizon."""
+    poly, log = models.formulas.growth()
+    first_poly, first_log = models.formulas.growth(models.info.parameters.index(along)) if along else (poly, log)
+    return np.lexsort((-far, -log, -poly, -first_log, -first_poly, negligible))
+
+
+def _names(leads: StoredModels, groups: totals.Groups, order: Indices, by: Grouping) -> dict[str, pa.Array]:
+    """The text columns. A group of several has no formula, and the growth and flags of its leading member."""
+    members = np.bincount(groups.member_of)[order]
+    columns = {
+        "rank": pa.array(np.arange(1, len(order) + 1)),
+        "callpath": groups.names.take(order),
+        "metric": leads.column("metric"),
+        "formula": leads.column("formula").take(pa.array(np.arange(len(order)), mask=members > 1)),
+        "growth": growth_texts(leads.formulas, leads.info.parameters),
+        "flags": leads.column("flags"),
+    }
+    return columns if by == "callpath" else {**columns, "members": pa.array(members), "leading_member": leads.callpaths}
+
+
+def _overtaking(
+    models: StoredModels,
+    groups: totals.Groups,
+    order: Indices,
+    leader: int,
+    point: Mapping[str, float],
+    along: str | None,
+) -> Floats:
+    """The least value of `along`, from the largest run on, at which each of the first rows passes the leader."""
+    result = np.full(len(order), np.nan)
+    if along is None or (start := models.info.largest[along]) <= 0:
+        return result
+    rows = order[:EXPLAINED]
+    place = np.full(len(groups.names), -1)
+    place[rows] = np.arange(len(rows))
+    member_of = place[groups.member_of]
+    rivals, ahead = models.take(member_of >= 0), models.take(groups.member_of == leader)
+    member_of = member_of[member_of >= 0]
+
+    def leads(scales: Floats) -> NDArray[np.bool_]:
+        """Whether each row is above the leader at its own scale."""
+        own = forecast_at(rivals, as_points(point, along, scales[member_of, None])).prediction[:, 0]
+        distinct, index = np.unique(scales, return_inverse=True)
+        bar = forecast_at(ahead, as_points(point, along, distinct)).prediction.sum(axis=0)[index]
+        return np.asarray((np.bincount(member_of, own, len(rows)) > bar * (1 + 1e-9)) & (rows != leader))
+
+    high = np.full(len(rows), np.inf)
+    for scale in start * 4.0 ** np.arange(max(np.log2(_FARTHEST / start) // 2, 0) + 1):
+        high[np.isinf(high) & leads(np.full(len(rows), scale))] = scale
+    found = np.isfinite(high)
+    high[~found] = start
+    low = np.maximum(high / 4, start)
+    for _ in range(14 if (low < high).any() else 0):
+        middle = np.sqrt(low * high)
+        passed = leads(middle)
+        low, high = np.where(passed, low, middle), np.where(passed, middle, high)
+    result[: len(rows)] = np.where(found, high, np.nan)
+    return result

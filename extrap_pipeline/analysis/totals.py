@@ -1,0 +1,107 @@
+"""The whole program, and sums over groups of its call paths."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..config import Grouping
+from ..errors import UsageError
+from ..profile import Floats, Indices
+from ..store import callpaths
+from ..store.models import StoredModels
+from .prediction import as_points, forecast_at
+
+_KINDS = ("computation", "OpenMP", "GPU", "MPI")
+_DOUBLINGS = 24
+_FASTER_BY = 1e-9
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Models that are added up under common names."""
+
+    names: pa.Array
+    member_of: Indices  # for each model, the position of its name
+
+    def total(self, values: Floats) -> Floats:
+        """Sums over the members, of values shaped (S,). A group in which all are NaN stays NaN."""
+        known = np.isfinite(values)
+        sums = np.bincount(self.member_of, np.where(known, values, 0), len(self.names))
+        return np.where(np.bincount(self.member_of, known, len(self.names)) > 0, sums, np.nan)
+
+    def first_by(self, order: Indices) -> Indices:
+        """For each group, the member that comes first in this order of all models."""
+        first = np.zeros(len(self.names), np.int64)
+        first[self.member_of[order[::-1]]] = order[::-1]
+        return first
+
+
+def group(models: StoredModels, by: Grouping) -> Groups:
+    """Each call path alone, or those of one region or one kind together."""
+    if by == "callpath":
+        return Groups(models.callpaths, np.arange(len(models)))
+    if models.info.view.inclusive or not adds_up(models):
+        raise UsageError(f"--by {by} adds values up, which is wrong for inclusive ones and for minima and maxima.")
+    coded = (callpaths.regions(models.callpaths) if by == "region" else kinds(models)).dictionary_encode()
+    return Groups(coded.dictionary, np.asarray(coded.indices, dtype=np.int64))
+
+
+def kinds(models: StoredModels) -> pa.Array:
+    """`MPI`, `OpenMP`, `GPU` or `computation` for each model, by what the profiler said or else by name."""
+    paradigm, regions = models.column("paradigm").fill_null(""), callpaths.regions(models.callpaths)
+
+    def either(paradigms: str, names: pa.Array, pattern: str) -> Floats:
+        said = pc.match_substring_regex(paradigm, f"^({paradigms})$")
+        return np.asarray(pc.or_(said, pc.match_substring_regex(names, pattern)))
+
+    tests = [
+        np.ones(len(models), bool),
+        either("openmp", regions, r"^(!\$omp|_*GOMP_|gomp_|omp_|__kmp)"),
+        either("cuda|hip|opencl|openacc", regions, r"^(<gpu |cu(da)?[A-Z]|hip[A-Z])"),
+        either("mpi", models.callpaths, r"(^|->)(P?MPI_[A-Z]|p?mpi_[a-z_]+_(->|$))"),  # with what the library calls
+    ]
+    return pa.array(_KINDS).take((np.array(tests) * np.arange(len(_KINDS))[:, None]).max(axis=0))
+
+
+def adds_up(models: StoredModels) -> bool:
+    """Whether the values of these models' metric may be summed."""
+    return all(models.info.metrics[name].combine == "sum" for name in models.metrics)
+
+
+def whole_program(models: StoredModels) -> StoredModels:
+    """The models of one metric whose sum is the whole program: all of them, or the roots if they are inclusive."""
+    return models.take(callpaths.parents(models.callpaths) < 0) if models.info.view.inclusive else models
+
+
+def fastest_scale(models: StoredModels, point: Mapping[str, float]) -> dict[str, float | None] | None:
+    """Under strong scaling, the number of processes at which the time per process is least, and that time.
+
+    `models` are the whole program. The number is None if the time still falls at 2^24 times the smallest run.
+    The result is None unless the time falls from the smallest run on.
+    """
+    design, name = models.info.design, models.info.design.process_parameter
+    if name not in design.parameters or (measured := design.points[:, design.parameters.index(name)]).min() <= 0:
+        return None
+
+    def per_process(counts: Floats) -> Floats:
+        totals = [np.nansum(forecast_at(models, one).prediction) for one in as_points(point, name, counts)[:, None]]
+        return np.array(totals) / (counts if models.info.view.reduce == "sum" else 1)
+
+    start = per_process(measured.min() * np.array([1.0, 2.0]))
+    if not start[1] < 0.9 * start[0]:
+        return None
+    counts = measured.min() * 2.0 ** np.arange(_DOUBLINGS + 1)
+    times = per_process(counts)
+    if not (rising := np.flatnonzero(np.diff(times) > -_FASTER_BY * times[1:])).size:
+        return {"processes": None, "time": float(times[-1])}
+    best = counts[rising[0]]
+    for width in (1, 1 / 4, 1 / 16):
+        counts = np.maximum((best * 2 ** np.linspace(-width, width, 9)).round(), 1)
+        times = per_process(counts)
+        best = counts[times.argmin()]
+    return {"processes": float(best), "time": float(times.min())}

@@ -1,0 +1,71 @@
+"""Results on stdout, as a table, JSON or CSV."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from ..errors import ExtrapError
+from .layout import paragraph
+from .options import FormatName
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Row = dict[str, Any]
+_ROWS_AT_ONCE = 20_000
+
+
+def emit(result: pd.DataFrame | list[Row], format: FormatName, table: Callable[[], Iterable[str]]) -> None:
+    """Print all rows as JSON or CSV, or else the lines that `table` gives."""
+    with _writing_stdout():
+        if format == "table":
+            for line in table():
+                typer.echo(line)
+        elif format == "json":
+            opening = "[\n"
+            for start in range(0, len(result), _ROWS_AT_ONCE):
+                part = result[start : start + _ROWS_AT_ONCE]
+                rows = part if isinstance(part, list) else records(part)
+                sys.stdout.write(opening + ",\n".join(map(json.JSONEncoder(allow_nan=False).encode, rows)))
+                opening = ",\n"
+            sys.stdout.write("\n]\n" if len(result) else "[]\n")
+        else:
+            import pandas as pd
+
+            from ..export.delimited import write_csv
+
+            write_csv(pd.DataFrame(result), sys.stdout)
+
+
+def records(frame: pd.DataFrame) -> list[Row]:
+    """The rows as dicts of plain values, with None for what is missing or not finite."""
+    columns = []
+    for name in frame.columns:
+        column = frame[name].replace([math.inf, -math.inf], math.nan) if frame[name].dtype.kind == "f" else frame[name]
+        columns.append((column.astype(object).where(column.notna(), None) if column.hasnans else column).tolist())
+    return [dict(zip(frame.columns, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def left_out(shown: int, total: int, noun: str) -> list[str]:
+    """The line that says that a table is shortened, if it is."""
+    text = f"{total - shown:,} more {noun} are left out. --top N shows more, and --format csv all."
+    return [paragraph(text)] if total > shown else []
+
+
+@contextmanager
+def _writing_stdout() -> Iterator[None]:
+    try:
+        yield
+        sys.stdout.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python fails again as it exits
+        if not isinstance(error, BrokenPipeError):  # a reader such as `head` has seen enough, which is no fault
+            raise ExtrapError(f"Cannot write the output: {error.strerror}. Check the free space.") from error

@@ -1,0 +1,111 @@
+"""`rank`: what dominates at scale."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated, Any
+
+import typer
+
+from .. import api
+from ..config import DEFAULT_STORE, Grouping
+from . import options as o
+from .layout import counted, heading, interval, number, paragraph, percent, point, shortened, table, with_unit
+from .output import Row, emit, left_out, records
+
+_ROWS = 15
+_NOUNS = {"callpath": "call path", "region": "region", "kind": "kind"}
+
+
+def rank(
+    context: typer.Context,
+    at: o.At = None,
+    store: o.Store = DEFAULT_STORE,
+    metric: Annotated[str | None, typer.Option(metavar="NAME", help="The metric.  [default: time]")] = None,
+    callpath: o.Callpath = None,
+    where: o.Where = None,
+    by: Annotated[
+        Grouping, typer.Option(help="Add up a region's call paths, or all of computation, MPI, OpenMP and GPU.")
+    ] = "callpath",
+    along: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The parameter that is scaled up.  [default: the processes]")
+    ] = None,
+    top: o.Top = None,
+    format: o.Format = "table",
+) -> None:
+    """Rank call paths by their value at a target, or by growth.
+
+    \b
+    Examples:
+      extrap-pipeline rank --at p=4096,size=45
+      extrap-pipeline rank --at p=65536 --by kind
+      extrap-pipeline rank --metric bytes_sent --callpath '*MPI_*'
+    """
+    frame = api.rank(**o.forwarded(context, "top"), top=_ROWS if top is None and format == "table" else top)
+    emit(frame, format, lambda: ranking_lines(records(frame), frame.attrs))
+
+
+def ranking_lines(rows: Sequence[Row], facts: Mapping[Any, Any]) -> Iterator[str]:
+    """A ranking with each row's formula below it, then the whole program."""
+    ((metric, unit),) = facts["units"].items()
+    noun, now = _NOUNS[facts["by"]], point(facts["largest_run"]) or "the only point"
+    by_growth = f"by growth in {facts['along']}" if facts["along"] else "by size"
+    title = f"at {point(facts['at'])}" if facts["at"] else by_growth
+    yield heading(f"{with_unit(metric, unit)} {title} ({facts['view']})")
+    columns = {">#": [_place(row) for row in rows], noun.capitalize(): [row["callpath"] for row in rows]}
+    if not facts["at"]:
+        columns["Growth"] = [row["growth"] for row in rows]
+    columns[">Now"] = [number(row["measured"]) for row in rows]
+    columns[">Share"] = [percent(row["measured_share"]) for row in rows]
+    if facts["at"]:
+        columns[">Predicted"] = [number(row["prediction"]) for row in rows]
+        columns[">Share "] = [percent(row["share"]) + " " for row in rows]
+        columns["95% interval"] = [interval(row["lower"], row["upper"]) for row in rows]
+    yield from table(list(columns), list(zip(*columns.values(), strict=True)), 1, [_note(row, facts) for row in rows])
+    yield from left_out(len(rows), facts["ranked"], f"{noun}s")
+    yield ""
+    legend = f"Now is the largest run, {now}, where {shortened(facts['leader'], 70)} leads."
+    if any(row.get("separated") is False for row in rows):
+        legend += " ~ marks a place that the intervals cannot separate from another."
+    yield paragraph(legend)
+    yield from _whole_program(facts, unit)
+
+
+def _place(row: Row) -> str:
+    return "~" * (row.get("separated") is False) + str(row["rank"])
+
+
+def _note(row: Row, facts: Mapping[Any, Any]) -> str:
+    if row["formula"] is not None:
+        parts = [row["formula"]]
+    else:
+        parts = [f"{counted(row['members'], 'call path')}, led by {shortened(row['leading_member'], 60)}"]
+    if facts["at"] and "forecast departs from formula" in row["flags"]:
+        parts[0] += f" = {number(row['formula_value'])}" * (row["formula"] is not None)
+    if (scale := row["overtakes_at"]) is not None:
+        along = facts["along"]
+        already = scale <= facts["largest_run"][along]
+        parts.append("above today's leader" if already else f"overtakes today's leader at {along}={_rounded(scale)}")
+    flags = [*row["flags"], *["negligible"] * bool(row.get("negligible"))]
+    return "; ".join(parts) + f"  [{', '.join(flags)}]" * bool(flags)
+
+
+def _rounded(scale: float) -> str:
+    return number(float(f"{scale:.2g}"))
+
+
+def _whole_program(facts: Mapping[Any, Any], unit: str) -> Iterator[str]:
+    total, unit = facts["total"], f" {unit}".rstrip()
+    if total["measured"] is not None and total.get("prediction") is not None:
+        bounds = interval(total["lower"], total["upper"])
+        yield paragraph(
+            f"Whole program: {number(total['measured'])}{unit} now, and {number(total['prediction'])}{unit} "
+            f"({bounds}) at {point(facts['at'])}."
+        )
+    if (fastest := facts["fastest"]) and fastest["processes"] is None:
+        yield paragraph("The time per process falls with more processes, and the models show no point where it stops.")
+    elif fastest:
+        yield paragraph(
+            f"It stops getting faster at about {_rounded(fastest['processes'])} processes, "
+            f"with {number(fastest['time'])}{unit} per process."
+        )

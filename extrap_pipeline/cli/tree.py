@@ -1,0 +1,82 @@
+"""The table of `show`: a call tree with formulas, or each model with its points."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from .layout import heading, interval, number, paragraph, shortened, table, width, with_unit
+from .output import Row, left_out, records
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_ROWS = 40
+_DETAILED_ROWS = 10
+_DEEPEST_INDENT = 12
+
+
+def model_tree_lines(frame: pd.DataFrame, top: int | None) -> Iterator[str]:
+    """For each metric, its largest call paths in the order of the tree."""
+    detailed = "detail" in frame
+    for metric, own in frame.groupby("metric", sort=False):
+        largest = own["measured"].abs().rank(ascending=False, method="first", na_option="bottom")
+        rows = records(own[largest <= (top or (_DETAILED_ROWS if detailed else _ROWS))])
+        yield heading(f"{with_unit(str(metric), frame.attrs['units'][metric])} ({frame.attrs['view']})")
+        if detailed:
+            yield from (line for row in rows for line in _detail_lines(row))
+        else:
+            yield from _tree_lines(rows, own)
+        yield from left_out(len(rows), len(own), "call paths, with smaller values,")
+        yield ""
+
+
+def _tree_lines(rows: Sequence[Row], everything: pd.DataFrame) -> list[str]:
+    """The rows with their callers. A caller that was not selected stands without a formula."""
+    chains = [row["callpath"].split("->") for row in rows]
+    paths = list(dict.fromkeys("->".join(chain[: k + 1]) for chain in chains for k in range(len(chain))))
+    known = {row["callpath"]: row for row in records(everything[everything["callpath"].isin(paths)])}
+    cells, notes = [], []
+    for path in paths:
+        depth, row = path.count("->"), known.get(path)
+        indent = "  " * depth if depth <= _DEEPEST_INDENT else f"{depth:<{2 * _DEEPEST_INDENT}}"
+        name = indent + shortened(path.rpartition("->")[2], max(width() * 2 // 5 - len(indent), 24))
+        cells.append([name, number(row["measured"]), _described(row)] if row else [name, "", ""])
+        notes.append("; ".join(_segment_texts(row)) if row else "")
+    return table(["Call tree", ">Largest run", "Formula"], cells, None, notes)
+
+
+def _described(row: Row) -> str:
+    return str(row["formula"] + f"  [{', '.join(row['flags'])}]" * bool(row["flags"]))
+
+
+def _segment_texts(row: Row) -> list[str]:
+    return [f"{s['parameter']}={s['start']:.12g} to {s['end']:.12g}: {s['formula']}" for s in row["segments"] or ()]
+
+
+def _detail_lines(row: Row) -> Iterator[str]:
+    yield ""
+    yield heading(row["callpath"])
+    quality = f"RSS {number(row['rss'])}, adjusted R^2 {number(row['adjusted_r2'], 4)}, SMAPE {number(row['smape'])}%"
+    runner_up = [f"Runner-up: {row['runner_up']}"] if row["runner_up"] else []
+    for text in (f"Model: {_described(row)}", *_segment_texts(row), *runner_up, quality):
+        yield paragraph(text, "  ")
+    parameters = [name for name in next(iter(row["detail"]), ()) if name.startswith("param_")]
+    headers = [
+        *(">" + name.removeprefix("param_") for name in parameters),
+        ">Runs",
+        ">Mean",
+        "95% t-interval",
+        ">Model",
+    ]
+    cells = [
+        [
+            *(f"{at[name]:.12g}" for name in parameters),
+            str(at["repetitions"]),
+            number(at["mean"], 4),
+            interval(at["lower"], at["upper"], 4),
+            number(at["formula_value"], 4),
+        ]
+        for at in row["detail"]
+    ]
+    yield from ("  " + line for line in table(headers, cells))

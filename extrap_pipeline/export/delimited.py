@@ -1,0 +1,31 @@
+"""CSV in which names stay text when a spreadsheet opens it."""
+
+from __future__ import annotations
+
+import json
+from typing import TYPE_CHECKING, TextIO
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_FORMULA_START = r"([=+\-@\t\r])"
+
+
+def write_csv(frame: pd.DataFrame, stream: TextIO) -> None:
+    """Text that a spreadsheet would run as a formula gets a leading `'`. Lists and dicts are written as JSON."""
+    from pandas.api.types import is_numeric_dtype
+
+    frame = frame.copy(deep=False)
+    for name in frame.columns:
+        column = frame[name]
+        if not is_numeric_dtype(column):
+            if column.dtype == object:
+                column = column.map(_as_text, na_action="ignore")
+            risky = column.astype("string").str.match(_FORMULA_START, na=False)
+            frame[name] = column.mask(risky, "'" + column[risky].astype("string")) if risky.any() else column
+    frame.columns = frame.columns.str.replace(f"^{_FORMULA_START}", r"'\1", regex=True)
+    frame.to_csv(stream, index=False, lineterminator="\n")
+
+
+def _as_text(cell: object) -> str:
+    return json.dumps(cell, ensure_ascii=False) if isinstance(cell, list | dict) else str(cell)

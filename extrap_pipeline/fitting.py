@@ -1,0 +1,166 @@
+"""From a store's measurements to its models: parts go to workers, and their models come back as files."""
+
+from __future__ import annotations
+
+import logging
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from . import modeling
+from .config import ModelSettings, View
+from .errors import UsageError, listing
+from .execution import Executor
+from .profile import Floats
+from .store import Store, files
+from .store.design import Design, largest
+from .store.folder import choose_metrics
+from .store.models import SCHEMA, ModelInfo, StoredModels, encode_models, read_info, time_metric, write_models
+from .store.parts import Part, cut_into_parts
+
+STRONG_SCALING_SLOPE = -0.3
+ROWS_FITTED_PER_SECOND = 1e6
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Task:
+    part: Part
+    settings: ModelSettings
+    file: Path | None  # None keeps the models in memory
+
+
+@dataclass
+class _Fitted:
+    """What a task reports: its models unless they went to a file, their number, and the total at each point."""
+
+    tables: list[pa.Table] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)
+    totals: dict[str, Floats] = field(default_factory=dict)
+
+
+def fit_store(
+    store: Store,
+    view: View,
+    settings: ModelSettings,
+    metrics: Sequence[str],
+    globs: Sequence[str],
+    executor: Executor,
+) -> tuple[ModelInfo, bool]:
+    """Replace the models of a locked store unless they are current. Says whether it did."""
+    store.require_data()
+    wanted = _describe(store, view, settings, metrics, globs)
+    try:
+        stored = read_info(store)
+    except files.DamagedFileError:
+        stored = None
+    if stored and _recipe(stored) == _recipe(wanted):
+        return stored, False
+    if stored and (metrics or globs) and stored.selection != wanted.selection:
+        log.info("The store's models are replaced by those of this selection. Run `model` without one to fit all.")
+    folder = store.staging.absolute()
+    parts = parts_of(store, wanted, executor)
+    tasks = [_Task(part, settings, folder / f"models-{k}.arrow") for k, part in enumerate(parts)]
+    info, _ = _fit(tasks, wanted, executor)
+    write_models(store, info, (table for task in tasks if task.file for table in _read_back(task.file)))
+    return info, True
+
+
+def fit_slice(models: StoredModels, view: View, metrics: Sequence[str]) -> StoredModels:
+    """Models of another view of the same store, with the same settings. They are not stored."""
+    info = _describe(models.store, view, models.info.settings, metrics, models.info.selection["callpath"])
+    tasks = [_Task(part, info.settings, None) for part in parts_of(models.store, info, Executor())]
+    info, tables = _fit(tasks, info, Executor())
+    return StoredModels(models.store, info, pa.concat_tables(tables))
+
+
+def _describe(
+    store: Store, view: View, settings: ModelSettings, metrics: Sequence[str], globs: Sequence[str]
+) -> ModelInfo:
+    design = Design.of(store, view)
+    top = dict(zip(design.parameters, design.points[largest(design.points)].tolist(), strict=True))
+    selection = {"metric": sorted(set(metrics)), "callpath": list(globs)}
+    chosen = {name: store.metrics[name] for name in sorted(choose_metrics(store.metrics, metrics))}
+    return ModelInfo(version("extrap-pipeline"), store.data_version, view, settings, selection, design, top, chosen, [])
+
+
+def _recipe(info: ModelInfo) -> tuple[object, ...]:
+    return info.release, info.data_version, info.view, info.settings, info.selection
+
+
+def parts_of(store: Store, info: ModelInfo, executor: Executor) -> list[Part]:
+    """The parts that hold the series of these models."""
+    globs = info.selection["callpath"]
+    return cut_into_parts(store, info.view, list(info.metrics), globs, modeling.CALIBRATION_SERIES, executor)
+
+
+def _fit(tasks: Sequence[_Task], info: ModelInfo, executor: Executor) -> tuple[ModelInfo, list[pa.Table]]:
+    results = executor.map(_fit_part, tasks, "Fitting", sum(t.part.rows for t in tasks) / ROWS_FITTED_PER_SECOND)
+    counts = sum((result.counts for result in results), Counter())
+    if not counts:
+        raise UsageError("No measured value fits the selection. Widen --metric, --callpath or --where.")
+    metrics = {name: replace(metric, rows=counts[name]) for name, metric in info.metrics.items() if counts[name]}
+    time = time_metric(metrics)
+    total = np.sum([result.totals[time] for result in results if time in result.totals], axis=0)
+    hints = [*_design_hints(tasks[0].part.store, info), *_strong_scaling_hint(info, time, total)]
+    return replace(info, metrics=metrics, hints=hints), [table for result in results for table in result.tables]
+
+
+def _fit_part(task: _Task) -> _Fitted:
+    design, settings, result = Design.of(task.part.store, task.part.view), task.settings, _Fitted()
+    top = largest(design.points)
+    for batch in task.part.batches():
+        calibration = modeling.calibrate(batch.sample.points, batch.sample.values, settings)
+        total = result.totals[batch.metric] = np.zeros(len(design.points))
+        for series in batch.blocks:
+            models = modeling.fit(series.points, series.values, settings, calibration)
+            at_top = series.values[:, batch.points == top]
+            measured = modeling.combine(at_top, settings.measure)[:, 0] if at_top.size else np.full(len(models), np.nan)
+            result.tables.append(encode_models(batch.metric, series, models, measured, design.parameters))
+            result.counts[batch.metric] += len(models)
+            total[batch.points] += np.nansum(series.values[:, :, 0], axis=0)
+    if task.file:
+        with files.reporting_write_errors(task.file), pa.ipc.new_stream(str(task.file), SCHEMA) as stream:
+            for table in result.tables:
+                stream.write_table(table)
+        result.tables = []
+    return result
+
+
+def _read_back(file: Path) -> Iterator[pa.Table]:
+    with pa.OSFile(str(file)) as source:
+        if len(table := pa.ipc.open_stream(source).read_all()):
+            yield table
+
+
+def _design_hints(store: Store, info: ModelInfo) -> Iterator[str]:
+    design = info.design
+    if not design.parameters:
+        yield "All runs are at one point, so each model is a constant. Add runs at other scales, five or more."
+    few = [name for name, column in zip(design.parameters, design.points.T, strict=True) if len(set(column)) < 5]
+    if few:
+        yield f"Fewer than five values of {listing(few)} were measured, which is little to tell growth from."
+    if info.view.reduce not in ("mean", "sum") and not all(source.has_locations for source in store.sources.values()):
+        yield f"Some inputs have one value per run and no ranks. For them --reduce {info.view.reduce} is that value."
+
+
+def _strong_scaling_hint(info: ModelInfo, metric: str, total: Floats) -> Iterator[str]:
+    """Point out a total that falls with the number of processes, by a regression of logarithms on all parameters."""
+    design, name = info.design, info.design.process_parameter
+    usable = (total > 0) & (design.points > 0).all(axis=1)
+    if info.view.reduce == "sum" or name not in design.parameters or usable.sum() < 3:
+        return
+    logs = np.log(np.column_stack([design.points, total])[usable])
+    logs -= logs.mean(axis=0)
+    slope = np.linalg.lstsq(logs[:, :-1], logs[:, -1])[0][design.parameters.index(name)]
+    if slope < STRONG_SCALING_SLOPE:
+        yield (
+            f"The total {metric} falls like {name}^{slope:.2f}, which looks like strong scaling. These models are per "
+            "process. --scaling strong models the sum over all processes instead, where ideal scaling is a constant."
+        )

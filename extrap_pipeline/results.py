@@ -1,0 +1,109 @@
+"""What the commands that change or describe a store return."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """An input that was not stored, and why."""
+
+    path: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What a store holds. A run is one repetition at one point; an input is a profile or a table."""
+
+    inputs: int
+    runs: int
+    points: int
+    repetitions: tuple[int, int]  # the fewest and the most at one point
+    parameters: dict[str, list[float]]  # the values of each; one with a single value is not modeled
+    metrics: dict[str, str]  # with their units
+    readers: list[str]
+
+
+@dataclass(frozen=True)
+class IngestResult:
+    """What became of the inputs, and what the store holds now or, after a dry run, would hold."""
+
+    contents: Contents
+    added: int
+    replaced: int
+    unchanged: int
+    copies: int
+    excluded: int  # by `where`
+    skipped: Sequence[Skipped]
+    dry_run: bool
+
+
+@dataclass(frozen=True)
+class Backtest:
+    """How the predictions for hidden runs did in one metric. Errors and widths are relative to the measured value."""
+
+    metric: str
+    hidden: dict[str, float]  # the runs with any of these values
+    predictions: int
+    median_error: float
+    weighted_error: float  # the sum of the errors over the sum of the values, in which large call paths count most
+    cover: float  # the share of measured values inside their 95% interval
+    median_width: float
+
+
+@dataclass(frozen=True)
+class ModelResult:
+    """The models of a store. `refitted` is false where they were current already."""
+
+    models: dict[str, int]  # how many each metric has
+    parameters: list[str]
+    view: str
+    refitted: bool
+    hints: list[str]
+    backtest: list[Backtest] | None = None
+
+
+@dataclass(frozen=True)
+class RunResult:
+    """The outcome of each stage of `run`. After a dry run there is only `ingest`."""
+
+    ingest: IngestResult
+    model: ModelResult | None = None
+    seconds: dict[str, float] = field(default_factory=dict)
+    verdicts: pd.DataFrame | None = None  # as from `check`, if there were expectations
+    _ranking: Any = field(default=None, repr=False)
+
+    @cached_property
+    def ranking(self) -> pd.DataFrame | None:
+        """The top of the ranking, as from `rank`."""
+        return None if self._ranking is None else self._ranking.frame()
+
+
+@dataclass(frozen=True)
+class Damage:
+    """A file of the store that is damaged or lost, and how to get it back."""
+
+    file: str
+    cause: str
+    remedy: str
+
+
+@dataclass(frozen=True)
+class Status:
+    """What a store holds. `models` is None without models, and `damage` is None unless the store was verified."""
+
+    path: str
+    format_version: int
+    contents: Contents
+    skipped: Sequence[Skipped]
+    inputs: list[dict[str, Any]]  # each with its path, reader, fingerprint, parameters, runs, metadata and notes
+    models: dict[str, Any] | None  # `count`, `current`, `view`, `settings` and `hints`
+    damage: list[Damage] | None = None
