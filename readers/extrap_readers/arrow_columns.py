@@ -38,12 +38,12 @@ def to_floats(column: pa.Array | pa.ChunkedArray) -> Floats:
     )
 
 
-def to_coded(column: pa.ChunkedArray, missing: str = "") -> Coded:
-    """A text column, with `missing` for null and for the empty text."""
+def to_coded(column: pa.ChunkedArray) -> Coded:
+    """A text column, with the empty text for null."""
     encoded = (column if pa.types.is_dictionary(column.type) else column.dictionary_encode()).combine_chunks()
-    names = [name or missing for name in encoded.dictionary.to_pylist()]
+    names = [name or "" for name in encoded.dictionary.to_pylist()]
     codes = to_array(encoded.indices.cast(pa.int32()), np.int32, len(names))
-    return merged([*names, missing] if encoded.null_count else names, codes)
+    return merged([*names, ""] if encoded.null_count else names, codes)
 
 
 def merged(names: list[str], codes: NDArray[Any]) -> Coded:

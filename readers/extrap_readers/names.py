@@ -1,25 +1,22 @@
 """Words that the text formats share."""
 
+import unicodedata
+
 DEFAULT_CALLPATH = "<root>"
 DEFAULT_METRIC = "<default>"
 
 MISSING_WORDS = frozenset(
     {
-        "",
-        "-",
-        "--",
-        "?",
-        "\N{EN DASH}",
-        "\N{EM DASH}",
-        "na",
-        "n/a",
-        "#n/a",
-        "<na>",
-        "nan",
-        "-nan",
-        "null",
-        "none",
-        "\\n",
+        *("", "-", "--", "---", "?", "\N{EN DASH}", "\N{EM DASH}"),
+        *("na", "n/a", "n.a.", "<na>", "nan", "-nan", "null", "none", "\\n", "missing"),
+        *("fail", "failed", "crash", "crashed", "timeout", "oom", "dnf"),
+        *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
     }
 )
 """What stands in place of a number that was not measured, in lower case."""
+
+
+def clean_name(text: str) -> str:
+    """A name without white space around it, and with accents spelled one way, so that equal names are equal."""
+    text = text.strip()
+    return text if text.isascii() else unicodedata.normalize("NFC", text.encode(errors="backslashreplace").decode())

@@ -13,7 +13,7 @@ import numpy as np
 from extrap_pipeline.errors import InputError
 from extrap_pipeline.profile import Coded, Samples
 
-from ..names import DEFAULT_CALLPATH, DEFAULT_METRIC, MISSING_WORDS
+from ..names import DEFAULT_CALLPATH, DEFAULT_METRIC, MISSING_WORDS, clean_name
 
 MOST_NESTING = 32
 
@@ -69,7 +69,7 @@ def coordinate(parameter: str, item: object) -> float:
 def name(item: object, kind: str) -> str:
     """The name of a call path, metric or parameter. It is empty for null."""
     if isinstance(item, str):
-        return item if item.isascii() else item.encode(errors="backslashreplace").decode()
+        return clean_name(item)
     if item is None or type(item) is int:
         return "" if item is None else str(item)
     raise MalformedError(f"the {kind} {reprlib.repr(item)} is not text", "Write it as one name in quotes.")

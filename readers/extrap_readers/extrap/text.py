@@ -12,13 +12,13 @@ from extrap_pipeline.profile import Samples
 from extrap_pipeline.reader import Match, ReadOptions
 
 from ..decoding import head_text, read_text
-from ..names import DEFAULT_CALLPATH, DEFAULT_METRIC
+from ..names import DEFAULT_CALLPATH, DEFAULT_METRIC, clean_name
 from .rows import MalformedError, Rows, number
 
 _KEYWORD_LINE = re.compile(r"^[^\S\n]*(PARAMETER|POINTS|REGION|METRIC|DATA)S?:?[^\S\n]+(\S.*)", re.I | re.M)
 _STARTS_WITH_PARAMETER = re.compile(r"(?:\s+|#.*)*+(?:PARAMETERS?:?\s|\s*PARAMETER\Z)")
 _COMMENT = re.compile(r"(?:^|\s)#.*")
-_COMMENT_AFTER_NAME = re.compile(r"\s#(?![0-9]).*")  # `lambda #2` is a name.
+_COMMENT_AFTER_NAME = re.compile(r"\s#+(?:\s.*|$)")  # `lambda #2` and `update #cells` are names.
 _BRACKETED = re.compile(r"\(([^()]*)\)")
 _SEPARATOR = re.compile(r"[\s;]+|,(?=\s|$)")
 _COULD_BE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
@@ -78,7 +78,7 @@ class _Parser:
             case "PARAMETER" | "PARAMETERS":
                 if self._points:
                     raise MalformedError("PARAMETER comes after POINTS", "Name all parameters first, once.")
-                self.rows = Rows(self.rows.parameters + _name(text).replace(",", " ").split())
+                self.rows = Rows(self.rows.parameters + _COMMENT.sub("", text).replace(",", " ").split())
             case _:
                 remedy = "Start the line with PARAMETER, POINTS, REGION, METRIC or DATA, or with # for a comment."
                 raise MalformedError(f"{reprlib.repr(word)} is not a keyword", remedy)
@@ -141,4 +141,4 @@ class _Parser:
 
 
 def _name(text: str) -> str:
-    return " ".join(_COMMENT_AFTER_NAME.sub("", text).split())
+    return clean_name(" ".join(_COMMENT_AFTER_NAME.sub("", text).split()))

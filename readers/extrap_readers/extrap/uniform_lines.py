@@ -12,8 +12,8 @@ import pyarrow.json
 
 from extrap_pipeline.profile import Coded, Samples
 
-from ..arrow_columns import to_array, to_coded, to_floats
-from ..names import DEFAULT_CALLPATH, DEFAULT_METRIC
+from ..arrow_columns import merged, to_array, to_coded, to_floats
+from ..names import DEFAULT_CALLPATH, DEFAULT_METRIC, clean_name
 
 _FIRST_LINE = re.compile(rb"\s*(.*)")
 _LINE_WITHOUT_OBJECT = re.compile(rb"\n[ \t]*+[^{\n]")
@@ -30,8 +30,8 @@ def read_uniform(data: bytes) -> Samples | None:
     parameters = {field.name: to_floats(column) for field, column in zip(given.type, given.flatten(), strict=True)}
     if not all(np.isfinite(column).all() for column in parameters.values()):
         return None
-    callpath, metric = to_coded(table["callpath"], DEFAULT_CALLPATH), to_coded(table["metric"], DEFAULT_METRIC)
-    units = _units(metric, to_coded(table["unit"])) if "unit" in table.column_names else {}
+    callpath, metric = _names(table["callpath"], DEFAULT_CALLPATH), _names(table["metric"], DEFAULT_METRIC)
+    units = _units(metric, _names(table["unit"], "")) if "unit" in table.column_names else {}
     if units is None:
         return None
     if not pa.types.is_list(table["value"].type):
@@ -49,6 +49,11 @@ def read_uniform(data: bytes) -> Samples | None:
     )
 
 
+def _names(column: pa.ChunkedArray, default: str) -> Coded:
+    coded = to_coded(column)
+    return merged([clean_name(name) or default for name in coded.names], coded.codes)
+
+
 def _parse(data: bytes) -> pa.Table | None:
     """All lines as a table whose first column holds the parameters."""
     first = _FIRST_LINE.match(data)
@@ -58,18 +63,22 @@ def _parse(data: bytes) -> pa.Table | None:
         schema = _schema(json.loads(first[1]), has_units=b'"unit"' in data)
         if schema is None:
             return None
-        return pyarrow.json.read_json(
+        table = pyarrow.json.read_json(
             pa.BufferReader(data),
-            pyarrow.json.ReadOptions(block_size=_BLOCK_BYTES),
+            pyarrow.json.ReadOptions(block_size=_BLOCK_BYTES, use_threads=False),
             pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error"),
         )
+        table.validate(full=True)  # An escape such as \udc00 gives text that is not UTF-8.
+        return table
     except (ValueError, RecursionError, pa.ArrowException):
         return None
 
 
 def _schema(first: Any, has_units: bool) -> pa.Schema | None:
     key = "params" if isinstance(first, dict) and "params" in first else "parameters"
-    if not (isinstance(first, dict) and isinstance(first.get(key), dict) and first[key] and all(first[key])):
+    if not (isinstance(first, dict) and isinstance(first.get(key), dict) and first[key]):
+        return None
+    if not all(name and name == clean_name(name) for name in first[key]):
         return None
     texts = ["callpath", "metric", "unit"] if has_units else ["callpath", "metric"]
     return pa.schema(

@@ -1,0 +1,57 @@
+"""Ad-hoc tables: CSV, TSV, aligned text, workbooks, Parquet and DataFrames, long or wide.
+
+Each container becomes a `Sheet` of named columns. From there on all take the same way: cells to numbers and
+text (`columns`), a role for each column (`roles`), and one row per value (`melting`).
+"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from extrap_pipeline.errors import InputError
+from extrap_pipeline.reader import Match, ReadOptions
+
+from ..decoding import read_bytes
+from .detection import OTHER_WORKBOOKS, PARQUET, ZIP, detect_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from extrap_pipeline.profile import Samples
+
+__all__ = ["TableReader"]
+
+
+class TableReader:
+    """A table with a header. The roles of its columns are inferred, unless `ReadOptions.columns` gives them."""
+
+    description = "Tables: CSV, TSV, aligned text, xlsx and Parquet"
+
+    def detect(self, path: Path, head: bytes) -> Match:
+        return detect_table(path, head)
+
+    def read(self, path: Path, options: ReadOptions) -> Samples:
+        from .melting import to_samples
+
+        start, suffix = read_bytes(path, 4), path.suffix.lower()
+        if suffix in OTHER_WORKBOOKS:
+            raise InputError(path, f"{suffix} workbooks are not read", "Save the sheet as .xlsx or as CSV.")
+        if start == PARQUET or (start and suffix == ".parquet"):
+            from .typed import read_parquet
+
+            return to_samples(read_parquet(path), options)
+        if start == ZIP or (start and suffix == ".xlsx"):
+            from .workbook import read_workbook
+
+            return to_samples(read_workbook(path, options.sheet), options)
+        from .delimited import read_delimited
+
+        return to_samples(read_delimited(path, options), options)
+
+    def read_frame(self, frame: pd.DataFrame, options: ReadOptions) -> Samples:
+        """Read a DataFrame, which is left as it is. Named levels of its index count as columns."""
+        from .melting import to_samples
+        from .typed import frame_sheet
+
+        return to_samples(frame_sheet(frame), options)

@@ -1,0 +1,105 @@
+"""One cell's text as a number, the way people and spreadsheets write numbers."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from ..names import MISSING_WORDS
+
+SECONDS = {
+    **dict.fromkeys(("ns", "nsec", "nanoseconds"), 1e-9),
+    **dict.fromkeys(("us", "\N{MICRO SIGN}s", "\N{GREEK SMALL LETTER MU}s", "usec", "microseconds"), 1e-6),
+    **dict.fromkeys(("ms", "msec", "millis", "milliseconds"), 1e-3),
+    **dict.fromkeys(("s", "sec", "secs", "seconds"), 1.0),
+    **dict.fromkeys(("min", "mins", "minutes"), 60.0),
+    **dict.fromkeys(("h", "hours"), 3600.0),
+}
+BYTES = {"b": 1.0} | {
+    f"{prefix}{infix}b": float(base**power)
+    for power, prefix in enumerate("kmgt", 1)
+    for infix, base in (("", 1000), ("i", 1024))
+}
+_MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "Ki": 2.0**10, "Mi": 2.0**20, "Gi": 2.0**30}
+_LONGEST_NUMBER = 400
+_SPELLINGS = str.maketrans(
+    {
+        "\N{MINUS SIGN}": "-",
+        "\N{FULLWIDTH FULL STOP}": ".",
+        **dict.fromkeys("\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}", " "),
+        "\N{RIGHT SINGLE QUOTATION MARK}": "'",
+    }
+)
+_SHAPE = re.compile(r"([-+]?)([.,]?\d(?:[\d.,'_]| (?=\d))*+)(?:[eEdD]([-+]?\d+))? ?([^\W\d_]+|%)?")
+_WITH_POINT = re.compile(r"(?:[1-9]\d{0,2}(?:[, '_]\d{3})+|\d*)(?:\.\d*)?")
+_SWAP_MARKS = str.maketrans(".,", ",.")
+_NO_GROUPING = str.maketrans("", "", ", '_")
+_POWER = re.compile(r"(\d{1,3})\^(-?\d{1,2})")
+_CLOCK = re.compile(r"(?:(?:(\d+)-)?(\d+):|(?=\d+:\d\d[.,]))(\d+):([0-5]\d(?:[.,]\d+)?)")
+_SHELL_TIME = re.compile(r"()(?:(\d+)h ?)?(\d+)m ?(\d+(?:[.,]\d+)?)s")
+
+
+class Number(NamedTuple):
+    """A cell's value if the decimal mark is a point, and if it is a comma. None where it does not fit that mark."""
+
+    with_point: float | None
+    with_comma: float | None
+    unit: str = ""
+
+    @property
+    def mark(self) -> str | None:
+        """The decimal mark that the cell proves, as `0,5` and `1,024.5` do and `1,024` does not."""
+        return "," if self.with_point is None else "." if self.with_comma is None else None
+
+
+def parse_number(text: str) -> Number | None:
+    """Read `1,024.5`, `1 024,5`, `1.5D3`, `12 ms`, `4Ki`, `2^10`, `1:02:03` or `1m2.5s`. None for anything else."""
+    text = text.strip() if text.isascii() else text.translate(_SPELLINGS).strip()
+    if len(text) > _LONGEST_NUMBER:
+        return None
+    if shape := _SHAPE.fullmatch(text):
+        sign, digits, exponent, unit = shape.groups("")
+        factor, unit = (_MULTIPLES[unit], "") if unit in _MULTIPLES else (1.0, unit)
+        if unit not in ("", "%") and in_base_unit(unit) is None:
+            return None
+        point, comma = (
+            float(f"{sign}{form.translate(_NO_GROUPING)}e{exponent or 0}") * factor
+            if _WITH_POINT.fullmatch(form) and not (exponent and "," in form)
+            else None
+            for form in (digits, digits.translate(_SWAP_MARKS))
+        )
+        return None if point is None and comma is None else Number(point, comma, unit)
+    if text.lower().lstrip("+-") in ("inf", "infinity") and text[1] not in "+-":
+        return Number(float(text), float(text))
+    if (power := _POWER.fullmatch(text)) and int(power[1]):
+        return Number(value := float(power[1]) ** int(power[2]), value)
+    if clock := _CLOCK.fullmatch(text) or _SHELL_TIME.fullmatch(text):
+        days, hours, minutes, seconds = (float(part.replace(",", ".") or 0) for part in clock.groups(""))
+        return Number(value := ((days * 24 + hours) * 60 + minutes) * 60 + seconds, value, "s")
+    return None
+
+
+def is_number(text: str) -> bool:
+    """Whether a cell holds a number under either decimal mark."""
+    return parse_number(text) is not None
+
+
+def is_missing(text: str) -> bool:
+    """Whether a cell stands for a number that was not measured."""
+    return text.strip().lower() in MISSING_WORDS
+
+
+def in_base_unit(unit: str) -> tuple[str, float] | None:
+    """Seconds or bytes, and how many of them one `unit` is. None for other units."""
+    key = unit.lower()
+    return ("s", SECONDS[key]) if key in SECONDS else ("B", BYTES[key]) if key in BYTES else None
+
+
+def common_unit(units: list[str]) -> tuple[str, list[float]] | None:
+    """One unit for values in all of these, and the factor for each. None if they measure different things."""
+    if len(set(units)) == 1:
+        return units[0], [1.0] * len(units)
+    bases = [base for unit in units if (base := in_base_unit(unit))]
+    if len(bases) < len(units) or len({name for name, _ in bases}) != 1:
+        return None
+    return bases[0][0], [factor for _, factor in bases]

@@ -1,0 +1,171 @@
+"""From columns with roles to one row per value, and the note that says how the table was understood."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from extrap_pipeline.errors import InputError, listing
+from extrap_pipeline.profile import SEPARATOR, Coded, Floats, Indices, Samples
+from extrap_pipeline.reader import ReadOptions
+
+from ..arrow_columns import merged
+from ..names import DEFAULT_CALLPATH
+from .cells import common_unit
+from .columns import Table
+from .roles import Use, assign_roles, row_keys, with_role
+from .sheet import Sheet
+from .value_columns import Meaning, meanings
+
+_FILL_IN = "Fill it in, remove the row, or give the column another role with --column."
+_EMPTY_LABEL = "(empty)"
+_MOST_LISTED = 8
+
+
+def to_samples(sheet: Sheet, options: ReadOptions) -> Samples:
+    """The measurements in a sheet. The columns of values follow each other, each with all its rows."""
+    table = Table(sheet, options.decimal)
+    uses = assign_roles(table, options.columns)
+    values = with_role(uses, "value")
+    if not values:
+        found = _describe(uses, [], {})
+        remedy = "Name the measured column with --column NAME=value. In a workbook, formulas must have been computed."
+        raise InputError(sheet.path, f"no column holds measured values. {found}", remedy)
+    headers = meanings(uses)
+
+    def tiled(column: NDArray[Any]) -> NDArray[Any]:
+        return column if len(values) == 1 else np.tile(column, len(values))
+
+    parameters = _parameters(table, uses)
+    across = {name: np.repeat([m.point[name] for m in headers], table.rows) for name in headers[0].point}
+    callpath = _crossed(_names(table, uses, "callpath"), [m.callpath for m in headers], table.rows, SEPARATOR)
+    metric = _crossed(_names(table, uses, "metric"), [m.metric for m in headers], table.rows, " ")
+    value = values[0].column.numbers if len(values) == 1 else np.concatenate([u.column.numbers for u in values])
+    value, units = _in_one_unit(table, uses, metric, value)
+    labels = {use.title.text: use.column.texts for use in with_role(uses, "label")}
+    return Samples(
+        callpath,
+        metric,
+        value,
+        {name: tiled(column) for name, column in parameters.items()} | across,
+        _numbering(table, with_role(uses, "repetition"), [m.repetition for m in headers]),
+        _numbering(table, with_role(uses, "location"), [m.location for m in headers]),
+        {name: merged([text or _EMPTY_LABEL for text in c.names], tiled(c.codes)) for name, c in labels.items()},
+        units,
+        notes=[_describe(uses, headers, units), *table.notes],
+    )
+
+
+def _parameters(table: Table, uses: Sequence[Use]) -> dict[str, Floats]:
+    columns = with_role(uses, "parameter")
+    names = [_parameter_name(use, use.title.spelled) for use in columns]
+    if len(set(names)) < len(names):  # `n` beside `N`
+        names = [_parameter_name(use, use.title.name) for use in columns]
+    if len(set(names)) < len(names):
+        raise InputError(table.sheet.path, f"two parameters have one name: {listing(names)}", "Rename one of them.")
+    for use, name in zip(columns, names, strict=True):
+        use.name = name
+        if not (finite := np.isfinite(use.column.numbers)).all():
+            raise use.column.error(np.argmin(finite), "the parameter has no value", _FILL_IN)
+    return {use.name: use.column.numbers for use in columns}
+
+
+def _parameter_name(use: Use, header: str) -> str:
+    """A name that can stand in a formula and in `--at`."""
+    if use.title.key.startswith("param_"):
+        header = use.title.name[len("param_") :]
+    return use.name or "_".join(re.findall(r"\w+", header)) or "p"
+
+
+def _names(table: Table, uses: Sequence[Use], role: str) -> Coded | None:
+    """The call path or metric of each row. Several columns are joined from left to right."""
+    columns = with_role(uses, role)
+    for use in columns:
+        texts = use.column.texts
+        if "" in texts.names and (empty := texts.codes == texts.names.index("")).any():
+            raise use.column.error(np.argmax(empty), "the cell is empty", _FILL_IN)
+        spellings = Counter(name.casefold() for name in texts.names)
+        if alike := [repr(name) for name in texts.names if spellings[name.casefold()] > 1]:
+            table.notes.append(f"These names differ only in case, and are kept apart: {listing(alike, 4)}.")
+    if len(columns) < 2:
+        return columns[0].column.texts if columns else None
+    _, rows, codes = np.unique(row_keys(columns, table.rows), return_index=True, return_inverse=True)
+    parts = [[use.column.texts.names[code] for code in use.column.texts.codes[rows].tolist()] for use in columns]
+    return merged([(SEPARATOR if role == "callpath" else " ").join(names) for names in zip(*parts, strict=True)], codes)
+
+
+def _crossed(by_row: Coded | None, by_column: Sequence[str], rows: int, joint: str) -> Coded:
+    """The name of each value, from that of its row and that of its column."""
+    by_row = by_row or Coded.constant("", rows)
+    columns = merged(list(by_column), np.arange(len(by_column), dtype=np.int32))
+    names = [
+        joint.join(filter(None, (row, part))) or DEFAULT_CALLPATH for part in columns.names for row in by_row.names
+    ]
+    return merged(names, (columns.codes[:, None] * len(by_row.names) + by_row.codes).ravel())
+
+
+def _numbering(table: Table, columns: Sequence[Use], by_column: Sequence[int | None]) -> Indices | None:
+    """The repetition or location of each value. A single column of whole numbers keeps its numbers."""
+    across = None if None in by_column else np.repeat(np.array(by_column, np.int64), table.rows)
+    if not columns:
+        return across
+    numbers = columns[0].column.numbers if len(columns) == 1 and columns[0].column.numeric_share == 1 else None
+    if numbers is not None and np.abs(numbers).max() < 2**31 and np.array_equal(whole := numbers.astype(int), numbers):
+        down = whole
+    else:
+        for use in with_role(columns, "location"):
+            if "" in use.column.texts.names:
+                row = np.argmax(use.column.texts.codes == use.column.texts.names.index(""))
+                raise use.column.error(row, "the cell is empty", _FILL_IN)
+        down = row_keys(columns, table.rows) + 1
+    down = np.tile(down, len(by_column)) if len(by_column) > 1 else down
+    return down if across is None else (down - down.min()) * (across.max() + 1) + across
+
+
+def _in_one_unit(table: Table, uses: Sequence[Use], metric: Coded, value: Floats) -> tuple[Floats, dict[str, str]]:
+    """Each metric's unit. Where its values come in several units of time or size, they become seconds or bytes."""
+    by_row = next((use.column.texts for use in with_role(uses, "unit")), None)
+    by_column = [use.column.unit for use in with_role(uses, "value")]
+    if by_row is None and not any(by_column):
+        return value, {}
+    cells = by_row or Coded.constant("", table.rows)
+    own = merged(by_column, np.arange(len(by_column)))
+    names = [column or row for column in own.names for row in cells.names]
+    pair = metric.codes.astype(np.int64) * len(names) + (own.codes[:, None] * len(cells.names) + cells.codes).ravel()
+    present, pair = np.unique(pair, return_inverse=True)
+    stated: dict[str, dict[int, str]] = defaultdict(dict)
+    for index, code in enumerate(present.tolist()):
+        stated[metric.names[code // len(names)]][index] = names[code % len(names)]
+    factors, units = np.ones(len(present)), {}
+    for name, found in stated.items():
+        different = list(dict.fromkeys(filter(None, found.values())))
+        common = common_unit(different) if different else ("", [])
+        if common is None or (len(different) > 1 and "" in found.values()):
+            cause = f"the metric {name!r} comes in several units: {listing(map(repr, dict.fromkeys(found.values())))}"
+            raise InputError(table.sheet.path, cause, "Use one unit, or part them with --column NAME=value:METRIC.")
+        factor = dict(zip(different, common[1], strict=True))
+        factors[list(found)] = [factor.get(unit, 1.0) for unit in found.values()]
+        units[name] = common[0]
+    return value * factors[pair], {name: unit for name, unit in units.items() if unit}
+
+
+def _describe(uses: Sequence[Use], headers: Sequence[Meaning], units: dict[str, str]) -> str:
+    """`Columns: p = parameter; time = value; date = ignore.`"""
+    groups: dict[str, list[str]] = defaultdict(list)
+    meaning = iter(headers)
+    for position, use in enumerate(uses, 1):
+        role, text = use.role, use.title.text or f"column {position}"
+        if role == "value":
+            role = next(meaning).describe(units)
+        elif role == "parameter" and use.name not in ("", text):
+            text = f"{text} (as {use.name})"
+        if use.title.text or not use.column.is_empty:
+            groups[role].append(text)
+    order = sorted(groups, key=lambda role: role == "ignore")
+    parts = "; ".join(f"{listing(groups[role], _MOST_LISTED)} = {role}" for role in order)
+    return f"Columns: {parts}. --column NAME=ROLE changes a role."

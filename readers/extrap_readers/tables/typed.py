@@ -1,0 +1,84 @@
+"""Parquet files and DataFrames, whose columns have types already."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from extrap_pipeline.errors import InputError, listing
+
+from ..decoding import too_large_unpacked, unpacking_limit
+from .sheet import Sheet, check_size
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def read_parquet(path: Path) -> Sheet:
+    """The table in a Parquet file. Its sizes are checked before any of it is unpacked."""
+    try:
+        metadata = pq.read_metadata(path)
+        check_size(path, metadata.num_rows, metadata.num_columns)
+        limit = unpacking_limit(path.stat().st_size)
+        if sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups)) > limit:
+            raise too_large_unpacked(path, limit, "If that is right, write it without compression.")
+        schema = metadata.schema.to_arrow_schema()
+        flat = [field.name for field in schema if not pa.types.is_nested(field.type)]
+        with pq.ParquetFile(path, metadata=metadata, read_dictionary=flat) as file:
+            table = file.read(flat, use_threads=False)
+        table.validate(full=True)
+        return _sheet(path, table.column_names, table.columns, [name for name in schema.names if name not in flat])
+    except (pa.ArrowException, OSError, ValueError) as error:
+        cause = f"it is not an intact Parquet file ({' '.join(str(error).split())})"
+        raise InputError(path, cause, "Write or copy the file again.") from error
+
+
+def frame_sheet(frame: pd.DataFrame) -> Sheet:
+    """The columns of a DataFrame, after the levels of its index that have a name or hold text."""
+    index = frame.index
+    levels = [(name, index.get_level_values(level)) for level, name in enumerate(index.names)]
+    named = [(name or "", values) for name, values in levels if name is not None or values.dtype.kind not in "iu"]
+    check_size(Path("<DataFrame>"), len(frame), frame.shape[1])
+    headers, columns = [], []
+    for name, values in [*named, *frame.items()]:
+        headers.append(" ".join(map(str, name)) if isinstance(name, tuple) else str(name))
+        columns.append(_arrow(values))
+    return _sheet(Path("<DataFrame>"), headers, columns, [])
+
+
+def _arrow(values: Any) -> pa.ChunkedArray:
+    try:
+        column = pa.array(values, from_pandas=True)
+    except (pa.ArrowException, OverflowError):  # cells of several types
+        column = pa.array(values.astype("string"), from_pandas=True)
+    return column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
+
+
+def _sheet(path: Path, headers: list[str], columns: list[pa.ChunkedArray], nested: list[str]) -> Sheet:
+    names, plain = [], []
+    for header, column in zip(headers, columns, strict=True):
+        if pa.types.is_nested(column.type):
+            nested.append(header)
+            continue
+        if header.startswith("__index_level_") and pa.types.is_integer(column.type):
+            continue
+        name = "" if header.startswith("__index_level_") else header
+        names.append(f"{name} [{column.type.unit}]" if pa.types.is_duration(column.type) else name)
+        plain.append(_plain(column))
+    notes = [f"Left out the columns that hold lists or records: {listing(nested)}. Give each value a row of its own."]
+    return Sheet(path, names, plain, lambda row: f"row {row + 1}", notes if nested else [])
+
+
+def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A column as float64 or as text."""
+    if pa.types.is_dictionary(column.type):
+        if pa.types.is_string(column.type.value_type):
+            return column
+        column = column.cast(column.type.value_type)
+    if pa.types.is_duration(column.type):
+        column = column.cast(pa.int64())
+    is_numeric = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
+    return column.cast(pa.float64() if is_numeric else pa.string(), safe=not is_numeric)

@@ -1,0 +1,107 @@
+"""Excel workbooks, through openpyxl."""
+
+from __future__ import annotations
+
+import datetime
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+import openpyxl
+import pyarrow as pa
+
+from extrap_pipeline.errors import ExtrapError, InputError, listing, unknown_name
+
+from ..archives import open_zip
+from .header import SAMPLE_ROWS, Header, Row, find_header
+from .sheet import Sheet, check_size, no_header
+
+MOST_WORKBOOK_CELLS = 20_000_000
+
+_LAST_ROW = 1_048_576
+_AS_CSV = "Save the sheet as CSV."
+_PROLOG_BYTES = 65_536
+_LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+
+_Cells = tuple[int, Sequence[Any]]
+
+
+def read_workbook(path: Path, wanted: str | None) -> Sheet:
+    """The named worksheet, or else the first visible one that holds a table."""
+    with open_zip(path, _AS_CSV) as archive:
+        for member in archive.infolist():
+            with archive.open(member) as stream:
+                if b"<!DOCTYPE" in stream.read(_PROLOG_BYTES).replace(b"\0", b"") and member.filename.endswith("xml"):
+                    raise InputError(path, f"{member.filename} declares XML entities, which are not read", _AS_CSV)
+    try:
+        with (
+            path.open("rb") as file,
+            warnings.catch_warnings(action="ignore"),
+            closing(openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)) as book,
+        ):
+            return _read(path, book.worksheets, wanted)
+    except (ExtrapError, MemoryError):
+        raise
+    except Exception as error:  # openpyxl has no error type of its own for a damaged file
+        cause = f"it is not an intact workbook ({type(error).__name__}: {error})"
+        raise InputError(path, cause, "Save it again as .xlsx, without a password, or as CSV.") from error
+
+
+def _read(path: Path, worksheets: Sequence[Any], wanted: str | None) -> Sheet:
+    chosen = [sheet for sheet in worksheets if sheet.sheet_state == "visible"]
+    if wanted is not None:
+        chosen = [sheet for sheet in worksheets if sheet.title.casefold() == wanted.casefold()]
+        if not chosen:
+            known = unknown_name("worksheet", wanted, (sheet.title for sheet in worksheets))
+            raise InputError(path, f"--sheet asks for {wanted!r}", str(known))
+    tables = [(sheet, header) for sheet in chosen if (header := _find(path, sheet))]
+    if not tables:
+        raise no_header(path)
+    worksheet, header = next((table for table in tables if table[1].known), tables[0])
+    notes = list(header.notes)
+    if others := [repr(sheet.title) for sheet, _ in tables if sheet is not worksheet]:
+        notes.append(f"Read the worksheet {worksheet.title!r} and not {listing(others)}. --sheet NAME chooses.")
+    rows = [(number, cells) for number, cells in _rows(path, worksheet) if number > header.last_line]
+    numbers, title = [number for number, _ in rows], worksheet.title
+    check_size(path, len(rows), max(len(cells) for _, cells in rows), MOST_WORKBOOK_CELLS)
+    columns = [_column(cells) for cells in zip_longest(*(cells for _, cells in rows))]
+    names = [*header.names, *[""] * len(columns)][: len(columns)]
+    return Sheet(path, names, columns, lambda row: f"worksheet {title!r}, row {numbers[row]}", notes)
+
+
+def _rows(path: Path, worksheet: Any) -> Iterator[_Cells]:
+    """The rows that are not empty, with their numbers. The size that a sheet declares is often wrong."""
+    worksheet.reset_dimensions()
+    count = 0
+    for number, cells in enumerate(worksheet.iter_rows(values_only=True), 1):
+        count += len(cells)
+        check_size(path, count, 1, MOST_WORKBOOK_CELLS)
+        if number > _LAST_ROW:
+            raise InputError(path, f"it has a row past {_LAST_ROW:,}, the last of a worksheet", _AS_CSV)
+        if cells.count(None) < len(cells):
+            yield number, cells
+
+
+def _find(path: Path, worksheet: Any) -> Header | None:
+    sample = [row for row, _ in zip(_rows(path, worksheet), range(SAMPLE_ROWS), strict=False)]
+    width = max((len(cells) for _, cells in sample), default=0)
+    return find_header([Row(n, [*map(_text, cells), *[""] * (width - len(cells))]) for n, cells in sample])
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, datetime.timedelta):
+        return f"{_text(cell.total_seconds())} s"
+    text = "" if cell is None else str(cell).strip()
+    if isinstance(cell, float) and _LIKE_THOUSANDS.fullmatch(text):
+        return f"{text}0"  # a true number must not be taken for one with a thousands point
+    return text
+
+
+def _column(cells: Sequence[Any]) -> pa.ChunkedArray:
+    if set(map(type, cells)) <= {int, float, type(None)}:
+        return pa.chunked_array([[None if cell is None else float(cell) for cell in cells]], pa.float64())
+    return pa.chunked_array([list(map(_text, cells))], pa.string())

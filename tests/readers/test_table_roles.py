@@ -1,0 +1,154 @@
+"""Which column is what, in long and wide tables."""
+
+import csv
+
+import pytest
+
+from extrap_pipeline.errors import InputError, UsageError
+from extrap_pipeline.reader import ReadOptions
+from extrap_readers.tables import TableReader
+from tests.readers.samples_as_rows import as_rows, texts
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, **columns):
+        (tmp_path / "t.csv").write_text(content.replace(" / ", "\n"))
+        return TableReader().read(tmp_path / "t.csv", ReadOptions(columns))
+
+    return read
+
+
+def series(samples):
+    return sorted({row[:2] for row in as_rows(samples)})
+
+
+def test_p_and_time(read):
+    samples = read("p time / 2 1.5 / 4 2")
+    assert as_rows(samples) == [("<root>", "time", 2, 1.5), ("<root>", "time", 4, 2)]
+    assert samples.notes == ["Columns: p = parameter; time = value. --column NAME=ROLE changes a role."]
+
+
+def test_one_column_per_function(read):
+    assert as_rows(read("p,solve,io / 2,10,1 / 4,20,1")) == [
+        ("io", "time", 2, 1),
+        ("io", "time", 4, 1),
+        ("solve", "time", 2, 10),
+        ("solve", "time", 4, 20),
+    ]
+
+
+@pytest.mark.parametrize("header", ["time [ms]", "Time (ms)", "time_ms", "TIME[MS]", "time in ms", "time/ms"])
+def test_unit_is_kept(read, header):
+    samples = read(f"p,{header} / 2,1500")
+    assert (as_rows(samples), samples.units) == ([("<root>", "time", 2, 1500)], {"time": "ms"})
+
+
+def test_units_of_one_metric_are_brought_together(read):
+    for content in "p,solve [s],io [ms] / 2,3,500", "region,p,time,unit / solve,2,3,s / io,2,500,ms":
+        samples = read(content)
+        assert (as_rows(samples), samples.units) == ([("io", "time", 2, 0.5), ("solve", "time", 2, 3)], {"time": "s"})
+    with pytest.raises(InputError, match="several units"):
+        read("region,p,time,unit / solve,2,3,s / io,2,500,MB")
+
+
+GRID = " / ".join(f"{p},{b},{p * b + 0.5}" for p in (2, 4, 8) for b in (16, 32))
+
+
+@pytest.mark.parametrize(
+    ("content", "parameters", "expected"),
+    [
+        ("p,time,memory / 2,1,5 / 4,2,6", "p", [("<root>", "memory"), ("<root>", "time")]),
+        ("function,p,time,visits / f,2,1,5 / f,4,2,6", "p", [("f", "time"), ("f", "visits")]),
+        ("callpath,metric,param_N,repetition,value,max / a->b,bytes,2,1,5,9", "N", [("a->b", "bytes")]),
+        ("p,variable,value / 2,time,1 / 2,bytes,8", "p", [("<root>", "bytes"), ("<root>", "time")]),
+        ("p,metric,solve,io / 2,flops,1,2", "p", [("io", "flops"), ("solve", "flops")]),
+        ("p,solve(int),level[2] / 2,1,2", "p", [("level[2]", "time"), ("solve(int)", "time")]),
+        ("p,find_max,calc_err / 2,1,2", "p", [("calc_err", "time"), ("find_max", "time")]),
+        ("p,solve_mean,solve_sd,io_mean,io_sd / 2,1,2,3,4", "p", [("io", "time"), ("solve", "time")]),
+        (",solve,,io, / p,mean,sd,mean,sd / 2,1,2,3,4", "p", [("io", "time"), ("solve", "time")]),
+        ("p,time,min,max / 2,2,1,3", "p", [("<root>", "time")]),
+        ("p,time [s],time [%] / 2,2,50", "p", [("<root>", "time [%]"), ("<root>", "time [s]")]),
+        ("#Procs,Problem Size,Runtime / 2,10,1.5", "problem_size procs", [("<root>", "runtime")]),
+        ("n,N,time / 2,3,1", "N n", [("<root>", "time")]),
+        ("bodies,foo / 100,1.5 / 200,2.5", "bodies", [("foo", "time")]),
+        ("dt,time / 0.1,1.5 / 0.05,2.5", "dt", [("<root>", "time")]),
+        ("# Size  Latency (us) / 1  0.5 / 2  0.6", "size", [("<root>", "latency")]),
+        ("bytes,time / 8,0.5 / 16,0.6", "bytes", [("<root>", "time")]),
+        ("p,tile,time / " + GRID, "p tile", [("<root>", "time")]),
+        ("p,tile,solve / " + GRID, "p tile", [("solve", "time")]),
+        ("p,tile,time / 2,64,1.5 / 4,64,2.5", "p tile", [("<root>", "time")]),
+        ("p,solve,time / 2,1.1,3 / 2,1.2,3 / 4,2.1,5 / 4,2.2,5", "p", [("<root>", "time"), ("solve", "time")]),
+        ("function,calls,time / f,10,1.5 / g,20,2.5", "", [(f, m) for f in "fg" for m in ("calls", "time")]),
+        ("time / 1.5 / 1.6", "", [("<root>", "time")]),
+        ("rank,time / 2,1.5 / 4,2.5 / 8,3", "rank", [("<root>", "time")]),
+        ("date,jobid,host,p,time,log / 2026-01-02,71,a,2,1,x / 2026-01-03,72,b,4,2,y / 2026-01-04,73,a,8,3,z",
+         "p", [("<root>", "time")]),
+        ("p,n,mean,sd / 2,10,1,0.1 / 2,20,2,0.1", "n p", [("<root>", "mean")]),
+    ],
+)  # fmt: skip
+def test_inferred_roles(read, content, parameters, expected):
+    samples = read(content)
+    assert (sorted(samples.parameters), series(samples), samples.labels) == (parameters.split(), expected, {})
+
+
+@pytest.mark.parametrize("header", ["run1,run2", "t1,t2", "Time 1,Time 2", "1,2"])
+def test_one_column_per_repetition(read, header):
+    samples = read(f"p,{header} / 2,1.5,1.6 / 4,2.5,2.6")
+    assert series(samples) == [("<root>", "time")]
+    assert (samples.repetition.tolist(), samples.value.tolist()) == ([1, 1, 2, 2], [1.5, 2.5, 1.6, 2.6])
+
+
+@pytest.mark.parametrize(("header", "name"), [("2,4", "p"), ("n=2,n=4", "n"), ("2 ranks,4 ranks", "ranks")])
+def test_one_column_per_point(read, header, name):
+    samples = read(f"function,{header} / f,1,2 / g,3,5")
+    assert list(samples.parameters) == [name]
+    assert as_rows(samples) == [("f", "time", 2, 1), ("f", "time", 4, 2), ("g", "time", 2, 3), ("g", "time", 4, 5)]
+
+
+@pytest.mark.parametrize(("first", "names"), [("time", ("<root>", "time")), ("solve", ("solve", "time"))])
+def test_table_on_its_side(read, first, names):
+    samples = read(f"ranks,2,4,8 / {first},1.5,2.5,4")
+    assert list(samples.parameters) == ["ranks"]
+    assert as_rows(samples) == [(*names, 2, 1.5), (*names, 4, 2.5), (*names, 8, 4)]
+
+
+def test_ranks_are_locations(read):
+    samples = read("p,rank,time / 2,0,1 / 2,1,3")
+    assert (list(samples.parameters), samples.location.tolist(), samples.repetition) == (["p"], [0, 1], None)
+    assert read("p,rank0,rank1 / 2,1,3").location.tolist() == [0, 1]
+    assert len(set(read("rank,thread,time / 0,0,1 / 0,1,1 / 1,0,1 / 1,1,1").location)) == 4
+
+
+def test_text_column_is_a_label(read):
+    samples = read("library,p,time / A,2,1 / B,2,3 / A,4,2 / B,4,5")
+    assert texts(samples.labels["library"]) == ["A", "B", "A", "B"]
+
+
+def test_options_override(read):
+    content = "lib,op,p,x,y / A,bcast,2,7,1.5 / B,bcast,2,8,2.5"
+    samples = read(content, lib="callpath", X="parameter:size", y="value:bytes", p="ignore")
+    assert list(samples.parameters) == ["size"]
+    assert as_rows(samples) == [("A->bcast", "bytes", 7, 1.5), ("B->bcast", "bytes", 8, 2.5)]
+    assert read("p,mean,median / 2,1,5", median="value").value.tolist() == [5]
+    assert texts(read("version,p,time / 1.5,2,1 / 2,2,1", version="label").labels["version"]) == ["1.5", "2"]
+
+
+def test_mistyped_options(read):
+    with pytest.raises(UsageError, match="Did you mean 'value'"):
+        read("p,time / 2,1", time="valeu")
+    with pytest.raises(InputError, match="Did you mean 'time'"):
+        read("p,time / 2,1", tiem="value")
+    with pytest.raises(InputError, match=r"no column holds measured values.*--column NAME=value"):
+        read("p,n / 2,1")
+
+
+@pytest.mark.corpus
+def test_mpi_timings(corpus):
+    path = corpus / "extrap" / "mpi_data.csv"
+    rows = list(csv.DictReader(path.read_text().splitlines()))
+    samples = TableReader().read(path, ReadOptions())
+    assert (list(samples.parameters), list(samples.labels)) == (["ranks"], ["mpi"])
+    assert texts(samples.labels["mpi"]) == [row["mpi"] for row in rows]
+    assert texts(samples.callpath) == [row["variable"] for row in rows]
+    assert samples.value.tolist() == [float(row["mean"]) for row in rows]
