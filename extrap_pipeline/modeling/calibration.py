@@ -1,22 +1,88 @@
-"""What a batch of series says about its noise."""
+"""What a sample of an experiment's series says about all of them: their noise, their fit and their trends."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from ..config import ModelSettings
 from ..pmnf.formulas import Floats
+from .design import Design
+from .noise import NoisePrior, Observations, learn_noise, observe
+from .outlook import SMALL_MISFIT, TrendPrior
+from .posterior import Choice
+from .profiles import profiles
+from .repetitions import summarize
+from .search import Fitted, search
+from .trend import PRIOR, Steps, extrapolate, learn_prior
 
-CALIBRATION_SERIES = 1000
+CALIBRATION_SERIES = 400
+_CELLS = 10_000  # series times points; series with many points say more each, and cost more
+_PSEUDO_SERIES = 3  # the weight of the defaults
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """Batch statistics."""
+    """The priors for one metric of one experiment."""
 
-    noise: float = 0.02
+    noise: NoisePrior
+    trends: tuple[TrendPrior, ...]  # one per parameter
 
 
 def calibrate(points: Floats, values: Floats, settings: ModelSettings) -> Calibration:
-    """Learn from a sample of series."""
-    return Calibration()
+    """Learn priors from a sample of series (S, M, R), measured at `points` (M, P). Constant series teach nothing."""
+    default = Calibration(NoisePrior(), (TrendPrior(PRIOR),) * points.shape[1])
+    if settings.method == "classic" or not points.size:
+        return default
+    values = values[np.fmax.reduce(values, axis=(1, 2)) > np.fmin.reduce(values, axis=(1, 2))]
+    values = values[np.isfinite(values).any(axis=2).sum(axis=1) >= min(len(points), 3)]
+    if not len(values):
+        return default
+    order = np.lexsort(points.T[::-1])
+    summary = summarize(values[:, order], settings.measure)
+    noise = learn_noise(summary)
+    design = Design.of(points[order], settings)
+    # The pilot fit assumes next to nothing about series without repetitions.
+    data = observe(summary, replace(noise, borrowed_dof=0.01))
+    choice = search(design, data, min(settings.max_terms, 2))
+    noise = _learn_borrowed(noise, data, choice)
+    noise = _learn_misfit(noise, observe(summary, noise), choice)
+
+    rough = np.flatnonzero((choice.rss > SMALL_MISFIT**2 / 100) & (data.values >= 0).all(axis=0))
+    if not len(rough):
+        return replace(default, noise=noise)
+    found, _ = profiles(Fitted.of(design, data[rough], choice.terms[..., rough]))
+    return Calibration(noise, tuple(_learn_trend(profile.steps()) for profile in found))
+
+
+def _learn_borrowed(prior: NoisePrior, data: Observations, choice: Choice) -> NoisePrior:
+    """The noise of series without repetitions: that of the others, or else the typical residual of their own fits."""
+    if (data.repeated & (data.scatter > 0)).sum() >= max(5, len(data) / 2):
+        return replace(prior, borrowed=prior.variance, borrowed_dof=max(prior.series_dof, prior.borrowed_dof))
+    dof = data.count - 1 - choice.term_count
+    usable = ~data.repeated & (dof > 0) & (choice.rss > data.resolution)
+    if not usable.any():
+        return prior
+    # The choice of a shape takes part of a degree of freedom, and the median of chi-square is about 2/3 below its mean.
+    typical = np.median(choice.rss[usable] / np.maximum(dof - 0.5 * choice.term_count - 2 / 3, 0.3)[usable])
+    count = int(usable.sum())
+    share = count / (count + 1)
+    borrowed = float(typical**share * prior.borrowed ** (1 - share))
+    return replace(prior, borrowed=borrowed, borrowed_dof=min(prior.borrowed_dof + count / 4, 20))
+
+
+def _learn_misfit(prior: NoisePrior, data: Observations, choice: Choice) -> NoisePrior:
+    """The share of series whose residuals are not noise, by expectation-maximisation."""
+    share = prior.misfit_share
+    ratio = np.exp(choice.misfit_odds(data)[choice.rss > data.resolution]) * (1 - share) / share
+    for _ in range(20):
+        expected = (share * ratio / (share * ratio + 1 - share)).sum()
+        share = (expected + _PSEUDO_SERIES * prior.misfit_share) / (len(ratio) + _PSEUDO_SERIES)
+    return replace(prior, misfit_share=float(np.clip(share, 0.01, 0.9)))
+
+
+def _learn_trend(steps: Steps) -> TrendPrior:
+    curves = learn_prior(steps)
+    roughness = extrapolate(steps, curves).roughness
+    return TrendPrior(curves, float((roughness.sum() + TrendPrior.roughness) / (len(roughness) + 1)))

@@ -1,0 +1,138 @@
+"""Weighted least squares for many series and many hypotheses at once.
+
+There are few coefficients and very many systems. So the factorisations are written out entry by entry, and each entry
+is an array over all systems. `screen` is fast and ranks hypotheses; `solve` is precise and fits the chosen one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..pmnf.formulas import Floats
+from .noise import Observations, dot
+
+_DEPENDENT = 1e-11  # the share of a column's square that must be left once the earlier columns are taken out
+
+
+@dataclass(frozen=True)
+class Fits:
+    """N hypotheses `constant + sum of coefficient * column` fitted to each of S series. All arrays are (N, S)."""
+
+    rss: Floats
+    constant: Floats
+    coefficients: list[Floats]
+    constant_variance: Floats  # over the variance of a point with weight 1
+
+
+def screen(
+    data: Observations, fixed: Sequence[Floats], tables: Sequence[Floats] = (), factor: Floats | None = None
+) -> Fits:
+    """Fit hypotheses that share the `fixed` columns (M, S) and differ in the others.
+
+    Hypothesis n has one more column for each table (N, M): the table's row n, times the series' `factor` (M, S) if
+    there is one. The sums over the points are then matrix products. Coefficients come in the order fixed, tables.
+    """
+    means = [dot(data.weights, column)[None] / data.weight for column in fixed]
+    centred = [column - mean for column, mean in zip(fixed, means, strict=True)]
+    weighted = [data.weights * column for column in centred]
+    gram = [[dot(column, other)[None] for other in weighted[: i + 1]] for i, column in enumerate(centred)]
+    moments = [dot(data.pull, column)[None] for column in centred]
+    squares = [row[-1] + data.weight * mean**2 for row, mean in zip(gram, means, strict=True)]
+
+    once = twice = data.weights
+    pull = data.pull
+    if factor is not None:
+        once, pull, weighted = once * factor, pull * factor, [column * factor for column in weighted]
+        twice = once * factor
+    for i, table in enumerate(tables):
+        sums = table @ once
+        means.append(sums / data.weight)
+        products = [(table * other) @ twice for other in tables[: i + 1]]
+        among_tables = [product - sums * mean for product, mean in zip(products, means[len(fixed) :], strict=True)]
+        gram.append([table @ column for column in weighted] + among_tables)
+        moments.append(table @ pull)
+        squares.append(products[-1])
+    return solve_normal_equations(data, gram, moments, means, squares)
+
+
+def solve_normal_equations(
+    data: Observations, gram: list[list[Floats]], moments: list[Floats], means: list[Floats], squares: list[Floats]
+) -> Fits:
+    """Solve `gram @ coefficients = moments` by the factorisation `gram = L D L^T`.
+
+    `gram` is the lower triangle of the weighted products of the centred columns, and `moments` are their products with
+    the values. `means` and `squares` are the columns' weighted means and their sums of squares before centring.
+    A column that the earlier ones already span, such as one of zeros, gets the coefficient 0.
+    """
+    rss, constant, variance = data.total[None], data.mean[None], 1 / data.weight[None]
+    lower: list[list[Floats]] = []
+    inverses: list[Floats] = []
+    moments, means, coefficients = list(moments), list(means), []
+    for i, entries in enumerate(gram):
+        row, scaled = list(entries), []
+        for j in range(i):
+            for k in range(j):
+                row[j] = row[j] - lower[j][k] * row[k]
+            scaled.append(row[j] * inverses[j])
+            row[i] = row[i] - scaled[j] * row[j]
+            moments[i] = moments[i] - scaled[j] * moments[j]
+            means[i] = means[i] - scaled[j] * means[j]
+        lower.append(scaled)
+        inverses.append(1 / np.where(row[i] > _DEPENDENT * squares[i], row[i], np.inf))
+        coefficients.append(moments[i] * inverses[i])
+        rss = rss - coefficients[i] * moments[i]
+        constant = constant - coefficients[i] * means[i]
+        variance = variance + means[i] ** 2 * inverses[i]
+    for i in reversed(range(len(gram))):
+        for j in range(i):
+            coefficients[j] = coefficients[j] - lower[i][j] * coefficients[i]
+    return Fits(np.abs(rss), constant, coefficients, variance)
+
+
+@dataclass(frozen=True)
+class Solution:
+    """One fit for each of S series, with J columns."""
+
+    coefficients: Floats  # (J, S)
+    rss: Floats  # (S,)
+    root: Floats  # (J, J, S) `root @ root.T` is the coefficients' covariance, over the variance of a point of weight 1
+
+    def value(self, columns: Sequence[Floats]) -> Floats:
+        """(Q, S) the fits where the J columns have the values (Q, S)."""
+        return np.einsum("jqs,js->qs", np.asarray(columns), self.coefficients)  # type: ignore[no-any-return]
+
+    def leverage(self, columns: Sequence[Floats]) -> Floats:
+        """(Q, S) the variance of `value`, over the variance of a point of weight 1."""
+        spread = np.einsum("jqs,jks->kqs", np.asarray(columns), self.root)
+        return np.einsum("kqs,kqs->qs", spread, spread)  # type: ignore[no-any-return]
+
+
+def solve(data: Observations, columns: Sequence[Floats]) -> Solution:
+    """Fit the J `columns` (M, S), among them the constant's, by modified Gram-Schmidt.
+
+    That loses half as many digits as the normal equations. A column that the earlier ones span gets the coefficient 0.
+    """
+    scale = np.sqrt(data.weights)
+    residual = data.values * scale
+    root = np.zeros((len(columns), len(columns), len(data)))
+    coefficients = np.zeros(root.shape[1:])
+    basis: list[Floats] = []
+    for i, column in enumerate(columns):
+        rest = column * scale
+        square = dot(rest, rest)
+        root[i, i] = 1
+        for j, earlier in enumerate(basis):
+            overlap = dot(earlier, rest)
+            rest -= overlap * earlier
+            root[:, i] -= overlap * root[:, j]
+        left = dot(rest, rest)
+        inverse = 1 / np.sqrt(np.where(left > _DEPENDENT**2 * square, left, np.inf))
+        basis.append(rest * inverse)
+        root[:, i] *= inverse
+        along = dot(basis[i], residual)
+        residual -= along * basis[i]
+        coefficients += along * root[:, i]
+    return Solution(coefficients, dot(residual, residual), root)

@@ -1,0 +1,57 @@
+"""How well formulas fit, as figures and as flags."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..pmnf import Flag
+from ..pmnf.formulas import Floats
+from .design import Design
+from .noise import Observations, dot
+from .shapes import Indices, Mask
+
+ENOUGH_LEVELS = 5  # values of each parameter
+NOISY = 0.1  # the relative standard deviation of a repetition
+POOR_SMAPE = 10.0  # percent
+DOUBTFUL = 1 / 3  # the probability of another growth
+DEPARTURE = np.log(1.5)  # at 8 times the largest value of a parameter
+
+
+def errors(data: Observations, fitted: Floats, terms: Floats) -> tuple[Floats, Floats, Floats]:
+    """The RSS, the adjusted R^2 and the SMAPE (in percent) of the values `fitted` (M, S), each (S,) and unweighted.
+
+    `adjusted R^2 = 1 - (1 - R^2) (points - 1) / (points - terms - 1)`. It is NaN without a degree of freedom, and 1 for
+    values that are all equal. A point where the value and the fit are both 0 adds nothing to the SMAPE.
+    """
+    residuals = np.where(data.seen, data.values - fitted, 0)
+    residuals[np.abs(residuals) < 1e-14] = 0
+    deviations = (data.values - data.values.sum(axis=0) / data.count) * data.seen
+    rss, total, dof = dot(residuals, residuals), dot(deviations, deviations), data.count - terms - 1
+    unexplained = rss / np.where(total > 1e-27, total, np.inf)
+    adjusted = np.where(dof > 0, 1 - unexplained * (data.count - 1) / np.maximum(dof, 1), np.nan)
+    shares = np.abs(residuals) / np.maximum(np.abs(data.values) + np.abs(fitted), 1e-300)
+    with np.errstate(over="ignore"):
+        rss = np.minimum(rss * np.abs(data.unit) * np.abs(data.unit), np.finfo(float).max)
+    return rss, adjusted, 200 * shares.sum(axis=0) / data.count
+
+
+def coverage_flags(design: Design, seen: Mask) -> Indices:
+    """(S,) the flags that follow from which points (M, S) of the experiment's design each series has."""
+    complete = seen.all(axis=0)
+    few = np.full(len(complete), min((len(axis.levels) for axis in design.axes), default=0) < ENOUGH_LEVELS)
+    for axis in design.axes if not complete.all() else ():
+        order = np.argsort(axis.level_of, kind="stable")
+        starts = np.searchsorted(axis.level_of[order], np.arange(len(axis.levels)))
+        few |= np.logical_or.reduceat(seen[order], starts, axis=0).sum(axis=0) < ENOUGH_LEVELS
+    return when(few, Flag.TOO_FEW_POINTS) | when(~complete, Flag.MISSING_POINTS)
+
+
+def fit_flags(data: Observations, smape: Floats) -> Indices:
+    """(S,) the flags for noise and for a poor fit. Errors that the repetitions' noise explains are no poor fit."""
+    poor = smape > np.maximum(POOR_SMAPE, 150 * np.sqrt(data.noise) * data.repeated)
+    return when(data.scatter > NOISY, Flag.NOISY_REPETITIONS) | when(poor, Flag.POOR_FIT)
+
+
+def when(condition: Mask, flag: Flag) -> Indices:
+    """The flag's bit where the condition holds, else 0."""
+    return condition * np.int64(flag)
