@@ -15,7 +15,8 @@ ROOT = Path(__file__).resolve().parent.parent
 OURS = Path(sys.executable).parent / "extrap-pipeline"
 PEER = ROOT / ".venv-peer" / "bin"
 MAKE_CUBE = Path(os.environ.get("EXTRAP_MAKE_CUBE", ROOT.parent / "shared" / "tools" / "make_cube.py"))
-ONE_CORE = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+# Both tools get one BLAS thread, and may keep their bytecode as an installed package does.
+_SETTINGS = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": ""}
 
 # Linux counts a parent's memory into the peak of a child that it forks, so a small process starts the command.
 _LAUNCHER = """
@@ -59,7 +60,7 @@ def timed(*command: object) -> Timing:
     """Run a command with one BLAS thread. A failure stops the benchmark."""
     with tempfile.NamedTemporaryFile("r") as figures:
         launch = [sys.executable, "-S", "-c", _LAUNCHER, figures.name, *map(str, command)]
-        done = subprocess.run(launch, capture_output=True, text=True, env=os.environ | ONE_CORE, check=False)
+        done = subprocess.run(launch, capture_output=True, text=True, env=os.environ | _SETTINGS, check=False)
         seconds, megabytes, status = map(float, figures.read().split() or [0, 0, 1])
     if status:
         raise SystemExit(f"{' '.join(map(str, command))[:300]} failed:\n{done.stderr[-3000:]}")

@@ -1,0 +1,85 @@
+"""Serial, parallel and Dask runs give the same models, also when a worker dies."""
+
+import os
+import signal
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster, WorkerPlugin
+
+import extrap_pipeline as ep
+from extrap_pipeline import execution
+from extrap_readers.cube import CubeReader
+
+
+@pytest.fixture(scope="module")
+def serial(tmp_path_factory, samples):
+    store = tmp_path_factory.mktemp("serial") / "store"
+    ep.run(samples / "scorep", store=store, jobs=1)
+    return store
+
+
+def assert_same_store(first, second):
+    pd.testing.assert_frame_equal(*(ep.measurements(store=store) for store in (first, second)), check_exact=True)
+    pd.testing.assert_frame_equal(*(pd.read_parquet(store / "models") for store in (first, second)), check_exact=True)
+
+
+def test_a_pool_survives_a_dead_worker(tmp_path, samples, serial, monkeypatch, caplog):
+    read, parent, killed = CubeReader.read, os.getpid(), tmp_path / "killed"
+
+    def dying(self, path, options):
+        if "p64" in str(path) and os.getpid() != parent and not killed.exists():
+            killed.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return read(self, path, options)
+
+    monkeypatch.setattr(CubeReader, "read", dying)
+    ep.run(samples / "scorep", store=tmp_path / "store", jobs=2)
+    assert "A worker died" in caplog.text
+    assert_same_store(tmp_path / "store", serial)
+
+
+def test_dask_survives_a_dead_worker(tmp_path, samples, serial, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    store, killed = tmp_path / "store", tmp_path / "killed"
+
+    class DiesWhileReading(WorkerPlugin):
+        def setup(self, worker):
+            self.worker = worker.name
+
+        def transition(self, key, start, finish, **_):
+            if (
+                self.worker == 0
+                and finish == "executing"
+                and not killed.exists()
+                and len(list(store.glob(".staging/*.staged"))) >= 3
+            ):
+                killed.touch()
+                os.kill(os.getpid(), signal.SIGKILL)
+
+    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster) as client:
+        client.run(lambda: __import__("extrap_pipeline.ingest.staging") and None)
+        client.register_plugin(DiesWhileReading())
+        ep.run(samples / "scorep", store=Path("store"), scheduler=cluster.scheduler_address)
+    assert killed.exists()
+    assert_same_store(store, serial)
+
+
+@pytest.mark.parametrize(
+    ("cores", "slurm", "seconds", "workers"),
+    [(128, None, 1000, 4), (2, None, 1000, 2), (128, "48", 1000, 48), (8, "48", 1000, 8), (128, "48", 0.3, 1)],
+)
+def test_the_default_number_of_workers(monkeypatch, cores, slurm, seconds, workers):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(cores)))
+    monkeypatch.delenv("SLURM_CPUS_ON_NODE", raising=False)
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", slurm or "")
+    assert execution.LocalExecutor(None).workers(500, seconds) == workers
+
+
+def test_one_job_holds_blas_to_one_thread():
+    from threadpoolctl import threadpool_info, threadpool_limits
+
+    with threadpool_limits(2), execution.executor_for(1, None):
+        assert {library["num_threads"] for library in threadpool_info()} == {1}
