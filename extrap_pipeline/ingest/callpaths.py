@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -11,15 +12,19 @@ from ..profile import SEPARATOR, CallTree, Indices, escape
 
 MAX_DEPTH = 20_000
 MAX_TEXT = 1_000_000_000
-"""Characters in all call paths of one profile. A path repeats its ancestors' names, so this grows with depth squared."""
+"""Characters in all call paths of one profile. Paths repeat their callers, so this grows with depth squared."""
 
 
 @dataclass(frozen=True)
 class PathTree:
-    """Distinct call paths in depth-first pre-order, so that each subtree is one range of positions."""
+    """Distinct call paths in depth-first pre-order, so that each subtree is one range of positions.
+
+    Only `callpaths` and `paradigms` are in alphabetical order; `ordering` holds the position of each.
+    """
 
     callpaths: list[str]
     paradigms: list[str]
+    ordering: Indices
     parents: Indices
     heights: Indices
     """The number of levels below each path: 0 for a leaf."""
@@ -29,24 +34,39 @@ class PathTree:
 def merge_siblings(tree: CallTree, source: str) -> PathTree:
     """Merge same-named siblings, and their subtrees with them. `source` names the profile in errors."""
     _check(tree, source)
-    escaped = {name: escape(name) for name in set(tree.names)}
+    paradigms = ("",) * len(tree.names) if tree.paradigms is None else tuple(tree.paradigms)
+    try:
+        return _merge(tuple(tree.names), tuple(tree.parents.tolist()), paradigms)
+    except _TooLargeError as error:
+        raise InputError(source, f"Its call tree {error}", "Filter recursive functions when you measure.") from None
+
+
+class _TooLargeError(Exception):
+    """A call tree past a limit."""
+
+
+@lru_cache(maxsize=1)
+def _merge(names: tuple[str, ...], callers: tuple[int, ...], paradigms: tuple[str, ...]) -> PathTree:
+    """Runs of one program often have the same tree, which is then merged once."""
+    escaped = {name: escape(name) for name in set(names)}
     paths: dict[tuple[int, str], int] = {}
-    path_of_node = [-1] * (len(tree.names) + 1)  # the spare entry answers for a root's parent, -1
-    for node, (parent, name) in enumerate(zip(tree.parents.tolist(), tree.names, strict=True)):
+    path_of_node = [-1] * (len(names) + 1)  # the spare entry answers for a root's parent, -1
+    for node, (parent, name) in enumerate(zip(callers, names, strict=True)):
         path_of_node[node] = paths.setdefault((path_of_node[parent], escaped[name]), len(paths))
     parents = [parent for parent, _ in paths]
     positions, heights = _arrange(parents)
     if heights.max() >= MAX_DEPTH:
-        raise _too_large(source, f"is {heights.max() + 1:,} levels deep, and the limit is {MAX_DEPTH:,}")
-    callpaths = _join(paths, source)
+        raise _TooLargeError(f"is {heights.max() + 1:,} levels deep, and the limit is {MAX_DEPTH:,}")
+    callpaths = _join(paths)
 
     order = np.argsort(positions[:-1])
     merged = positions[path_of_node[:-1]]
-    first_nodes = np.unique(merged, return_index=True)[1].tolist()
-    paradigms = tree.paradigms
+    first_nodes = np.unique(merged, return_index=True)[1]
+    alphabetical = sorted(range(len(callpaths)), key=callpaths.__getitem__)
     return PathTree(
-        callpaths=[callpaths[path] for path in order.tolist()],
-        paradigms=[""] * len(paths) if paradigms is None else [paradigms[node] for node in first_nodes],
+        callpaths=[callpaths[path] for path in alphabetical],
+        paradigms=[paradigms[node] for node in first_nodes[positions[alphabetical]].tolist()],
+        ordering=positions[alphabetical],
         parents=positions[parents][order],
         heights=heights[order],
         path_of_node=merged,
@@ -83,17 +103,13 @@ def _arrange(parents: list[int]) -> tuple[Indices, Indices]:
     return np.array(positions), np.array(heights[:-1])
 
 
-def _join(paths: dict[tuple[int, str], int], source: str) -> list[str]:
+def _join(paths: dict[tuple[int, str], int]) -> list[str]:
     lengths: list[int] = []
     for parent, name in paths:
         lengths.append(len(name) if parent < 0 else lengths[parent] + len(SEPARATOR) + len(name))
     if sum(lengths) > MAX_TEXT:
-        raise _too_large(source, f"has call paths of {sum(lengths):,} characters in all, and the limit is {MAX_TEXT:,}")
+        raise _TooLargeError(f"has call paths of {sum(lengths):,} characters in all, and the limit is {MAX_TEXT:,}")
     callpaths: list[str] = []
     for parent, name in paths:
         callpaths.append(name if parent < 0 else f"{callpaths[parent]}{SEPARATOR}{name}")
     return callpaths
-
-
-def _too_large(source: str, what: str) -> InputError:
-    return InputError(source, f"Its call tree {what}", "Filter recursive functions when you measure.")

@@ -58,8 +58,7 @@ def reduce_profile(profile: Profile, source: str = "profile") -> Reduced:
     if locations == 0:
         raise InputError(source, "It has no process or thread", "Check that the run finished.")
     blocks = cut_into_blocks(tree, max(BLOCK_CELLS // locations, 1))
-    order = sorted(range(len(tree.callpaths)), key=tree.callpaths.__getitem__)
-    ordering = np.array(order)
+    _keep_freed_memory()
     metrics: dict[str, ReducedMetric] = {}
     notes, damage = list(profile.notes), list[str]()
     for metric in profile.metrics:
@@ -68,7 +67,7 @@ def reduce_profile(profile: Profile, source: str = "profile") -> Reduced:
             continue
         try:
             with np.errstate(all="ignore"):
-                table = _reduce_metric(metric, blocks, locations).take(ordering, axis=2)
+                table = _reduce_metric(metric, blocks, locations).take(tree.ordering, axis=2)
         except InputError as error:
             damage.append(f"Left out the metric {metric.name!r}: {error.reason}")
         else:
@@ -77,8 +76,15 @@ def reduce_profile(profile: Profile, source: str = "profile") -> Reduced:
     if not metrics:
         reasons = " ".join(damage[:1] or notes[:3]) or "Measure the run again."
         raise InputError(source, "It has no metric that can be read", reasons)
-    callpaths, paradigms = [tree.callpaths[k] for k in order], [tree.paradigms[k] for k in order]
-    return Reduced(callpaths, paradigms, metrics, notes + damage, damage)
+    return Reduced(list(tree.callpaths), list(tree.paradigms), metrics, notes + damage, damage)
+
+
+def _keep_freed_memory() -> None:
+    """Stop glibc from giving each block's arrays back to the system, which costs a third of the time in page faults.
+
+    It keeps up to twice the size of the largest allocation that has been freed. This one is never touched.
+    """
+    np.empty(12 * BLOCK_CELLS)
 
 
 def _name_columns(table: Floats, per_location: bool) -> dict[str, Floats]:
@@ -100,11 +106,19 @@ def _reduce_metric(metric: Metric, blocks: list[Block], locations: int) -> Float
         if metric.inclusive and not subtract:  # a minimum or maximum that includes callees has no other form
             continue
         converted = (converter.to_exclusive if subtract else converter.to_inclusive)(block, stored)
-        inner = converted.take(block.inner, axis=0)
+        rows = block.inner if metric.combine == "sum" else _changed(block.inner, stored, converted)
+        inner = converted.take(rows, axis=0)
         if subtract and inner.dtype.kind == "f":
-            _clear_rounding(inner, np.maximum(own[MAX], -own[MIN])[block.inner], stored, block.inner)
-        derived[:, block.inner] = _summarize(metric, inner, locations)
+            _clear_rounding(inner, np.maximum(own[MAX], -own[MIN])[rows], stored, rows)
+        derived[:, rows] = _summarize(metric, inner, locations)
     return table
+
+
+def _changed(rows: Indices, stored: Rows, converted: Rows) -> Indices:
+    """Those of the rows that differ. A caller's longest visit, for one, is seldom outdone by a callee's."""
+    alike = converted[rows, 0] == stored[rows, 0]
+    alike[alike] = (converted[rows[alike]] == stored[rows[alike]]).all(axis=1)
+    return rows.compress(~alike)
 
 
 def _summarize(metric: Metric, values: Rows, locations: int) -> Floats:

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+from math import isqrt
+
 import numpy as np
 
-from ..profile import Floats
+from ..profile import Floats, Indices
 
 STATISTICS = ("mean", "min", "max", "median", "sum", "active_mean")
 MEAN, MIN, MAX, MEDIAN, SUM, ACTIVE_MEAN = range(len(STATISTICS))
+
+_SHORT = 256
 
 
 def summarize(values: Floats, locations: int) -> Floats:
@@ -30,9 +35,7 @@ def summarize(values: Floats, locations: int) -> Floats:
 def _summarize_varying(values: Floats) -> Floats:
     width = values.shape[1]
     result = np.empty((len(STATISTICS), len(values)))
-    ordered = np.sort(values, axis=1)
-    result[MIN], result[MAX] = ordered[:, 0], ordered[:, -1]
-    result[MEDIAN] = (ordered[:, (width - 1) // 2] + ordered[:, width // 2]) / 2
+    result[MIN], result[MEDIAN], result[MAX] = order_statistics(values)
     result[SUM] = values.sum(axis=1)
     result[MEAN] = result[ACTIVE_MEAN] = result[SUM] / width
     idle = np.flatnonzero((result[MIN] <= 0) & (result[MAX] >= 0))
@@ -40,6 +43,51 @@ def _summarize_varying(values: Floats) -> Floats:
         result[ACTIVE_MEAN, idle] = result[SUM, idle] / np.count_nonzero(values[idle], axis=1)
     result[:, np.isnan(result[SUM])] = np.nan
     return result
+
+
+def order_statistics(values: Floats) -> tuple[Floats, Floats, Floats]:
+    """The exact minimum, median and maximum of each row that has no NaN.
+
+    NumPy sorts up to `_SHORT` values in vector registers, several times as fast per value as it sorts or partitions
+    more. So a long row is dealt at random into short hands, and each hand is sorted and loses equally many values
+    at both ends. That keeps the median unless a lost value lay on its wrong side, which is checked at the end. The
+    few rows that fail are sorted whole.
+    """
+    rows, kept = len(values), values
+    least, below = np.full(rows, np.inf), np.full(rows, -np.inf)
+    most, above = below.copy(), least.copy()
+    while (width := kept.shape[1]) > _SHORT:
+        count = -(-width // _SHORT)
+        size = width // count
+        columns = _shuffled(width)
+        hands = kept.take(columns[: count * size], axis=1, mode="wrap").reshape(rows, count, size)
+        hands.sort()
+        lost = size // 2 - 2 * isqrt(size)  # the median's place in a hand has a standard deviation of sqrt(size) / 2
+        least, most = np.minimum(least, hands[:, :, 0].min(axis=1)), np.maximum(most, hands[:, :, -1].max(axis=1))
+        below = np.maximum(below, hands[:, :, lost - 1].max(axis=1))
+        above = np.minimum(above, hands[:, :, -lost].min(axis=1))
+        kept = np.hstack([hands[:, :, lost:-lost].reshape(rows, -1), kept[:, columns[count * size :]]])
+    ordered = np.sort(kept, axis=1)
+    lower, upper = _middle(ordered)
+    failed = np.flatnonzero((lower < below) | (upper > above))
+    if len(failed):
+        lower, upper = lower.copy(), upper.copy()
+        lower[failed], upper[failed] = _middle(np.sort(values[failed], axis=1))
+    return np.minimum(least, ordered[:, 0]), (lower + upper) / 2, np.maximum(most, ordered[:, -1])
+
+
+def _middle(ordered: Floats) -> tuple[Floats, Floats]:
+    return ordered[:, (ordered.shape[1] - 1) // 2], ordered[:, ordered.shape[1] // 2]
+
+
+@lru_cache(maxsize=16)
+def _shuffled(width: int) -> Indices:
+    """The columns in an order that follows no pattern of ranks or threads. It decides the speed, never the result."""
+    mixed = np.arange(1, width + 1, dtype=np.uint64)
+    for _ in range(3):  # a hash, since importing numpy.random would cost more than a small profile does
+        mixed *= np.uint64(0x9E3779B97F4A7C15)
+        mixed ^= mixed >> np.uint64(32)
+    return np.argsort(mixed)
 
 
 def summarize_extremes(values: Floats, locations: int, extreme: int) -> Floats:

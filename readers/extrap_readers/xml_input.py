@@ -50,11 +50,11 @@ def check_size(size: int, path: Path) -> None:
         raise _too_large(path, f"Its XML has {size:,} bytes, and the limit is {MAX_BYTES:,}")
 
 
-def unpack(document: bytes, path: Path) -> bytes:
-    """The document itself, whether or not it is gzipped."""
+def unpack(document: bytes, path: Path) -> str:
+    """The text of a document that may be gzipped."""
     if not document.startswith(GZIP_MAGIC):
         _check_tags(document.count(b"<") if len(document) > MAX_TAGS else 0, MAX_TAGS, path)
-        return document
+        return _decode(document)
     limit = min(unpacking_limit(len(document)), MAX_BYTES)
     most_tags = min(max(ALWAYS_ALLOWED_TAGS, TAGS_PER_PACKED_BYTE * len(document)), MAX_TAGS)
     pieces, tags = [], 0
@@ -62,11 +62,11 @@ def unpack(document: bytes, path: Path) -> bytes:
         tags += piece.count(b"<")
         _check_tags(tags, most_tags, path)
         pieces.append(piece if count < _PIECES_KEPT else b"")
-    return b"".join(pieces) if len(pieces) <= _PIECES_KEPT else gzip.decompress(document)
+    return _decode(b"".join(pieces) if len(pieces) <= _PIECES_KEPT else gzip.decompress(document))
 
 
-def read_document(path: Path) -> bytes:
-    """The content of an XML file, unpacked."""
+def read_document(path: Path) -> str:
+    """The text of an XML file."""
     try:
         check_size(path.stat().st_size, path)
         return unpack(read_bytes(path), path)
@@ -74,9 +74,8 @@ def read_document(path: Path) -> bytes:
         raise InputError(path, error.strerror or str(error), "Check that the file exists and is readable.") from None
 
 
-def parse(document: bytes, path: Path) -> Element:
-    """The root element. Profilers copy names from binaries byte for byte, so what is not UTF-8 is read as Latin-1."""
-    text = _decode(document)
+def parse(text: str, path: Path) -> Element:
+    """The root element."""
     if "<!ENTITY" in text:
         raise InputError(path, "Its XML declares entities, which no profiler does", "Remove the declarations.")
     text = _without_doctype(text, path)
@@ -98,6 +97,7 @@ def parse(document: bytes, path: Path) -> Element:
 
 
 def _decode(document: bytes) -> str:
+    """Profilers copy names from binaries byte for byte, so what is not UTF-8 is read as Latin-1."""
     try:
         text = document.decode("utf-16" if document.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
     except UnicodeDecodeError:

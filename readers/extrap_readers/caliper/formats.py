@@ -89,9 +89,7 @@ def parse_json_split(text: str, path: Path) -> Records:
     document = json_object(path, text)
     data, titles, kinds, nodes = (document.pop(key, None) for key in ("data", "columns", "column_metadata", "nodes"))
     if not (_all_are(data, list) and _all_are(titles, str) and _all_are(kinds, dict) and _all_are(nodes, dict)):
-        cause = (
-            'It is not in Caliper\'s json-split format, with the lists "data", "columns", "column_metadata", "nodes"'
-        )
+        cause = 'It lacks one of the lists of Caliper\'s json-split: "data", "columns", "column_metadata", "nodes"'
         raise InputError(path, cause, COPY_AGAIN)
     if len(titles) != len(kinds):
         raise InputError(path, 'Its "columns" and "column_metadata" differ in length', COPY_AGAIN)

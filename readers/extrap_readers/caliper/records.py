@@ -156,7 +156,7 @@ def _main_time(durations: Sequence[Attribute]) -> Attribute | None:
 def _with_unrecorded_callers(
     nodes: Indices, threads: Indices, values: Floats, parents: Indices
 ) -> tuple[Indices, Indices, Floats]:
-    """An inclusive metric's entries. A caller without a record gets what its callees have, and so nothing of its own."""
+    """An inclusive metric's entries. A caller without a record gets what its callees have, and no more."""
     width = threads.max() + 1
     recorded, parts = np.unique(nodes * width + threads), []
     while len(nodes):

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
 import numpy as np
-from numpy.typing import NDArray
 
 from extrap_pipeline.errors import InputError
-from extrap_pipeline.profile import CallTree, Indices, Locations
+from extrap_pipeline.profile import CallTree
 
 from .. import xml_input
+from .system import System, read_system, scan_system
 
-_FORMULA_START = re.compile(rb"<(cubepl\w*)\b[^<>]*>")
+_FORMULA_START = re.compile(r"<(cubepl\w*)\b[^<>]*>")
 _UNITS = {"sec": "s"}
 _CALL_SITE = "callsite id"
 """Score-P's own number for the place that launched a GPU kernel. In a name, it would not line up between runs."""
@@ -34,35 +35,23 @@ class Declaration:
 
 
 @dataclass(frozen=True)
-class System:
-    """What each column of values belongs to. A sensor is a `metric` location, which is neither thread nor stream."""
-
-    ranks: Indices
-    is_thread: NDArray[np.bool_]
-    is_sensor: NDArray[np.bool_]
-
-    @property
-    def locations(self) -> Locations:
-        """The threads and GPU streams."""
-        return Locations(self.ranks[~self.is_sensor], self.is_thread[~self.is_sensor])
-
-
-@dataclass(frozen=True)
 class Anchor:
-    """Call nodes are in document order, and `cnodes` holds their elements."""
+    """Call nodes are in document order, and `cnode_ids` holds their ids. `root` lacks the program and the system."""
 
     root: Element
     metrics: list[Declaration]
     tree: CallTree
-    cnodes: list[Element]
+    cnode_ids: list[str | None]
     system: System
     metadata: dict[str, str]
     notes: list[str]
 
 
-def parse_anchor(document: bytes, path: Path) -> Anchor:
-    """Parse an unpacked document."""
-    root = xml_input.parse(_without_formulas(document), path)
+def parse_anchor(text: str, path: Path) -> Anchor:
+    """Parse a document. Its two large sections are parsed apart from the rest, each in its own quick way."""
+    text, program = _cut(_without_formulas(text), "program")
+    text, system_text = _cut(text, "system")
+    root = xml_input.parse(text, path)
     try:
         metadata = {attr.get("key", ""): attr.get("value", "") for attr in root.findall("attr")}
         metrics = [_declaration(element) for element in _section(root, "metrics").iter("metric")]
@@ -70,27 +59,43 @@ def parse_anchor(document: bytes, path: Path) -> Anchor:
             raise ValueError("two metrics have the same id")
         clustered = metadata.get("CLUSTERING") == "ON"
         cluster_root = metadata.get("CLUSTER ROOT CNODE ID") if clustered else None
-        tree, cnodes = _call_tree(_section(root, "program"), cluster_root)
-        system = _system(_section(root, "system"))
+        tree, ids = (
+            _parse_program(program, cluster_root) if program else _call_tree(_section(root, "program"), cluster_root)
+        )
+        system = scan_system(system_text) or read_system(
+            xml_input.parse(system_text, path) if system_text else _section(root, "system")
+        )
+    except InputError as error:
+        raise InputError(path, error.cause, error.remedy) from None
     except (ValueError, OverflowError) as error:
         raise InputError(path, f"Its XML is not that of a Cube profile: {error}", xml_input.COPY_AGAIN) from None
     notes = ["Clusters of iterations differ from run to run, so they were added up as 'iteration'."] * clustered
     metadata = {key: value for key, value in metadata.items() if not key.startswith("CLUSTER MAPPING")}
-    return Anchor(root, metrics, tree, cnodes, system, metadata, notes)
+    return Anchor(root, metrics, tree, ids, system, metadata, notes)
 
 
-def _without_formulas(document: bytes) -> bytes:
+def _cut(text: str, tag: str) -> tuple[str, str]:
+    """The text without a section, and the section or "". Both keep their line numbers."""
+    start, stop = text.find(f"<{tag}>"), text.rfind(f"</{tag}>")
+    if not 0 <= start < stop:
+        return text, ""
+    stop += len(f"</{tag}>")
+    rest = text[:start] + "\n" * text.count("\n", start, stop) + text[stop:]
+    return rest, "\n" * text.count("\n", 0, start) + text[start:stop]
+
+
+def _without_formulas(text: str) -> str:
     """Cut out the CubePL elements, which CubeW does not write as well-formed XML. Line numbers stay."""
     pieces, start = [], 0
-    end_of_metrics = document.find(b"</metrics>")
-    while opening := _FORMULA_START.search(document, start, end_of_metrics):
-        closing = b"" if opening[0].endswith(b"/>") else b"</%b>" % opening[1]
-        stop = document.find(closing, opening.end())
+    end_of_metrics = text.find("</metrics>")
+    while opening := _FORMULA_START.search(text, start, end_of_metrics):
+        closing = "" if opening[0].endswith("/>") else f"</{opening[1]}>"
+        stop = text.find(closing, opening.end())
         if stop < 0:
             break
-        pieces += [document[start : opening.start()], b"\n" * document.count(b"\n", opening.start(), stop)]
+        pieces += [text[start : opening.start()], "\n" * text.count("\n", opening.start(), stop)]
         start = stop + len(closing)
-    return b"".join([*pieces, document[start:]])
+    return "".join([*pieces, text[start:]])
 
 
 def _section(root: Element, tag: str) -> Element:
@@ -113,7 +118,13 @@ def _declaration(element: Element) -> Declaration:
     )
 
 
-def _call_tree(program: Element, cluster_root: str | None) -> tuple[CallTree, list[Element]]:
+@lru_cache(maxsize=1)
+def _parse_program(text: str, cluster_root: str | None) -> tuple[CallTree, list[str | None]]:
+    """Runs of one program often have the same text here, which is then parsed once."""
+    return _call_tree(xml_input.parse(text, Path()), cluster_root)
+
+
+def _call_tree(program: Element, cluster_root: str | None) -> tuple[CallTree, list[str | None]]:
     cnodes = list(program.iter("cnode"))
     if not cnodes:
         raise ValueError("its call tree is empty")
@@ -128,10 +139,11 @@ def _call_tree(program: Element, cluster_root: str | None) -> tuple[CallTree, li
     for node in {parent_of[element] for element in program.iter("parameter") if element in parent_of}:
         if own := [_parameter(one) for one in cnodes[node].findall("parameter") if one.get("parkey") != _CALL_SITE]:
             names[node] += f"[{','.join(own)}]"
+    ids = [cnode.get("id") for cnode in cnodes]
     if cluster_root is not None:
-        roots = {node for node, cnode in enumerate(cnodes) if cnode.get("id") == cluster_root.strip()}
+        roots = {node for node, id_ in enumerate(ids) if id_ == cluster_root.strip()}
         names = ["iteration" if parent in roots else name for name, parent in zip(names, parents, strict=True)]
-    return CallTree(names, np.array(parents, np.int64), [labels[callee][1] for callee in callees]), cnodes
+    return CallTree(tuple(names), np.array(parents, np.int64), tuple(labels[callee][1] for callee in callees)), ids
 
 
 def _label(region: Element) -> tuple[str, str]:
@@ -148,22 +160,3 @@ def _parameter(element: Element) -> str:
     if element.get("partype") == "numeric":
         value = re.sub(r"^(-?\d+)\.0*$", r"\1", value.strip())
     return f"{element.get('parkey', '')}={value}"
-
-
-def _system(system: Element) -> System:
-    ids, ranks, kinds = [], [], []
-    for group_tag, location_tag in (("locationgroup", "location"), ("process", "thread")):
-        for number, group in enumerate(system.iter(group_tag)):
-            rank = int(group.findtext("rank") or number)
-            for location in group.findall(location_tag):
-                ids.append(int(location.get("Id") or location.get("id", "")))
-                ranks.append(rank)
-                kinds.append(location.findtext("type") or "thread")
-    order = np.argsort(np.array(ids, np.int64))
-    if not np.array_equal(np.array(ids)[order], np.arange(len(ids))):
-        raise ValueError(f"the ids of its {len(ids):,} locations are not 0 to {len(ids) - 1:,}")
-    is_thread = np.array(["thread" in kind.lower() for kind in kinds], bool)[order]
-    is_sensor = np.array(["metric" in kind.lower() for kind in kinds], bool)[order]
-    if is_sensor.all():
-        raise ValueError("it has no thread")
-    return System(np.array(ranks, np.int64)[order], is_thread, is_sensor)

@@ -18,7 +18,7 @@ from .anchor import Anchor, Declaration
 RowSource = Callable[[Indices], NDArray[Any]]
 
 _SCAN_CELLS = 1 << 18
-_COMBINE: dict[str, Literal["min", "max"]] = {"MINDOUBLE": "min", "MAXDOUBLE": "max"}
+_COMBINE: dict[str, Literal["sum", "min", "max"]] = {"MINDOUBLE": "min", "MAXDOUBLE": "max"}
 _SPELLINGS = {
     "f8": ("DOUBLE", "FLOAT", "MINDOUBLE", "MAXDOUBLE"),
     "i1": ("INT8",),
@@ -129,20 +129,22 @@ def _split_sensors(metric: Metric, anchor: Anchor, notes: list[str]) -> list[Met
     first_columns = dict(zip(ranks[::-1].tolist(), range(len(ranks) - 1, -1, -1), strict=True))
     targets = [first_columns.get(rank, 0) for rank in system.ranks[system.is_sensor].tolist()]
 
-    def sensor_rows(nodes: Indices) -> Floats | Indices:
+    def sensor_rows(nodes: Indices) -> NDArray[Any]:
         values = metric.rows(nodes)[:, system.is_sensor]
+        cells = np.arange(len(nodes))[:, None], np.array(targets)
+        moved: NDArray[Any]
         if metric.combine == "sum":
             moved = np.zeros((len(nodes), len(ranks)), values.dtype)
-            np.add.at(moved, (slice(None), targets), values)
+            np.add.at(moved, cells, values)
             return moved
         moved = np.full((len(nodes), len(ranks)), np.nan)
         combine = np.fmin if metric.combine == "min" else np.fmax
-        combine.at(moved, (slice(None), targets), np.where(values == 0, np.nan, values))
+        combine.at(moved, cells, np.where(values == 0, np.nan, values))
         return moved
 
     on_threads = replace(metric, rows=lambda nodes: metric.rows(nodes).compress(~system.is_sensor, axis=1))
     try:
-        in_use = _columns_in_use(metric, len(anchor.cnodes), len(system.ranks))
+        in_use = _columns_in_use(metric, len(anchor.cnode_ids), len(system.ranks))
     except InputError:  # it is raised again when the metric is read, and the metric is then named as left out
         return [on_threads]
     if not in_use[system.is_sensor].any():

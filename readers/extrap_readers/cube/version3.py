@@ -23,7 +23,7 @@ def read_cube(path: Path) -> Profile:
     if severity is None:
         raise InputError(path, "It has no <severity> section with values", "For Cube4, name the whole .cubex file.")
     matrices = {matrix.get("metricId"): matrix for matrix in severity.findall("matrix")}
-    nodes = {cnode.get("id"): node for node, cnode in enumerate(anchor.cnodes)}
+    nodes = {id_: node for node, id_ in enumerate(anchor.cnode_ids)}
 
     def open_rows(metric: Declaration) -> RowSource | None:
         matrix = matrices.get(str(metric.id))

@@ -68,7 +68,7 @@ def read_experiment(path: Path) -> Profile:
         raise InputError(path, f"An id or value in its XML is not a number ({error})", REMEDY) from None
     columns = [_column(element, "i") for element in header.iterfind("MetricTable/Metric")]
     declared = [_column(element, "db-id") for element in header.iterfind("MetricDBTable/MetricDB")]
-    metadata = {"title": element.get("n", "") for element in root.iterfind("Header")}
+    metadata = {"title": root.findall("SecCallPathProfile")[0].get("n", "")}
     files = metric_db_files(path.parent) if any(column.inclusive for column in declared) else {}
     if files:
         metrics = _from_files(files, declared, columns, tree, path)

@@ -46,7 +46,7 @@ def thread_locations(threads: Sequence[tuple[int, int]]) -> Locations:
 def read_metric_dbs(
     files: Sequence[Path], node_ids: Sequence[int], metric_ids: Sequence[str]
 ) -> list[tuple[Indices, Indices, Floats]]:
-    """For each metric, its values that are not 0: their places in `node_ids`, their places in `files`, and themselves."""
+    """For each metric, the values that are not 0, as (places in `node_ids`, places in `files`, values)."""
     if not all(re.fullmatch("[0-9]{1,9}", id_) for id_ in metric_ids) or not all(0 < k < 2**32 for k in node_ids):
         raise InputError(files[0].parent, "Its XML has a frame or a <MetricDB> without a valid id", REMEDY)
     rows, columns = np.array(node_ids, np.int64) - 1, np.array(list(map(int, metric_ids)))
@@ -59,7 +59,8 @@ def read_metric_dbs(
             values = matrix[rows, column].astype(np.float64)
             nodes = np.flatnonzero(values)
             part.append((nodes, np.full(len(nodes), thread), values[nodes]))
-    return [tuple(map(np.concatenate, zip(*part, strict=True))) for part in parts]
+    joined = (map(np.concatenate, zip(*part, strict=True)) for part in parts)
+    return [(nodes, threads, values) for nodes, threads, values in joined]
 
 
 def _matrix(file: Path) -> Floats:
