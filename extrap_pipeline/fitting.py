@@ -146,6 +146,12 @@ def _design_hints(store: Store, info: ModelInfo) -> Iterator[str]:
     few = [name for name, column in zip(design.parameters, design.points.T, strict=True) if len(set(column)) < 5]
     if few:
         yield f"Fewer than five values of {listing(few)} were measured, which is little to tell growth from."
+    for pair in modeling.confounded_pairs(design.points):
+        first, second = (design.parameters[k] for k in pair)
+        yield (
+            f"{first} and {second} always change together, so their effects cannot be told apart, and predictions "
+            f"hold only where they go on doing so. Add runs that change {first} alone."
+        )
     if info.view.reduce not in ("mean", "sum") and not all(source.has_locations for source in store.sources.values()):
         yield f"Some inputs have one value per run and no ranks. For them --reduce {info.view.reduce} is that value."
 

@@ -16,6 +16,7 @@ from . import options as o
 from .layout import counted, heading, paragraph, percent, table, with_unit
 from .output import emit
 from .settings_file import Config
+from .startup import defer_pandas
 from .status_codes import SKIPPED
 
 
@@ -47,6 +48,7 @@ def ingest(
       extrap-pipeline ingest runs/ --pattern 'app_{p}_{n}'
       extrap-pipeline ingest scorep-20260114_0930_123456 --param n=50
     """
+    defer_pandas()
     result = api.ingest(**o.forwarded(context))
     emit([asdict(result)], format, lambda: ingest_lines(result))
     raise typer.Exit(SKIPPED if result.skipped else 0)
@@ -86,6 +88,7 @@ def model(
       extrap-pipeline model --scaling strong --inclusive
       extrap-pipeline model --where size=30 --poly-exponents 0,1/2,1,2
     """
+    defer_pandas()
     result = api.model(**o.forwarded(context))
     scores = {score.metric: asdict(score) for score in result.backtest or ()}
     rows = [

@@ -54,7 +54,7 @@ Processes = Annotated[
 
 Method = Annotated[config.Method, Option(help="classic is the published procedure, for comparing with papers.")]
 Measure = Annotated[config.Measure, Option(help="How the repetitions of one point are combined.")]
-MaxTerms = Annotated[int, Option(metavar="N", help="The most terms in a formula, besides the constant.")]
+MaxTerms = Annotated[int, Option(metavar="N", help="The most terms in which one parameter may appear.")]
 PolyExponents = Annotated[str | None, Option(metavar="LIST", help="The powers of a parameter, such as -1,0,1/2,1,2.")]
 LogExponents = Annotated[str | None, Option(metavar="LIST", help="The powers of its logarithm, such as 0,1,2.")]
 Segments = Annotated[bool, Option(help="Look for changes of behaviour.")]

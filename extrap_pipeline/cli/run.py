@@ -18,6 +18,7 @@ from .messages import tell
 from .output import emit
 from .ranking import ranking_lines
 from .settings_file import Config
+from .startup import defer_pandas
 from .status_codes import SKIPPED
 
 _ROWS = 10
@@ -70,6 +71,7 @@ def run(
       extrap-pipeline run caliper-runs/ --param p=@jobsize
       extrap-pipeline run --config nightly.toml
     """
+    defer_pandas()
     result = api.run(**o.forwarded(context, "top"), top=_ROWS if top is None and format == "table" else top)
     if format != "table":
         tell(_plain("\n".join(_progress_lines(result))))
