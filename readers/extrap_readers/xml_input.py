@@ -25,6 +25,7 @@ GZIP_MAGIC = b"\x1f\x8b"
 COPY_AGAIN = "Copy it again from where it was written, or repeat the run."
 
 _CHUNK = 1 << 18
+_LATE_DECLARATION = re.compile(r"(\s++)<\?xml [^>]*>")
 _SUBSET, _SUBSET_END = re.compile(r"[^>\[]*\["), re.compile(r"\]\s{0,99}>")
 _PIECES_KEPT = 64  # a larger document is unpacked twice, so that one past the limit never sits in memory
 _GUNZIP_FIRST = "If it is a real profile, unpack it with gunzip first."
@@ -79,6 +80,8 @@ def parse(text: str, path: Path) -> Element:
     if "<!ENTITY" in text:
         raise InputError(path, "Its XML declares entities, which no profiler does", "Remove the declarations.")
     text = _without_doctype(text, path)
+    if late := _LATE_DECLARATION.match(text):
+        text = late[1] + text[late.end() :]
     builder = TreeBuilder()
     holder = builder.start("document", {})
     parser = XMLParser(target=builder)

@@ -51,8 +51,6 @@ def build_profile(records: Records, path: Path) -> Profile:
         _count_idle_ranks(columns, records.metadata)
         factors = _seconds(columns, notes)
     time = _main_time(list(factors))
-    if time and (time.alias or time.name) != "time":
-        notes.append(f"The metric 'time' is Caliper's {time.alias or time.name!r}.")
     metrics: dict[str, Metric] = {}
     for attribute, values in sorted(columns.items(), key=lambda item: item[0] != time):
         name = (

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING
 
 from extrap_pipeline.reader import HEAD_BYTES, Match, ReadOptions
 
+from ..decoding import head_text
+
 if TYPE_CHECKING:
     from extrap_pipeline.profile import Profile
 
 _FIRST_MEMBER = re.compile(rb"(\./)?(anchor\.xml|\d+\.(data|index)|remapping\.spec)\0")
-_VERSION_3 = re.compile(rb"""<cube\s+version\s*=\s*["']3""")
+_VERSION_3 = re.compile(r"""<cube\s+version\s*=\s*["']3""")
 
 
 class CubeReader:
@@ -39,8 +41,8 @@ class Cube3Reader:
     description = "Cube version 3 profiles (.cube, .cube.gz)"
 
     def detect(self, path: Path, head: bytes) -> Match:
-        head = _unzipped(head).lstrip(b"\xef\xbb\xbf \t\r\n")
-        if head.startswith(b"<") and _VERSION_3.search(head):
+        text = head_text(head).lstrip()
+        if text.startswith("<") and _VERSION_3.search(text):
             return Match.CONTENT
         return _by_name(path, ".cube", ".cube.gz")
 

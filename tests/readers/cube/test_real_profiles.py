@@ -1,0 +1,120 @@
+"""Real Cube profiles against CubeLib's exports and pycubexr, and our samples against their true functions."""
+
+import csv
+from collections import defaultdict
+
+import numpy as np
+import pytest
+from pycubexr import CubexParser
+
+from extrap_pipeline.reader import Match, ReadOptions
+from extrap_readers.cube import Cube3Reader, CubeReader
+from sample_profiles import make_scorep
+from tests.readers.profilers import column, detected, reduced
+
+READER = CubeReader()
+
+
+def callpaths_by_id(parser):
+    paths, pending = {}, [(root, "") for root in parser.get_root_cnodes()]
+    while pending:
+        cnode, prefix = pending.pop()
+        paths[cnode.id] = prefix + parser.get_region(cnode).name.replace("->", "-\\>")
+        pending += [(child, f"{paths[cnode.id]}->") for child in cnode.get_children()]
+    return paths
+
+
+def assert_statistics(result, metric, prefix, rows, **tolerance):
+    """`rows` holds the expected value of each location by call path."""
+    assert sorted(rows) == result.callpaths
+    values = np.array([rows[path] for path in result.callpaths], float)
+    for name in ("sum", "min", "median", "max"):
+        found = result.metrics[metric].columns[prefix + name]
+        np.testing.assert_allclose(found, getattr(np, name)(values, axis=1), **tolerance, err_msg=f"{metric} {name}")
+
+
+@pytest.mark.corpus
+def test_every_profile_is_read_with_the_expected_values(corpus):
+    expected = defaultdict(list)
+    for row in csv.DictReader((corpus / "cube/expected.csv").read_text().splitlines()):
+        expected[corpus / "cube" / row["file"]].append(row)
+    files = [file for file in corpus.glob("cube/**/*.cubex") if "negative_example" not in str(file)]
+    assert len(files) > 40
+    assert set(expected) <= set(files)
+    for file in files:
+        assert detected(READER, file) == Match.CONTENT
+        result = reduced(READER, file)
+        assert not result.damage
+        places = {path: place for place, path in enumerate(result.callpaths)}
+        for row in expected.get(file, ()):
+            found = [result.metrics[row["metric"]].columns[name][places[row["callpath"]]] for name in ("sum", "max")]
+            assert found == pytest.approx([float(row["sum"]), float(row["max"])], rel=1e-9), row
+
+
+@pytest.mark.corpus
+@pytest.mark.parametrize("name", ["blast", "call_tree_test", "time"])
+@pytest.mark.parametrize(("export", "prefix"), [("excl.csv", ""), ("incl.csv", "inclusive_")])
+def test_values_equal_those_of_cubelib(corpus, name, export, prefix):
+    folder = corpus / "cube/single" / name
+    result = reduced(READER, folder / "profile.cubex")
+    with CubexParser(folder / "profile.cubex") as parser:
+        paths = callpaths_by_id(parser)
+    table = np.genfromtxt(folder / export, delimiter=",", names=True)
+    assert set(table.dtype.names[2:]) == set(result.metrics)
+    for metric, found in result.metrics.items():
+        rows = {path: table[metric][table["Cnode_ID"] == id_] for id_, path in paths.items()}
+        if found.combine == "sum":
+            assert_statistics(result, metric, prefix, rows, rtol=1e-5, atol=1e-12)
+        elif metric == "max_time" or not prefix:
+            assert column(result, metric, f"{prefix}max") == pytest.approx(
+                {path: max(row) for path, row in rows.items()}
+            )
+        else:  # CubeLib lets the 0 of a call path that a location never ran win the minimum
+            visited = {path: min(row) for path, row in rows.items() if row.all()}
+            assert {path: column(result, metric, "inclusive_min")[path] for path in visited} == pytest.approx(visited)
+
+
+def assert_equals_pycubexr(file):
+    result = reduced(READER, file)
+    with CubexParser(file) as parser:
+        paths = callpaths_by_id(parser)
+        for metric in ("time", "visits"):
+            values = parser.get_metric_values(parser.get_metric_by_name(metric))
+            for prefix, conversion in (("", "convert_to_exclusive"), ("inclusive_", "convert_to_inclusive")):
+                rows = defaultdict(float)
+                for id_, path in paths.items():
+                    rows[path] += np.array(values.cnode_values(parser.get_cnode(id_), **{conversion: True}), float)
+                assert_statistics(result, metric, prefix, rows, rtol=1e-9, atol=1e-9)
+
+
+@pytest.mark.corpus
+@pytest.mark.parametrize("name", ["fastest", "kripke", "mpi-openmp-cpp", "wrapped-counters"])
+def test_real_profiles_equal_pycubexr(corpus, name):
+    assert_equals_pycubexr(corpus / f"cube/single/{name}.cubex")
+
+
+def test_our_writer_is_read_alike_by_pycubexr(samples):
+    assert_equals_pycubexr(samples / "scorep/plasma.p16.r1/profile.cubex")
+
+
+@pytest.mark.corpus
+def test_version_3_has_exclusive_times(corpus):
+    """The root is visited once, so its longest visit, which the file also holds, is its inclusive time."""
+    file = corpus / "cube/single/version-3.cube"
+    result = reduced(Cube3Reader(), file)
+    root = result.callpaths[0]
+    assert column(result, "time", "inclusive_max")[root] == pytest.approx(
+        column(result, "max_time", "max")[root], rel=1e-5
+    )
+    assert Cube3Reader().read(file, ReadOptions()).locations.processes == 4
+
+
+def test_the_samples_are_what_their_script_writes_and_follow_its_functions(tmp_path, samples):
+    make_scorep.write_experiment(tmp_path)
+    runs = sorted(file.relative_to(tmp_path) for file in tmp_path.rglob("*.cubex"))
+    assert runs == sorted(file.relative_to(samples / "scorep") for file in (samples / "scorep").rglob("*.cubex"))
+    for run in runs:
+        times = column(reduced(READER, samples / "scorep" / run), "time")
+        assert times == pytest.approx(column(reduced(READER, tmp_path / run), "time"), rel=1e-9)
+        costs = make_scorep.true_costs(int(str(run).split(".")[1][1:]))
+        assert times == pytest.approx({path: cost.time for path, cost in costs.items()}, rel=0.05)
