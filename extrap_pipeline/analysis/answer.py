@@ -27,5 +27,5 @@ class Answer:
         for name in nested:
             cells = pd.Series(self.table[name].to_pylist(), dtype=object)
             frame.insert(self.table.schema.get_field_index(name), name, cells)
-        frame.attrs = self.facts
+        frame.attrs = dict(self.facts.items())
         return frame

@@ -18,6 +18,7 @@ from ..store.models import ModelInfo, StoredModels
 from .answer import Answer
 
 LARGEST_TARGET = 1e30
+_BLOCK_CELLS = 20_000
 
 log = logging.getLogger(__name__)
 
@@ -55,6 +56,14 @@ def as_points(point: Mapping[str, float], along: str | None = None, values: Floa
 def forecast_at(models: StoredModels, points: Floats) -> modeling.Forecast:
     """The forecasts at `points`, shaped (Q, P) or per model (S, Q, P)."""
     return modeling.forecast(models.formulas, models.forecast_state, points)
+
+
+def predictions(models: StoredModels, points: Floats) -> Floats:
+    """The predictions alone, shaped (S, Q), worked out in blocks so that many points need little memory."""
+    step, formulas, state = max(_BLOCK_CELLS // points.shape[-2], 1), models.formulas, models.forecast_state
+    blocks = [slice(start, start + step) for start in range(0, len(models), step)]
+    parts = [modeling.forecast(formulas[b], state[b], points[b] if points.ndim == 3 else points) for b in blocks]
+    return np.concatenate([part.prediction for part in parts])
 
 
 def predict(models: StoredModels, point: Mapping[str, float]) -> Answer:

@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 
 from ..config import Grouping, Names, check_choice
 from ..errors import unknown_name
+from ..modeling import Forecast
 from ..pmnf.text import growth_texts
 from ..profile import Floats, Indices
 from ..store.columns import finite
 from ..store.models import ModelInfo, StoredModels, time_metric
 from . import totals
 from .answer import Answer
-from .prediction import as_points, describe, forecast_at
+from .prediction import as_points, describe, forecast_at, predictions
 
 HORIZON = 64
 """A ranking by growth looks this many times past the largest run, and twice past it in the other parameters."""
@@ -43,7 +44,8 @@ def rank(
     target = point or horizon(info, along)
     forecast = forecast_at(chosen, as_points(target))
     values = {name: groups.total(getattr(forecast, name)[:, 0]) for name in ("prediction", "lower", "upper")}
-    now, whole = groups.total(chosen.measured), _whole(program, target)
+    now = groups.total(chosen.measured)
+    whole = _whole(program, forecast if program is chosen else forecast_at(program, as_points(target)))
     if point:
         lead = groups.first_by(np.argsort(-forecast.prediction[:, 0], kind="stable"))
         order = np.argsort(-values["prediction"], kind="stable")
@@ -95,9 +97,8 @@ def horizon(info: ModelInfo, along: str | None) -> dict[str, float]:
     return {name: value * (HORIZON if name == along else 2) for name, value in info.largest.items()}
 
 
-def _whole(program: StoredModels, target: Mapping[str, float]) -> dict[str, float | None]:
+def _whole(program: StoredModels, forecast: Forecast) -> dict[str, float | None]:
     """The sums over the program. The bounds assume that all errors point one way, so they are on the safe side."""
-    forecast = forecast_at(program, as_points(target))
     parts = {
         "measured": program.measured,
         **{name: getattr(forecast, name) for name in ("prediction", "lower", "upper")},
@@ -159,21 +160,18 @@ def _overtaking(
     member_of = member_of[member_of >= 0]
 
     def leads(scales: Floats) -> NDArray[np.bool_]:
-        """Whether each row is above the leader at its own scale."""
-        own = forecast_at(rivals, as_points(point, along, scales[member_of, None])).prediction[:, 0]
-        distinct, index = np.unique(scales, return_inverse=True)
-        bar = forecast_at(ahead, as_points(point, along, distinct)).prediction.sum(axis=0)[index]
-        return np.asarray((np.bincount(member_of, own, len(rows)) > bar * (1 + 1e-9)) & (rows != leader))
+        """Whether each row is above the leader at each of its own scales, which are shaped (rows, Q)."""
+        own, (distinct, index) = np.zeros(scales.shape), np.unique(scales, return_inverse=True)
+        np.add.at(own, member_of, predictions(rivals, as_points(point, along, scales[member_of])))
+        bar = predictions(ahead, as_points(point, along, distinct)).sum(axis=0)[index].reshape(scales.shape)
+        return np.asarray((own > bar * (1 + 1e-9)) & (rows != leader)[:, None])
 
-    high = np.full(len(rows), np.inf)
-    for scale in start * 4.0 ** np.arange(max(np.log2(_FARTHEST / start) // 2, 0) + 1):
-        high[np.isinf(high) & leads(np.full(len(rows), scale))] = scale
-    found = np.isfinite(high)
-    high[~found] = start
-    low = np.maximum(high / 4, start)
-    for _ in range(14 if (low < high).any() else 0):
-        middle = np.sqrt(low * high)
-        passed = leads(middle)
-        low, high = np.where(passed, low, middle), np.where(passed, middle, high)
-    result[: len(rows)] = np.where(found, high, np.nan)
+    # A coarse scan finds the step in which each row passes, and each further scan divides that step.
+    steps = np.arange(max(np.log2(_FARTHEST / start) // 2, 0) + 1)
+    passed = leads(np.broadcast_to(start * 4.0**steps, (len(rows), len(steps))))
+    high = start * 4.0 ** passed.argmax(axis=1)
+    for halvings in range(0, 15, 3):
+        scales = np.maximum(high[:, None] * 4 ** (np.arange(-7, 1) / 8 / 2**halvings), start)
+        high = scales[np.arange(len(rows)), leads(scales).argmax(axis=1)]
+    result[: len(rows)] = np.where(passed.any(axis=1), high, np.nan)
     return result

@@ -14,7 +14,7 @@ from ..errors import UsageError
 from ..profile import Floats, Indices
 from ..store import callpaths
 from ..store.models import StoredModels
-from .prediction import as_points, forecast_at
+from .prediction import as_points, predictions
 
 _KINDS = ("computation", "OpenMP", "GPU", "MPI")
 _DOUBLINGS = 24
@@ -89,11 +89,11 @@ def fastest_scale(models: StoredModels, point: Mapping[str, float]) -> dict[str,
         return None
 
     def per_process(counts: Floats) -> Floats:
-        totals = [np.nansum(forecast_at(models, one).prediction) for one in as_points(point, name, counts)[:, None]]
-        return np.array(totals) / (counts if models.info.view.reduce == "sum" else 1)
+        total: Floats = np.nansum(predictions(models, as_points(point, name, counts)), axis=0)
+        return total / (counts if models.info.view.reduce == "sum" else 1)
 
-    start = per_process(measured.min() * np.array([1.0, 2.0]))
-    if not start[1] < 0.9 * start[0]:
+    first, second = per_process(measured.min() * np.array([1.0, 2.0]))
+    if not second < 0.9 * first:
         return None
     counts = measured.min() * 2.0 ** np.arange(_DOUBLINGS + 1)
     times = per_process(counts)

@@ -84,8 +84,7 @@ def table(
     """
     from rich.cells import cell_len
 
-    cells = [[header.removeprefix(">") for header in headers], *rows]
-    cells = [[printable(cell) for cell in row] for row in cells]
+    cells = [list(map(printable, row)) for row in ([header.removeprefix(">") for header in headers], *rows)]
     widths = [max(cell_len(row[k]) for row in cells) for k in range(len(headers))]
     if shrink is not None:
         room = max(width() - sum(widths) - len(_GAP) * (len(widths) - 1) + widths[shrink], _NARROWEST_NAME)

@@ -75,8 +75,7 @@ def run(
     result = api.run(**o.forwarded(context, "top"), top=_ROWS if top is None and format == "table" else top)
     if format != "table":
         tell(_plain("\n".join(_progress_lines(result))))
-    rows = [] if format == "table" or result.ranking is None else result.ranking
-    emit(rows, format, lambda: _lines(result))
+    emit([] if format == "table" or result.ranking is None else result.ranking, format, lambda: _lines(result))
     raise typer.Exit(SKIPPED if result.ingest.skipped else 0)
 
 

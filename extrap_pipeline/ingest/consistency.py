@@ -27,8 +27,8 @@ def check_experiment(new: Sequence[Source], kept: Sequence[Source], groups: Mapp
             at_point[tuple(sorted(zip(source.parameters, point, strict=True)))].append(source)
     fresh = {source.path for source in new}
     shared = {point: runs for point, runs in at_point.items() if len(runs) > 1 and any(r.path in fresh for r in runs)}
-    for point, runs in shared.items():
-        _require_one_group([run for run in runs if len(run.fixed) == len(point)], groups, dict(point))
+    for pairs, runs in shared.items():
+        _require_one_group([run for run in runs if len(run.fixed) == len(pairs)], groups, dict(pairs))
     _warn_of_unlike_repetitions(shared.values())
 
 
@@ -113,11 +113,11 @@ def _require_one_group(runs: Sequence[Source], groups: Mapping[str, str], point:
 
 def _warn_of_unlike_repetitions(shared: Iterable[Sequence[Source]]) -> None:
     """Metadata that differs among the repetitions of a point, and is not unique to each run, may be a hidden factor."""
-    differing: dict[str, list[Source]] = {}
+    differing: dict[str, Sequence[Source]] = {}
     everyone = {run.path: run for runs in shared for run in runs}
     tables: list[Source] = []
     for runs in shared:
-        differing = {**dict.fromkeys(varying_metadata(runs), list(runs)), **differing}
+        differing = {**dict.fromkeys(varying_metadata(runs), runs), **differing}
         tables = tables or [run for run in runs if len(run.fixed) < len(run.parameters)]
     for key, values in varying_metadata(everyone.values()).items():
         counts_locations = key in ("processes", "threads")

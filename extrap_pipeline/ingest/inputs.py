@@ -99,7 +99,7 @@ def _by_pattern(found: Sequence[Found], text: str) -> list[Input]:
 
 
 def _by_names(found: Found, top: Path, has_company: bool, known: Collection[str]) -> Input:
-    """Names below `top` differ between the inputs and all count. Those above it count only where they plainly should."""
+    """Names below `top` differ between the inputs and all count. Those above count only where they plainly should."""
     titles = [*found.path.parts[1:-1], stem(found.path.name)]
     shared = len(top.parts) - 1 if has_company else len(titles)
     names = {level: read_name(title) for level, title in enumerate(titles) if level >= shared}

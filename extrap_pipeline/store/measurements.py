@@ -21,7 +21,7 @@ PARAMETER_PREFIX = "param_"
 _REDUCTIONS = ("min", "max", "median", "sum", "active_mean")
 VALUE_COLUMNS = ("value", *_REDUCTIONS, "inclusive_mean", *(f"inclusive_{name}" for name in _REDUCTIONS))
 _TEXT = pa.dictionary(pa.int32(), pa.string())
-_SMALLEST_GROUP, _LARGEST_GROUP = 4_096, 131_072
+_SMALLEST_GROUP, _LARGEST_GROUP = 100_000, 200_000
 
 
 @dataclass(frozen=True)
@@ -87,8 +87,15 @@ def _write(path: Path, source: Source, groups: Iterator[pa.Table]) -> None:
         + [("paradigm", _TEXT)]
     )
     keys = ["callpath", "metric", *parameters, "repetition"]
+    # Ranges of call paths are costly to find, and help a query only where a metric fills several row groups.
+    ranged = keys if max(info.rows for info in source.metrics.values()) > _LARGEST_GROUP else keys[1:]
     with files.writing_parquet(
-        path, schema, source.to_json(), use_dictionary=[*keys, "paradigm"], write_statistics=keys, compression="snappy"
+        path,
+        schema,
+        source.to_json(),
+        use_dictionary=[*keys, "paradigm"],
+        write_statistics=ranged,
+        compression="snappy",
     ) as writer:
         for group in groups:
             writer.write_table(group)
@@ -104,7 +111,9 @@ def _used_only(codes: NDArray[np.integer], names: pa.Array) -> pa.Array:
 
 
 def _row_groups(metric: NDArray[np.integer]) -> Iterator[slice]:
-    """Cut where a metric ends, so that a query can pass over the others. Small metrics share a group."""
+    """Cut where a metric ends, so that a query can pass over the others. Small metrics share a group, and so
+    one list of call paths.
+    """
     start = 0
     for end in [*(np.flatnonzero(np.diff(metric)) + 1).tolist(), len(metric)]:
         if end - start >= _SMALLEST_GROUP or end == len(metric):

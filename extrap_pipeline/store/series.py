@@ -193,7 +193,7 @@ class _Names:
             example[indices] = np.arange(len(indices))
             self._paths.append(paths.filter(keep))
             self._paradigms.append(table["paradigm"].chunk(0).take(example[keep]).dictionary_decode())
-        return self._lists[key][1][indices]
+        return self._lists[key][1].take(indices)
 
     def merged(self) -> tuple[pa.Array, pa.Array, NDArray[np.int32]]:
         """The sorted distinct call paths, their paradigms, and the position of each provisional code."""
