@@ -9,8 +9,9 @@ import numpy as np
 from ..config import ModelSettings
 from ..pmnf.formulas import Floats
 from .design import Design
+from .forecast import forecast
 from .noise import NoisePrior, Observations, learn_noise, observe
-from .outlook import SMALL_MISFIT, TrendPrior
+from .outlook import SMALL_MISFIT, TrendPrior, outlook
 from .posterior import Choice
 from .profiles import profiles
 from .repetitions import summarize
@@ -18,6 +19,7 @@ from .search import Fitted, search
 from .trend import PRIOR, Steps, extrapolate, learn_prior
 
 CALIBRATION_SERIES = 400
+MARGIN = 0.05
 _CELLS = 10_000  # series times points; series with many points say more each, and cost more
 _PSEUDO_SERIES = 3  # the weight of the defaults
 
@@ -28,6 +30,7 @@ class Calibration:
 
     noise: NoisePrior
     trends: tuple[TrendPrior, ...]  # one per parameter
+    lean: float = 0.0  # the trend's weight in the forecast of a series that seems to fit its formula
 
 
 def calibrate(points: Floats, values: Floats, settings: ModelSettings) -> Calibration:
@@ -53,7 +56,33 @@ def calibrate(points: Floats, values: Floats, settings: ModelSettings) -> Calibr
     if not len(rough):
         return replace(default, noise=noise)
     found, _ = profiles(Fitted.of(design, data[rough], choice.terms[..., rough]))
-    return Calibration(noise, tuple(_learn_trend(profile.steps()) for profile in found))
+    calibration = Calibration(noise, tuple(_learn_trend(profile.steps()) for profile in found), noise.misfit_share**2)
+    if data.repeated[rough].mean() > 0.5:
+        return calibration
+    lean = max(_backtest(design, observe(summary, noise)[rough], settings, calibration), calibration.lean)
+    return replace(calibration, lean=lean, noise=replace(noise, misfit_share=max(noise.misfit_share, 0.9 * lean)))
+
+
+def _backtest(design: Design, data: Observations, settings: ModelSettings, calibration: Calibration) -> float:
+    """How sure it is, from 0 to 1, that trends predict the batch's largest runs as well as formulas do.
+
+    Without repetitions, residuals cannot tell noise from misfit. But only noise makes the formula the better guide.
+    """
+    hidden = np.any([axis.level_of == max(len(axis.levels) - 1, 3) for axis in design.axes], axis=0)
+    data = data[np.flatnonzero((data.values > 0).all(axis=0))]
+    if not len(data) or not 0 < hidden.sum() <= len(hidden) - 3:
+        return 0.5
+    shown = Design.of(design.points[~hidden], settings)
+    part = replace(data, values=data.values[~hidden], weights=data.weights[~hidden])
+    choice = search(shown, part, 1 if len(shown.points) < 6 else min(settings.max_terms, 2))
+    fitted = Fitted.of(shown, part, choice.terms)
+    formulas, errors = fitted.formulas(len(choice.terms)), []
+    for lean in 0, 1:
+        predicted = forecast(formulas, outlook(fitted, choice, calibration.trends, lean).state, design.points[hidden])
+        ratios = predicted.prediction.T / (data.values[hidden] * data.unit)
+        errors.append(np.abs(np.log(np.clip(ratios, 0.1, 10))).mean(axis=0))
+    gain = (errors[0] - errors[1]) / (errors[0] + errors[1] + 1e-9) + MARGIN
+    return float(1 / (1 + np.exp(-np.clip(1.7 * gain.sum() / np.sqrt((gain**2).sum() + 1), -30, 30))))
 
 
 def _learn_borrowed(prior: NoisePrior, data: Observations, choice: Choice) -> NoisePrior:

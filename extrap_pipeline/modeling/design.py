@@ -11,7 +11,7 @@ import numpy as np
 from ..config import ModelSettings
 from ..pmnf.formulas import Floats
 from .layout import HORIZONS, origin
-from .shapes import Indices, Shapes, usable_shapes
+from .shapes import DEFAULT, LOGS, PUBLISHED, Indices, Shapes, usable_shapes
 
 _MOST_LINES = 9
 _NODE_SPACING = 1 / 12  # of the measured range, on the logarithmic scale
@@ -80,10 +80,12 @@ class Design:
     @classmethod
     def of(cls, points: Floats, settings: ModelSettings) -> Design:
         """The design of `points`, with the search space that `settings` ask for."""
-        axes = []
+        axes, polys = [], settings.poly_exponents
+        if polys is None:
+            polys = PUBLISHED if settings.method == "classic" else DEFAULT
         for column in points.T:
             levels, level_of = np.unique(column, return_inverse=True)
-            axes.append(Axis(levels, level_of, usable_shapes(levels, settings.poly_exponents, settings.log_exponents)))
+            axes.append(Axis(levels, level_of, usable_shapes(levels, polys, settings.log_exponents or LOGS)))
         return cls(points, tuple(axes))
 
     @cached_property

@@ -20,6 +20,7 @@ from .shapes import Mask
 
 TERM_SIZE = 1.0  # the typical relative effect of a term. The larger it is, the more a term must explain to be kept.
 NEGATIVE_COST = 3.0  # in nats, for each negative coefficient: costs add up, and seldom cancel
+LARGE_MISFIT = 0.25  # relative errors beyond this are ever less likely
 _MISFIT_RANGE = 5.0  # the width of the range of ln(misfit)
 
 
@@ -31,10 +32,9 @@ def accounts(data: Observations, rss: Floats, terms: Floats | int) -> tuple[Floa
     shared = -dof / 2 * np.log(np.pi)
     noise = _log_gamma(both) - _log_gamma(data.noise_dof / 2) + data.noise_dof / 2 * np.log(prior_squares)
     misfit = np.where(dof > 0, _log_gamma(np.maximum(dof, 1) / 2) - np.log(2 * _MISFIT_RANGE), 0)
-    return (
-        shared + noise + np.log1p(-data.misfit_share) - both * np.log(rss + prior_squares),
-        shared + misfit + np.log(data.misfit_share) - dof / 2 * np.log(rss + _least_squares(data, dof)),
-    )
+    noise = shared + noise + np.log1p(-data.misfit_share) - both * np.log(rss + prior_squares)
+    misfit = shared + misfit + np.log(data.misfit_share) - dof / 2 * np.log(rss + _least_squares(data, dof))
+    return noise, misfit - rss * (0.5 / LARGE_MISFIT**2 / np.maximum(dof, 1))
 
 
 def _least_squares(data: Observations, dof: Floats) -> Floats:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import fields
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,16 +11,16 @@ from ..config import ModelSettings
 from ..pmnf import Flag, Formulas, Models, Segments
 from ..pmnf.formulas import Floats
 from . import quality
+from .block import Modeler, put
 from .calibration import Calibration
 from .design import Design, confounded_pairs
-from .noise import Observations, observe
-from .outlook import blank_state, outlook
+from .noise import observe
+from .outlook import blank_state
 from .repetitions import summarize
-from .search import Fitted, search
 from .shapes import Indices, Mask
 
-_BLOCK_CELLS = 40_000  # series times points at a time
-_BLOCK_SERIES = {False: 4096, True: 512}  # by whether several parameters vary
+_BLOCK_CELLS = 64_000  # series times points at a time
+_BLOCK_SERIES = 4096
 
 
 def fit(points: Floats, values: Floats, settings: ModelSettings, calibration: Calibration) -> Models:
@@ -34,20 +34,24 @@ def fit(points: Floats, values: Floats, settings: ModelSettings, calibration: Ca
     design = Design.of(points, settings)
     finite = np.isfinite(values)
     seen = np.ones(values.shape[1::-1], bool) if finite.all() else np.ascontiguousarray(finite.any(axis=2).T)
-    models = _zeros(design, seen, settings.max_terms + max(len(design.axes) - 1, 0))
+    models = _zeros(design, seen, Modeler(design, settings, calibration).room)
     nonzero = (finite & (values != 0)).reshape(len(values), values.shape[1] * values.shape[2]).any(axis=1)
     segments = [models.segments]
     for group, inside in _groups(design, seen, np.flatnonzero(nonzero)):
         own = design if inside.all() else Design.of(points[inside], settings)
-        confounded = sorted({k for pair in confounded_pairs(own.points) for k in pair})
-        step = min(_BLOCK_SERIES[len(own.varied) > 1], max(_BLOCK_CELLS // len(own.points), 16))
+        modeler, confounded = (
+            Modeler(own, settings, calibration),
+            [k for pair in confounded_pairs(own.points) for k in pair],
+        )
+        step = min(_BLOCK_SERIES, max(_BLOCK_CELLS // len(own.points), 16))
         for block in np.array_split(group, -(-len(group) // step)):
             summary = summarize(values[block] if inside.all() else values[block][:, inside], settings.measure)
-            part = _fit_block(own, observe(summary, calibration.noise), settings, calibration, models.formulas)
+            part = modeler.model(observe(summary, calibration.noise))
             uses = (part.formulas.poly[..., confounded] != 0) | (part.formulas.log[..., confounded] != 0)
             part.flags[:] |= models.flags[block] | quality.when(uses.any(axis=(1, 2)), Flag.PARAMETERS_CONFOUNDED)
-            _put(models, block, part)
-    return models
+            put(models, block, part)
+            segments.append(replace(part.segments, series=block[part.segments.series]))
+    return replace(models, segments=_joined(segments))
 
 
 def _zeros(design: Design, seen: Mask, room: int) -> Models:
@@ -85,30 +89,11 @@ def _groups(design: Design, seen: Mask, series: Indices) -> Iterator[tuple[Indic
         yield series[group], ((bottom <= levels) & (levels <= top)).all(axis=0)
 
 
-def _put(target: Models | Formulas, rows: Indices, part: Models | Formulas) -> None:
-    """Write a block's results into the batch's."""
-    for field in fields(target):
-        whole, piece = getattr(target, field.name), getattr(part, field.name)
-        if isinstance(whole, Formulas):
-            _put(whole, rows, piece)
-        elif isinstance(whole, np.ndarray):
-            whole[rows] = piece
-
-
-def _fit_block(
-    design: Design, data: Observations, settings: ModelSettings, calibration: Calibration, like: Formulas
-) -> Models:
-    room = like.coefficients.shape[1]
-    choice = search(design, data, settings.max_terms)
-    fitted = Fitted.of(design, data, choice.terms)
-    future = outlook(fitted, choice, calibration.trends)
-    rss, adjusted_r2, smape = quality.errors(data, fitted.values, choice.term_count)
-    doubtful = choice.doubt > quality.DOUBTFUL
-    runner_up = Formulas.constants(np.full(len(data), np.nan), len(design.axes), room)
-    if len(series := np.flatnonzero(doubtful)):
-        _put(runner_up, series, Fitted.of(design, data[series], choice.rival[..., series]).formulas(room))
-    flags = quality.fit_flags(data, smape) | quality.when(doubtful, Flag.GROWTH_UNCERTAIN)
-    flags |= quality.when(future.departure > quality.DEPARTURE, Flag.FORECAST_DEPARTS_FROM_FORMULA)
-    segments = Segments.none(len(design.axes))
-    count = data.count.astype(np.int64)
-    return Models(fitted.formulas(room), runner_up, segments, rss, adjusted_r2, smape, count, flags, future.state)
+def _joined(parts: list[Segments]) -> Segments:
+    """The segments of all blocks, ordered by series."""
+    columns = [
+        np.concatenate([getattr(part, name) for part in parts]) for name in ("series", "parameter", "start", "end")
+    ]
+    order = np.argsort(columns[0], kind="stable")
+    series, parameter, start, end = (column[order] for column in columns)
+    return Segments(series, parameter, start, end, Formulas.concatenate([part.formulas for part in parts])[order])

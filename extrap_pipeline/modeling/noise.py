@@ -108,7 +108,7 @@ def observe(summary: Summary, prior: NoisePrior) -> Observations:
     values = np.where(seen, summary.value, 0) / summary.unit
     sign = np.where(values.sum(axis=0) < -1e-9, -1.0, 1.0)
     values *= sign
-    sizes = _sizes(values)
+    sizes = noise_scale(values)
     squares, dof = summary.scatter / sizes**2, np.maximum(summary.count - 1, 0)
     series_dof = dof.sum(axis=0)
     repeated = series_dof > 0
@@ -133,7 +133,7 @@ def observe(summary: Summary, prior: NoisePrior) -> Observations:
     )
 
 
-def _sizes(values: Floats) -> Floats:
+def noise_scale(values: Floats) -> Floats:
     """(M, S) what each value's noise is a share of.
 
     That is the value itself. But a 0 takes the smallest other value, no value may outweigh all others by being next
@@ -152,7 +152,7 @@ def learn_noise(summary: Summary) -> NoisePrior:
     """The typical variance of the batch's repetitions, and how alike the variances of its series and points are."""
     prior = NoisePrior()
     values = np.where(summary.count > 0, summary.value, 0) / summary.unit
-    squares = summary.scatter / _sizes(values * np.where(values.sum(axis=0) < -1e-9, -1, 1)) ** 2
+    squares = summary.scatter / noise_scale(values * np.where(values.sum(axis=0) < -1e-9, -1, 1)) ** 2
     dof = np.maximum(summary.count - 1, 0)
     noisy = squares.sum(axis=0) > 1e-20
     if noisy.sum() < 5:

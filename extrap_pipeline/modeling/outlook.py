@@ -84,7 +84,8 @@ def formula_state(fitted: Fitted, choice: Choice, variance: Floats) -> tuple[Flo
         total = np.log1p(np.sqrt(relative)) ** 2 + choice.spread[k]
         own[layout.WIDENING] = np.maximum(total[1:] - total[0], 0)
         own[layout.OUTER] = (choice.shift[k, 1:] - choice.shift[k, 0]) * (ahead[k] > 0).all(axis=0)
-        state[layout.MARGIN] = np.maximum(state[layout.MARGIN], total[0])
+        state[layout.MARGIN] = np.maximum(state[layout.MARGIN], total[0] - choice.spread[k, 0])
+    state[layout.MARGIN] += choice.spread[:, 0].sum(axis=0)
     return state, ahead
 
 
@@ -99,7 +100,15 @@ def finish(state: Floats) -> Floats:
     return np.ascontiguousarray(state.T)
 
 
-def outlook(fitted: Fitted, choice: Choice, priors: tuple[TrendPrior, ...]) -> Outlook:
+def least_squares_state(fitted: Fitted) -> Floats:
+    """(S, K) the state of forecasts that take the formula for granted, and allow only for its coefficients' errors."""
+    rss = fitted.solution.rss
+    choice = Choice.undisputed(fitted.design, fitted.terms, np.zeros(len(rss)), rss)
+    dof = np.maximum(fitted.data.count - 1 - choice.term_count, 1)
+    return finish(formula_state(fitted, choice, rss / dof * (1 + 3 / dof))[0])
+
+
+def outlook(fitted: Fitted, choice: Choice, priors: tuple[TrendPrior, ...], lean: float) -> Outlook:
     """Follow the formula as far as it fits to within the noise, and the trend otherwise."""
     data = fitted.data
     dof = data.count - 1 - choice.term_count
@@ -113,9 +122,7 @@ def outlook(fitted: Fitted, choice: Choice, priors: tuple[TrendPrior, ...]) -> O
 
     collapses = (ahead <= 0).any(axis=(0, 1))
     inexact = np.maximum(error, data.noise * data.repeated)
-    weight = (
-        np.where(collapses, 1, misfit + (1 - misfit) * data.misfit_share**2) * inexact / (inexact + SMALL_MISFIT**2)
-    )
+    weight = np.where(collapses, 1, misfit + (1 - misfit) * lean) * inexact / (inexact + SMALL_MISFIT**2)
     top = (data.values > 0)[np.argmax(sum(axis.level_of for axis in fitted.design.axes))] if priors else False
     weight *= (data.values >= 0).all(axis=0) & (top | (len(priors) > 1))
     departure = np.zeros(len(data))

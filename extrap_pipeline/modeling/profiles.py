@@ -12,7 +12,9 @@ from .search import Fitted
 from .shapes import Mask
 from .trend import Steps
 
-NEIGHBOUR_WEIGHT = 0.3  # of a line of points, over the line that is one node nearer to the largest runs
+CLOSE = 0.05
+_SWEEPS = 4
+NEIGHBOUR_WEIGHT = 0.2  # of a line of points, over the line that is one node nearer to the largest runs
 
 
 @dataclass(frozen=True)
@@ -31,31 +33,48 @@ class Profile:
 
 
 def profiles(fitted: Fitted) -> tuple[list[Profile], Mask]:
-    """One profile per parameter, and for each series whether its formula is positive and so serves as the base.
+    """One profile per parameter, and for each series whether its formula serves as the base.
 
-    The formula carries measurements from other lines over to the line of the largest runs, so that any design will do.
+    It does if it is positive and near the values. What the base leaves of ln(value) is split into one part per
+    parameter, by averaging along the lines of points with most weight on the largest runs. So any design will do.
     Points whose value is 0 or negative count as not measured.
     """
     design, data = fitted.design, fitted.data
     edges = [fitted.solution.value(fitted.along(k, a.at_levels[:, a.nodes])) for k, a in enumerate(design.axes)]
     used = data.seen & (data.values > 0)
-    positive = ((fitted.values > 0) | ~used).all(axis=0)
-    ratios = np.log(np.where(used, data.values / np.where(positive & used, fitted.values, 1), 1))
+    logs = np.log(np.where(used, data.values, 1))
+    misses = (logs - np.log(np.maximum(fitted.values, 1e-100))) * used
+    based = (misses**2).sum(axis=0) < CLOSE**2 * used.sum(axis=0)
+    based &= np.all([(edge > 0).all(axis=0) for edge in edges], axis=0)
+    left = np.where(based, misses, logs)
+
     averages = [_averages(design, k) for k in range(len(design.axes))]
     weights = [average @ used for average in averages]
-    for edge, weight in zip(edges, weights, strict=True):
-        positive &= ((edge > 0) | ~np.logical_or.accumulate(weight > 0, axis=0)).all(axis=0)
-    if not positive.all():
-        ratios = np.where(positive, ratios, np.log(np.where(used, data.values, 1)))
+    parts = [np.zeros(weight.shape) for weight in weights]
+    for _ in range(_SWEEPS if len(design.axes) > 1 else 1):
+        for axis, part, average, weight in zip(design.axes, parts, averages, weights, strict=True):
+            change = average @ left / np.maximum(weight, 1e-300)
+            part += change
+            left -= change[axis.node_of] * used
+    for part, weight in zip(parts, weights, strict=True):
+        _fill_gaps(part, weight > 0)
+    corner = sum(part[-1] for part in parts)
+    return [
+        Profile(axis.positions[axis.nodes], np.log(np.where(based, edge, 1)), part - part[-1] + corner, weight > 0)
+        for axis, edge, part, weight in zip(design.axes, edges, parts, weights, strict=True)
+    ], based
 
-    found = []
-    for axis, edge, average, weight in zip(design.axes, edges, averages, weights, strict=True):
-        residual = average @ ratios / np.maximum(weight, 1e-300)
-        for node in reversed(range(len(residual) - 1)):
-            residual[node] = np.where(weight[node] > 0, residual[node], residual[node + 1])
-        base = np.log(np.where(positive & (edge > 0), edge, 1))
-        found.append(Profile(axis.positions[axis.nodes], base, residual, weight > 0))
-    return found, positive
+
+def _fill_gaps(values: Floats, measured: Mask) -> None:
+    """Interpolate `values` (G, S) where they were not `measured`. Beyond the outermost measured ones they stay level."""
+    if measured.all():
+        return
+    nodes = np.arange(len(values))[:, None]
+    below = np.maximum.accumulate(np.where(measured, nodes, -1), axis=0)
+    above = np.minimum.accumulate(np.where(measured, nodes, len(values))[::-1], axis=0)[::-1]
+    below, above = np.where(below < 0, above, below), np.where(above == len(values), below, above)
+    low, high = (np.take_along_axis(values, node % len(values), axis=0) for node in (below, above))
+    values[:] = low + (high - low) * (nodes - below) / np.maximum(above - below, 1)
 
 
 def _averages(design: Design, k: int) -> Floats:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,12 +10,15 @@ import numpy as np
 from ..pmnf.formulas import Floats, Formulas
 from .design import Design
 from .least_squares import Solution, solve
-from .noise import Observations
+from .noise import Observations, noise_scale
 from .one_parameter import search_one_parameter
 from .posterior import Choice
 from .several_parameters import search_several_parameters
 from .shapes import Indices
 
+ROUGH = 0.05
+RECENCY = 0.5
+TEMPER = 1.0
 _EXACT_DIGITS = 11
 _NEGLIGIBLE = 1e-4  # of the smallest value
 
@@ -24,6 +27,33 @@ def search(design: Design, data: Observations, max_terms: int) -> Choice:
     """The formula with the most evidence for each series, with each parameter in at most `max_terms` terms."""
     method = search_several_parameters if len(design.varied) > 1 else search_one_parameter
     return method(design, data, max_terms)
+
+
+def approximate(design: Design, data: Observations, choice: Choice, max_terms: int) -> Observations:
+    """Search again for the series that no formula comes near, and write the result into `choice`.
+
+    If a formula can only be approximate, it should be so where users extrapolate from. Relative errors would let the
+    smallest runs decide, so the weights move towards the largest runs. Returns the data with those weights.
+    """
+    dof = np.maximum(data.count - 1 - choice.term_count, 1)
+    series = np.flatnonzero((choice.rss > ROUGH**2 * dof) & (choice.misfit_odds(data) > 0) & (data.count > 2))
+    if not len(series) or not design.varied:
+        return data
+    part = data[series]
+    below = sum(len(axis.nodes) - 1 - axis.node_of for axis in design.axes) / len(design.varied)
+    nearness = RECENCY ** np.asarray(below)[:, None] * part.seen
+    size = noise_scale(part.values)
+    top = size[nearness.argmax(axis=0), np.arange(len(series))]
+    shares = nearness * np.minimum(size / top, 1) ** TEMPER
+    weights = data.weights.copy()
+    weights[:, series] = shares * (part.count / shares.sum(axis=0)) / size**2
+    part = replace(part, weights=weights[:, series], misfit_share=np.full(len(series), 1 - 1e-9))
+    again = search(design, part, max_terms)
+    for name, values in vars(again).items():
+        getattr(choice, name)[..., series] = values
+    shares = data.misfit_share.copy()
+    shares[series] = part.misfit_share
+    return replace(data, weights=weights, misfit_share=shares)
 
 
 @dataclass(frozen=True)

@@ -15,15 +15,15 @@ from ..pmnf.formulas import Floats
 Indices = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
-RISING = tuple(sorted({i / 4 for i in range(13)} | {i / 3 for i in range(10)}))
-FALLING = (-2, -3 / 2, -1, -3 / 4, -2 / 3, -1 / 2, -1 / 3, -1 / 4)
+PUBLISHED = tuple(sorted({i / 4 for i in range(13)} | {i / 3 for i in range(10)}))
+DEFAULT = (-2, -3 / 2, -1, -3 / 4, -2 / 3, -1 / 2, -1 / 3, -1 / 4, *PUBLISHED, 7 / 2, 4)
 LOGS = (0, 1, 2)
 
 # Prior weights. Trees give logarithms, the faces and edges of a domain give roots, and loop nests give whole powers.
 _WEIGHTS = {
     1.5: [(1, 0), (0, 1), (-1, 0)],
     1.0: [(0, 2), (1 / 3, 0), (1 / 2, 0), (2 / 3, 0), (1, 1), (3 / 2, 0), (2, 0), (3, 0)],
-    0.2: [(-2, 0), (-1, 1), (-2 / 3, 0), (-1 / 2, 0), (-1 / 3, 0), (1 / 2, 1), (1, 2), (2, 1)],
+    0.2: [(-2, 0), (-1, 1), (-2 / 3, 0), (-1 / 2, 0), (-1 / 3, 0), (1 / 2, 1), (1, 2), (2, 1), (4, 0)],
 }
 _RARE = 0.06
 _HUMP = 0.01  # a falling power times a logarithm rises first, so it can pass for growth that it will not keep up
@@ -69,13 +69,13 @@ class Shapes:
         return self._subsets[size]
 
 
-def usable_shapes(levels: Floats, polys: tuple[float, ...] | None, logs: tuple[float, ...] | None) -> Shapes:
+def usable_shapes(levels: Floats, polys: tuple[float, ...], logs: tuple[float, ...]) -> Shapes:
     """The shapes that are defined, and do not change direction for want of it, on a parameter's sorted values.
 
     Below 1 the logarithm changes sign, so only the plain `log2(x)` stays. At 0 logarithms and falling powers go, and
     below 0 roots go too. A parameter with one value has only the constant.
     """
-    pairs = sorted(itertools.product(FALLING + RISING if polys is None else polys, LOGS if logs is None else logs))
+    pairs = sorted(itertools.product(polys, logs))
     poly, log = np.array(pairs, dtype=float).T
     values = Shapes(poly, log, np.zeros(len(poly))).at(np.r_[levels[0], levels[-1]])
     size = np.abs(values).max(axis=1)
@@ -101,5 +101,5 @@ def _weight(poly: float, log: float) -> float:
             return weight
     if poly < 0 < log:
         return _HUMP
-    asked_for = poly not in FALLING + RISING
+    asked_for = poly not in DEFAULT
     return 1.0 if asked_for and log == 0 else _RARE

@@ -1,0 +1,120 @@
+"""The published procedure: unweighted least squares, leave-one-out cross-validation, and adjusted R^2 as the stop."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..pmnf.formulas import Floats
+from .design import Axis, Design
+from .least_squares import solve
+from .noise import Observations
+from .shapes import Indices
+from .structures import partition_table
+
+_MOST_SUMS = 30_000  # of each size
+_CELLS = 100_000  # hypotheses times points times series at a time
+_TIE = 1e-9  # differences of SMAPE, as a share, that are only rounding errors
+
+
+def unweighted(data: Observations) -> Observations:
+    """The same series with equal weights."""
+    return replace(data, weights=data.seen.astype(float))
+
+
+def search_classic(design: Design, data: Observations, max_terms: int) -> Indices:
+    """(T, P, S) the terms for unweighted `data`.
+
+    With several parameters, each gets the factor that is best for it alone, and cross-validation picks among their sums
+    and products.
+    """
+    terms = np.zeros((max(max_terms, len(design.varied)), len(design.axes), len(data)), np.int64)
+    if len(design.varied) == 1:
+        (k,) = design.varied
+        terms[:, k] = _refine(
+            design.axes[k], np.where(data.seen, data.values, np.nan), design.axes[k].level_of, max_terms
+        )
+    elif design.varied:
+        factors = np.zeros(terms.shape[1:], np.int64)
+        for k in design.varied:
+            factors[k] = _refine(design.axes[k], *_mean_line(design, data, k), 1)[0]
+        terms[: len(design.varied)] = _combine(design, data, factors)
+    return terms
+
+
+def _mean_line(design: Design, data: Observations, k: int) -> tuple[Floats, Indices]:
+    """Values (L, S) and their levels (L,): the mean of the longest lines along parameter k, or all points."""
+    values, level_of = np.where(data.seen, data.values, np.nan), design.axes[k].level_of
+    if not design.lines[k]:
+        return values, level_of
+    levels = level_of[design.lines[k][0]]
+    lines = values[np.array([line for line in design.lines[k] if np.array_equal(level_of[line], levels)])]
+    whole = ~np.isnan(lines).any(axis=1, keepdims=True)
+    mean = np.where(whole, lines, 0).sum(axis=0) / np.maximum(whole.sum(axis=0), 1)
+    return np.where(whole.any(axis=0), mean, lines[0]), levels
+
+
+def _refine(axis: Axis, values: Floats, levels: Indices, max_terms: int) -> Indices:
+    """(max_terms, S) the shapes for `values` (M, S), NaN where missing, at the `levels` (M,).
+
+    The best hypothesis with N terms replaces that with fewer if it cross-validates better and, from the second term on,
+    raises `adjusted R^2 = 1 - (1 - R^2)(M - 1)/(M - N - 2)`.
+    """
+    shapes = np.zeros((max_terms, values.shape[1]), np.int64)
+    patterns, pattern_of = np.unique(~np.isnan(values), axis=1, return_inverse=True)
+    for n, seen in enumerate(patterns.T):
+        series, count = np.flatnonzero(pattern_of.ravel() == n), int(seen.sum())
+        if count < 3:
+            continue
+        table, y = axis.at_levels[:, levels[seen]], values[seen]
+        _, error, rss = _best(table, np.zeros((1, 0), np.int64), y[:, series])
+        for size in range(1, min(max_terms, max(count - 3, 1), len(axis.shapes) - 1) + 1):
+            subsets = axis.shapes.subsets(size)[:_MOST_SUMS]
+            best, new_error, new_rss = _best(table, subsets, y[:, series])
+            better = new_error < error - _TIE
+            if size > 1:
+                better &= new_rss / (count - size - 2) < rss / (count - size - 1)
+            series, error, rss = series[better], new_error[better], new_rss[better]
+            shapes[:size, series] = subsets[best[better]].T
+    return shapes
+
+
+def _best(table: Floats, subsets: Indices, values: Floats) -> tuple[Indices, Floats, Floats]:
+    """For each series, the row of `subsets` that cross-validates best, with its error and its RSS."""
+    count, series = values.shape
+    best, error, rss = np.zeros(series, np.int64), np.full(series, np.inf), np.zeros(series)
+    step = max(_CELLS // max(count * series, 1), 1)
+    for start in range(0, len(subsets) if series else 0, step):
+        columns = table[np.pad(subsets[start : start + step], [(0, 0), (1, 0)])]
+        basis = np.linalg.qr(columns.transpose(0, 2, 1)).Q
+        residuals = values - basis @ (basis.transpose(0, 2, 1) @ values)
+        errors = _left_out_error(values, residuals, (basis**2).sum(axis=2, keepdims=True))
+        errors += _TIE * np.arange(start, start + len(errors))[:, None] / len(subsets)
+        winner = errors.argmin(axis=0)
+        better = np.flatnonzero(errors.min(axis=0) < error)
+        best[better], error[better] = start + winner[better], errors[winner[better], better]
+        rss[better] = (residuals[winner[better], :, better] ** 2).sum(axis=1)
+    return best, error, rss
+
+
+def _left_out_error(values: Floats, residuals: Floats, leverage: Floats) -> Floats:
+    """The SMAPE, as a share, of predicting each point from the others. Points run along the last axis but one.
+
+    A fit without point i misses it by `residual[i] / (1 - leverage[i])`, so nothing has to be fitted again.
+    """
+    misses = residuals / np.maximum(1 - leverage, 1e-14)
+    shares: Floats = np.abs(misses) / (np.abs(values) + np.abs(values - misses) + 1e-6)
+    return 2 * shares.mean(axis=-2)  # type: ignore[no-any-return]
+
+
+def _combine(design: Design, data: Observations, factors: Indices) -> Indices:
+    """(T, P, S) the sum or product of the `factors` (P, S) that cross-validates best."""
+    table = partition_table(tuple(design.varied), len(design.axes))
+    errors = []
+    for n, partition in enumerate(table):
+        columns = [np.ones(data.values.shape), *design.columns(partition[:, :, None] * factors)]
+        solution = solve(data, columns)
+        residuals = (data.values - solution.value(columns)) * data.seen
+        errors.append(_left_out_error(data.values, residuals, solution.leverage(columns) * data.seen) + _TIE * n)
+    return table[np.argmin(errors, axis=0)].transpose(1, 2, 0) * factors
