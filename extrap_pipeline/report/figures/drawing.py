@@ -1,0 +1,60 @@
+"""From a subject to a figure, and from a figure to a file."""
+
+from __future__ import annotations
+
+import logging
+import warnings
+from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from ...store import outputs
+from ..subject import Subject
+from . import style
+from .curves import draw_curves
+from .heatmap import draw_heat_map, second_parameter
+from .scene import Scene, best_line, largest_models
+from .shares import draw_shares
+
+_INCHES = (6.8, 3.7)
+_LEGEND_LINE = 0.19
+_DOTS_PER_INCH = 200
+
+log = logging.getLogger(__name__)
+
+
+def draw(subject: Subject, kind: str, top: int, given: Mapping[str, float], scales: tuple[str, str]) -> Figure:
+    """The figure of the `top` largest models. `given` are the parameters that the user has set."""
+    along = subject.along
+    point = best_line(subject, along, given) if kind == "curves" and along else subject.target
+    scene = Scene(*largest_models(subject, 1 if kind == "heatmap" else top), point, along, *scales)
+    free = [along, second_parameter(scene)] if kind == "heatmap" else [along]
+    with matplotlib.rc_context(style.SETTINGS):
+        figure = Figure((_INCHES[0], _INCHES[1] + _LEGEND_LINE * len(scene.models)), layout="constrained")
+        axes = figure.add_subplot()
+        {"curves": draw_curves, "shares": draw_shares, "heatmap": draw_heat_map}[kind](axes, scene)
+        if fixed := {name: value for name, value in point.items() if name not in free}:
+            axes.set_xlabel(f"{axes.get_xlabel()}  (at {style.point_label(fixed)})")
+    return figure
+
+
+def save(figure: Figure, target: Path) -> None:
+    """Write the format that the file's ending names, without a date, so that the same figure gives the same bytes."""
+    kind, mark = target.suffix[1:].lower(), f"{outputs.MARK} {version('extrap-pipeline')}"
+    metadata: dict[str, dict[str, Any]] = {
+        "png": {"Software": mark},
+        "svg": {"Creator": mark, "Date": None},
+        "pdf": {"Creator": mark, "CreationDate": None},
+    }
+    with (
+        matplotlib.rc_context(style.SETTINGS),
+        warnings.catch_warnings(record=True, action="default") as caught,
+        outputs.writing(target) as file,
+    ):
+        figure.savefig(file, format=kind, dpi=_DOTS_PER_INCH, metadata=metadata[kind])
+    for message in list(dict.fromkeys(str(one.message) for one in caught or ()))[:3]:
+        log.warning("matplotlib: %s", message)

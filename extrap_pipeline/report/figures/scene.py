@@ -1,0 +1,78 @@
+"""What one figure shows."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...analysis import prediction, totals
+from ...profile import Floats
+from ...store import callpaths
+from ...store.design import point_text
+from ...store.models import StoredModels
+from ..subject import Subject
+from .style import Scale
+
+FEWEST_FOR_A_CURVE = 3
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Scene:
+    """A few models of one metric, largest first, seen along a parameter. The other parameters are as in `point`."""
+
+    models: StoredModels
+    program: StoredModels  # the models whose sum is the whole program
+    baseline: StoredModels | None  # of the same call paths
+    point: dict[str, float]
+    along: str | None
+    x_scale: str
+    y_scale: str
+
+    def measured(self, name: str) -> Floats:
+        """The values at which a parameter was measured."""
+        return np.unique(self.models.info.design.points[:, list(self.point).index(name)])
+
+    def scale(self, name: str, choice: str) -> Scale:
+        """The scale of a parameter, up to the target."""
+        return Scale.of_parameter(self.measured(name), self.point[name], choice)
+
+    def on_plane(self, points: Floats, names: Sequence[str], free: Sequence[str | None]) -> NDArray[np.bool_]:
+        """Which points, whose columns are `names`, agree with `point` in all but the `free` parameters."""
+        same = [(column == self.point[name]) | (name in free) for name, column in zip(names, points.T, strict=True)]
+        return np.asarray(np.all([np.ones(len(points), bool), *same], axis=0))
+
+
+def largest_models(subject: Subject, count: int) -> tuple[StoredModels, StoredModels, StoredModels | None]:
+    """The chosen models with the largest predictions, the whole program, and the baseline's models of the former."""
+    models = subject.models.take(subject.chosen)
+    predicted = prediction.forecast_at(models, prediction.as_points(subject.target)).prediction[:, 0]
+    if subject.globs and len(models) > count:
+        log.info("%s call paths fit. The plot has the %d largest at the target.", f"{len(models):,}", count)
+    models, old = models.take(np.argsort(-predicted, kind="stable")[:count]), subject.baseline
+    if old is not None:
+        old = old.of_metric(models.metrics[0])
+        old = old.take(callpaths.positions(old.callpaths, models.callpaths) >= 0)
+        if not len(old):
+            log.warning("The baseline has none of the plotted call paths.")
+    return models, totals.whole_program(subject.models), old
+
+
+def best_line(subject: Subject, along: str, given: Mapping[str, float]) -> dict[str, float]:
+    """The target, unless few runs lie on its line: then the parameters not `given` move to the line with the most."""
+    target, points = subject.target, subject.info.design.points
+    lines = np.where(np.array(list(target)) == along, target[along], points)
+    agrees = lines == prediction.as_points(target)
+    lines = lines[agrees[:, [name in given for name in target]].all(axis=1)]
+    if agrees.all(axis=1).sum() >= FEWEST_FOR_A_CURVE or not len(lines):
+        return target
+    lines, counts = np.unique(lines, axis=0, return_counts=True)
+    best = dict(zip(target, lines[np.flatnonzero(counts == counts.max())[-1]].tolist(), strict=True))
+    if moved := {name: value for name, value in best.items() if value != target[name]}:
+        log.info("The plot is at %s, where the most runs lie. --at sets it.", point_text(moved))
+    return best

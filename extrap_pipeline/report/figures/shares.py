@@ -1,0 +1,50 @@
+"""Each top call path's share of the total as the scale grows."""
+
+from __future__ import annotations
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+
+from ...analysis import totals
+from ...analysis.prediction import as_points, forecast_at
+from ...errors import UsageError
+from . import style
+from .scene import Scene
+from .style import COLOURS, MARKERS, REST
+
+_STEPS = 48
+
+
+def draw_shares(axes: Axes, scene: Scene) -> None:
+    """Bands that add up to the whole program, or lines where the shares overlap, as inclusive ones do."""
+    models, along = scene.models, scene.along
+    if along is None:
+        raise UsageError("All runs are at one point, so shares cannot change. Leave out --kind.")
+    own = scene.scale(along, scene.x_scale)
+    x = own.steps(_STEPS)
+    points = as_points(scene.point, along, x)
+    whole = np.array([np.nansum(forecast_at(scene.program, one).prediction) for one in points[:, None]])
+    if not totals.adds_up(models) or not whole.any():
+        raise UsageError(f"{models.metrics[0]} has no total to take shares of. Leave out --kind, or change --metric.")
+    shares = np.divide(
+        forecast_at(models, points).prediction, whole, out=np.zeros((len(models), len(x))), where=whole != 0
+    )
+    labels, rest = style.names(models.callpaths), 1 - shares.sum(axis=0)
+    handles: list[Artist] = []
+    if models.info.view.inclusive or (shares < 0).any() or (rest < -1e-9).any():
+        for share, colour, marker in zip(shares, COLOURS, MARKERS, strict=False):
+            handles += axes.plot(x, share, color=colour, marker=marker, markevery=8, markersize=4)
+        axes.grid(True)
+    else:
+        if (rest[whole != 0] > 1e-9).any():
+            shares, labels = np.vstack([shares, rest * (whole != 0)]), [*labels, "all others"]
+        colours = [*COLOURS[: len(models)], REST]
+        handles += axes.stackplot(x, shares, colors=colours, edgecolor="white", linewidth=0.6)
+        axes.set_ylim(0, 1)
+    own.apply(axes, "x", style.shortened(along), scene.measured(along))
+    axes.set_ylabel(f"share of the total {style.shortened(models.metrics[0])}")
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    style.mark_border(axes, own, scene.measured(along)[-1])
+    style.legend_below(axes, handles, labels, 2)

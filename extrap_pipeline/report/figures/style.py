@@ -1,0 +1,159 @@
+"""What all figures share: colours, scales, labels, and the border of the measured range."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from matplotlib import ticker
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.lines import Line2D
+
+from ...profile import SEPARATOR, Floats
+from ...store import callpaths
+from ...store.models import StoredModels
+
+# The hues are Okabe and Ito's, for colour-blind readers.
+COLOURS = ("#d55e00", "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#000000", "#8c6d31")
+MARKERS = "osD^vPXh"
+INK, MUTED, REST = "#1a2230", "#596475", "#ccd1da"
+SETTINGS: dict[Any, Any] = {
+    "font.size": 9,
+    "legend.fontsize": 8,
+    "legend.frameon": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.titlesize": 9,
+    "grid.color": "#e7eaef",
+    "text.usetex": False,  # names must stay text
+    "text.parse_math": False,
+    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+    "svg.hashsalt": "extrap-pipeline",  # the same figure gives the same file
+}
+_LOG_FROM_RATIO = 8
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffe\uffff]")
+_LONGEST_FORMULA = 96
+
+
+@dataclass(frozen=True)
+class Scale:
+    """A range of values, spaced evenly or logarithmically."""
+
+    low: float
+    high: float
+    logarithmic: bool
+
+    @classmethod
+    def of_parameter(cls, measured: Floats, target: float, choice: str) -> Scale:
+        """The scale that holds a parameter's measured values and the target."""
+        low, high = min(measured.min(), target), max(measured.max(), target)
+        return cls(low, high, low > 0 and (high / low >= _LOG_FROM_RATIO if choice == "auto" else choice == "log"))
+
+    def steps(self, count: int, low: float | None = None, high: float | None = None) -> Floats:
+        """Evenly spaced values over the scale, or over a part of it."""
+        ends = (self.low if low is None else low, self.high if high is None else high)
+        return np.geomspace(*ends, count) if self.logarithmic else np.linspace(*ends, count)
+
+    def widened(self, part: float) -> Scale:
+        """The scale with a margin at both ends."""
+        if self.logarithmic:
+            factor = (self.high / self.low) ** part
+            return Scale(self.low / factor, self.high * factor, True)
+        margin = (self.high - self.low) * part
+        return Scale(self.low - margin, self.high + margin, False)
+
+    def apply(self, axes: Axes, which: str, label: str, measured: Floats | None = None) -> None:
+        """Set up the `x` or `y` axis. It counts in powers of two if the measured values do."""
+        axes.set(**{f"{which}scale": "log" if self.logarithmic else "linear", f"{which}label": label})
+        axes.set(**{f"{which}lim": (self.low, self.high)})
+        binary = measured is not None and bool((measured >= 1).all() and (np.log2(measured) % 1 == 0).all())
+        self.put_ticks(getattr(axes, f"{which}axis"), binary)
+
+    def put_ticks(self, axis: Axis, binary: bool = False) -> None:
+        """Round values as plain numbers."""
+        decades = np.log10(self.high / self.low) if self.logarithmic else 0
+        if decades > 0.8:
+            multiples = (1.0,) if binary or decades > 3 else (1.0, 2.0, 5.0)
+            axis.set_major_locator(ticker.LogLocator(2 if binary else 10, multiples, numticks=10))
+        else:
+            axis.set_major_locator(ticker.MaxNLocator(7, steps=[1, 2, 5, 10]))
+        axis.set_minor_locator(ticker.NullLocator())
+        axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: tick_text(value)))
+
+
+def tick_text(value: float) -> str:
+    """`16,384`, `0.25` or `1e-5`."""
+    if value == 0 or 1e-3 <= abs(value) < 1e7:
+        return f"{value + 0.0:,.7g}"
+    digits, _, power = f"{value:.3e}".partition("e")
+    return f"{float(digits):g}e{int(power)}"
+
+
+def shortened(text: str, room: int = 40) -> str:
+    """At most `room` characters of a name, with its control characters spelled out."""
+    cut = text if len(text) <= room else text[: room - 1] + "…"
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), cut)
+
+
+def value_label(models: StoredModels) -> str:
+    """`time [s]`."""
+    name = models.metrics[0]
+    return shortened(f"{name} [{unit}]" if (unit := models.info.metrics[name].unit) else name, 56)
+
+
+def point_label(point: Mapping[str, float]) -> str:
+    """`p = 4,096, n = 50`."""
+    return ", ".join(f"{shortened(name, 20)} = {tick_text(value)}" for name, value in point.items())
+
+
+def names(paths: pa.Array) -> list[str]:
+    """The region of each call path, with the nearest caller that tells it from the others of its name."""
+    chains = [path.split(SEPARATOR)[::-1] for path in paths.to_pylist()]
+    labels = []
+    for chain, region in zip(chains, callpaths.regions(paths).to_pylist(), strict=True):
+        twins = [other for other in chains if other[0] == region and other != chain]
+        differs = (name for k, name in enumerate(chain) if twins and all(t[k : k + 1] != [name] for t in twins))
+        caller = next(differs, chain[1] if twins and len(chain) > 1 else None)
+        labels.append(shortened(region) if caller is None else f"{shortened(region, 24)} in {shortened(caller, 24)}")
+    return labels
+
+
+def typeset(formula: str, parameters: Sequence[str]) -> tuple[str, bool]:
+    """A formula for matplotlib's mathtext, and True; or as plain text if it is long or a parameter's name is unusual."""
+    if len(formula) > _LONGEST_FORMULA or not all(re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) for name in parameters):
+        return shortened(formula.replace(" * ", "·"), _LONGEST_FORMULA * 3 // 4), False
+    text = re.sub(r"\^\(?(-?[\d./]+)\)?", r"^{\1}", formula.replace("_", r"\_"))
+    text = re.sub(r"(?<![\w.])([\d.]+)e\+?(-?)0*(\d+)", r"\1{\\cdot}10^{\2\3}", text)
+    return "$" + text.replace("log2(", r"\log_2(").replace(" * ", r"\,") + "$", True
+
+
+def legend_below(axes: Axes, handles: Sequence[Artist], labels: Sequence[str], columns: int) -> list[Any]:
+    """A legend under the figure. Returns its texts."""
+    legend = axes.figure.legend(
+        handles, [" "] * len(handles), loc="outside lower center", ncols=columns, columnspacing=1
+    )
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set_text(label)  # given earlier, a name that starts with _ would be dropped
+    return legend.get_texts()
+
+
+def blank() -> Line2D:
+    """A legend's handle that shows nothing."""
+    return Line2D([], [], linestyle="none")
+
+
+def mark_border(axes: Axes, own: Scale, last: float) -> None:
+    """Draw the border between what was measured and what is extrapolated, with a name for each side."""
+    if last >= own.high:
+        return
+    axes.axvline(last, color=INK, linewidth=0.9)
+    sides = [(" extrapolated ▸", "left")] + [("◂ measured ", "right")] * bool(last > own.steps(7)[1])
+    for text, align in sides:
+        axes.text(last, 1.01, text, transform=axes.get_xaxis_transform(), ha=align, va="bottom", color=MUTED, size=8)

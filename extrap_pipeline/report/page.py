@@ -1,0 +1,99 @@
+"""The HTML file, and the limits on its size."""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import dataclass
+from importlib.metadata import version
+
+import jinja2
+import numpy as np
+
+from ..store import outputs
+from ..store.design import point_text
+from . import assets, payload
+from .findings import Findings
+from .provenance import provenance
+from .selection import allot
+from .subject import Subject
+
+MOST_MODELS = 200_000
+MOST_BYTES = 15_000_000
+_MOST_MEASUREMENTS = 20_000_000  # more cannot fit, so they need not be read
+_HEADROOM = 0.95
+
+FLAG_MEANINGS = {
+    "too few points": "Fewer than five values of a parameter were measured, which is little to tell growth from.",
+    "noisy repetitions": "The repetitions of a point differ much. More of them would narrow the forecast.",
+    "poor fit": "No formula follows the measurements closely.",
+    "missing points": "Some runs lack this call path.",
+    "segmented": "The behaviour changes within the measured range. The forecast continues the last segment.",
+    "forecast departs from formula": "The forecast leans on the trend of the largest runs, and not on the formula alone.",
+    "growth uncertain": "A formula with another growth fits about as well.",
+    "parameters confounded": "The parameters were varied together, so their effects cannot be told apart.",
+}
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Page:
+    """A report, with the number of models that it lists and that it lacks."""
+
+    content: bytes
+    models: int
+    left_out: int
+
+
+def fitting_page(subject: Subject, findings: Findings) -> Page:
+    """The report with as many of the most important models as `MOST_MODELS` and `MOST_BYTES` allow."""
+    metrics = [payload.MetricFacts(subject, name, findings) for name in subject.metrics]
+    wanted = np.array([len(metric.candidates.best_first) for metric in metrics])
+    about = provenance(subject)
+    room = min(MOST_MODELS, _MOST_MEASUREMENTS // max(about.contents.runs, 1), int(wanted.sum()))
+    template = _environment().get_template("page.html")
+    while True:
+        counts = allot(wanted, room)
+        data = payload.build(subject, metrics, counts, findings)
+        kept, left_out = int(counts.sum()), int((wanted - counts).sum())
+        text = template.render(
+            subject=subject, about=about, findings=findings, data=data, models=kept, left_out=left_out, **_code()
+        )
+        content = text.encode("utf-8", "backslashreplace")
+        excess = len(content) - MOST_BYTES
+        if excess <= 0 or room <= len(metrics):
+            break
+        room = int(min(room, kept) * _HEADROOM * max(1 - excess / sum(len(block.text) for block in data.blocks), 0.1))
+    if left_out:
+        log.warning(
+            "The report keeps the %s most important models and leaves out %s. --metric and --callpath choose others.",
+            f"{kept:,}",
+            f"{left_out:,}",
+        )
+    return Page(content, kept, left_out)
+
+
+def _code() -> dict[str, str]:
+    script, (library, library_digest) = assets.bundle("main"), assets.chart_library()
+    policy = (
+        f"default-src 'none'; script-src {assets.digest(script)} {library_digest}; "
+        "style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'"  # plotly.js writes styles
+    )
+    return {"script": script, "library": library, "styles": assets.styles(), "policy": policy}
+
+
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals |= {"mark": f"{outputs.MARK} {version('extrap-pipeline')}", "flag_meanings": FLAG_MEANINGS}
+    environment.filters |= {"point": point_text, "counted": _counted, "exact": "{:,.12g}".format}
+    return environment
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,181 @@
+"""Everything that the page's scripts know: a small description in JSON, and blocks of columns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..analysis import listing, ranking, totals
+from ..pmnf import Formulas
+from ..profile import SEPARATOR, Indices
+from ..store import callpaths
+from ..store.models import StoredModels
+from .findings import Findings
+from .packing import Block, Columns, Strings, for_display, pack
+from .selection import Candidates, Kept
+from .subject import Subject
+
+MOST_STAND_INS = 20_000
+_FEWEST_STAND_INS = 200
+
+
+@dataclass(frozen=True)
+class Payload:
+    """`description` refers to the blocks by their position."""
+
+    description: dict[str, Any]
+    blocks: list[Block]
+    paths: pa.Array  # of the call tree's nodes
+
+
+class MetricFacts:
+    """What is true of one metric however many of its models are kept."""
+
+    def __init__(self, subject: Subject, name: str, findings: Findings) -> None:
+        own = np.asarray(pc.equal(subject.models.column("metric"), name))
+        models, info = subject.models.take(own), subject.info
+        urgent = np.asarray(pc.is_in(models.callpaths, findings.callpaths(name)))
+        self.name = name
+        self.candidates = Candidates.of(models, subject.chosen[own], urgent, subject.target)
+        self.growth = [ranking.rank(models, along=along) for along in info.parameters or [None]]  # type: ignore[list-item]
+        self.description = {
+            "name": name,
+            "unit": info.metrics[name].unit,
+            "addsUp": totals.adds_up(models),
+            "measuredTotal": self.growth[0].facts["total"]["measured"],
+            "fastest": self.growth[0].facts["fastest"],
+        }
+
+
+def build(subject: Subject, metrics: Sequence[MetricFacts], counts: Indices, findings: Findings) -> Payload:
+    """Pack the most important `counts` models of each metric."""
+    stand_ins = max(MOST_STAND_INS // len(metrics), _FEWEST_STAND_INS)
+    kept = [metric.candidates.keep(int(count), stand_ins) for metric, count in zip(metrics, counts, strict=True)]
+    packer = _Packer(with_callers(part.listed.callpaths for part in kept), subject.info.parameters)
+    described = []
+    for metric, part in zip(metrics, kept, strict=True):
+        badges = findings.badges(metric.name, part.listed.callpaths)
+        extra = {"weight": part.weights, "badges": packer.strings.numbers(badges), **_growth(metric, part.listed)}
+        entry = {**metric.description, "leftOut": part.left_out, "estimated": part.estimated}
+        described.append({**entry, **packer.models(part.models, part.shown, extra), "old": packer.old(subject, part)})
+    info = subject.info
+    description = {
+        "parameters": [
+            {"name": name, "values": np.unique(column).tolist(), "largest": info.largest[name]}
+            for name, column in zip(info.parameters, info.design.points.T, strict=True)
+        ],
+        "target": list(subject.target.values()),
+        "axis": info.parameters.index(subject.along) if subject.along else 0,
+        "inclusive": info.view.inclusive,
+        "summed": info.view.reduce == "sum",
+        "metrics": described,
+        **packer.finish(),
+    }
+    return Payload(description, packer.blocks, packer.paths)
+
+
+def with_callers(lists: Iterable[pa.Array]) -> pa.Array:
+    """The distinct call paths and all their callers, each followed at once by its callees."""
+    paths = fresh = pc.unique(pa.chunked_array(lists))
+    while len(fresh := fresh.filter(callpaths.depths(fresh) > 0)):
+        callers = pc.unique(pc.list_element(pc.split_pattern(fresh, SEPARATOR, max_splits=1, reverse=True), 0))
+        fresh = callers.filter(callpaths.positions(callers, paths) < 0)
+        paths = pa.concat_arrays([paths, fresh])
+    return paths.take(callpaths.tree_order(paths))
+
+
+class _Packer:
+    """Collects the blocks of one page."""
+
+    def __init__(self, paths: pa.Array, parameters: Sequence[str]) -> None:
+        self.paths, self.parameters = paths, parameters
+        self.strings = Strings()
+        self.blocks: list[Block] = []
+        self._names = self.strings.numbers(callpaths.regions(paths))  # first, so that they have the low numbers
+
+    def finish(self) -> dict[str, Any]:
+        """Add the call tree and the string table."""
+        tree = {"depth": callpaths.depths(self.paths), "name": self._names}
+        return {
+            "tree": self._add(tree),
+            "strings": self._add(self.strings.columns()),
+            "layouts": [block.layout for block in self.blocks],
+        }
+
+    def models(self, models: StoredModels, shown: int, extra: Columns) -> dict[str, Any]:
+        """Add the blocks of one metric. Only the first `shown` models get names, texts and measurements."""
+        listed = models.take(np.arange(shown))
+        columns = {
+            **self._formulas(models, models.formulas),
+            "state": self._state(models),
+            "node": callpaths.positions(listed.callpaths, self.paths),
+            "measured": listed.measured,
+            "formula": self.strings.numbers(listed.column("formula")),
+            "flags": self.strings.numbers(pc.binary_join(listed.column("flags"), ",")),
+            **extra,
+        }
+        return {"models": self._add(columns), "details": self._add(self._details(listed))}
+
+    def old(self, subject: Subject, part: Kept) -> dict[str, Any] | None:
+        """Add the baseline's models of the listed call paths."""
+        if subject.baseline is None:
+            return None
+        old = subject.baseline.of_metric(part.models.metrics[0])
+        old = old.take(callpaths.positions(old.callpaths, part.listed.callpaths) >= 0)
+        return self.models(old, len(old), {}) if len(old) else None
+
+    def _details(self, models: StoredModels) -> Columns:
+        """What only the plot and its caption need."""
+        from scipy.special import stdtrit
+
+        points, values = listing.measured_values(models)
+        present, segments = np.isfinite(values), models.segments
+        quality = np.column_stack([np.asarray(models.column(name), dtype=float) for name in ("smape", "adjusted_r2")])
+        return {
+            "points": points[:, self._order(models)],
+            "counts": present.sum(axis=2),
+            "values": for_display(values[present]),
+            "student": stdtrit(np.arange(values.shape[2] + 1) - 1.0, 0.975),
+            "quality": for_display(quality),
+            "runnerUp": self.strings.numbers(models.column("runner_up")),
+            "segmentRow": segments.series,
+            "segmentAxis": np.argsort(self._order(models))[segments.parameter],
+            "segmentRange": np.column_stack([segments.start, segments.end]),
+            "segmentFormula": self.strings.numbers(models.column("segments").flatten().field("formula")),
+            **self._formulas(models, segments.formulas),
+        }
+
+    def _order(self, models: StoredModels) -> Indices:
+        """Where the page's parameters stand among these models'. A baseline may have them in another order."""
+        return np.array([models.info.parameters.index(name) for name in self.parameters], dtype=np.int64)
+
+    def _formulas(self, models: StoredModels, formulas: Formulas) -> Mapping[str, Any]:
+        order = self._order(models)
+        return {**vars(formulas), "poly": formulas.poly[..., order], "log": formulas.log[..., order]}
+
+    def _state(self, models: StoredModels) -> Any:
+        return models.forecast_state
+
+    def _add(self, columns: Columns) -> int:
+        self.blocks.append(pack(columns))
+        return len(self.blocks) - 1
+
+
+def _growth(metric: MetricFacts, models: StoredModels) -> Columns:
+    """For each parameter, the models' exponents in it and their places in the ranking by growth."""
+    places = [
+        callpaths.positions(models.callpaths, answer.table["callpath"].combine_chunks()) for answer in metric.growth
+    ]
+    negligible = [np.asarray(one.table["negligible"])[place] for one, place in zip(metric.growth, places, strict=True)]
+    exponents = np.array([models.formulas.growth(k) for k in range(len(metric.growth))])
+    return {
+        "growthPlace": np.column_stack(places),
+        "negligible": np.column_stack(negligible),
+        "growthPoly": exponents[:, 0].T,
+        "growthLog": exponents[:, 1].T,
+    }

@@ -1,0 +1,122 @@
+// The one place that talks to plotly.js: loading it, the theme, axes, and the marks that all charts share.
+
+import { parameters } from "./data.js";
+import { byId, el } from "./dom.js";
+import { exact, number, shortened } from "./format.js";
+import { inflate } from "./unpack.js";
+
+const CONFIG = { displayModeBar: false, showTips: false, doubleClick: "reset", typesetMath: false };
+let library;
+
+/** Run the library that the page carries. The Content-Security-Policy knows its digest. */
+function loadLibrary() {
+  return (library ??= inflate(byId("chart-library").textContent).then((bytes) => {
+    document.head.append(el("script", new TextDecoder("utf-8", { ignoreBOM: true }).decode(bytes)));
+  }));
+}
+
+export const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+export const translucent = (hex, alpha) => hex + Math.round(255 * alpha).toString(16).padStart(2, "0");
+
+/** A user's text for plotly.js, which would otherwise read tags and `%{…}` in it. */
+export function plain(text, room = 48) {
+  return shortened(text, room).replace(/[&<>%$]/g, (sign) => `&#${sign.charCodeAt(0)};`);
+}
+
+export async function draw(element, traces, layout) {
+  await loadLibrary();
+  const common = {
+    width: element.clientWidth,
+    height: element.clientHeight,
+    margin: { l: 56, r: 16, t: 22, b: 40 },
+    paper_bgcolor: "rgba(0,0,0,0)",
+    plot_bgcolor: "rgba(0,0,0,0)",
+    font: { family: getComputedStyle(element).fontFamily, size: 12, color: colour("muted") },
+    hoverlabel: { bgcolor: colour("card"), bordercolor: colour("border"), font: { color: colour("text") }, align: "left" },
+    hovermode: "closest",
+    showlegend: false,
+  };
+  await Plotly.react(element, traces, { ...common, ...layout }, CONFIG);
+}
+
+/** A scale from `low` to `high`. `place` gives a value's coordinate for ranges and annotations. */
+export function scale(low, high, logarithmic) {
+  const place = logarithmic ? Math.log10 : (value) => value;
+  const valueAt = (fraction) => {
+    const at = place(low) + fraction * (place(high) - place(low));
+    return fraction === 0 ? low : fraction === 1 ? high : logarithmic ? 10 ** at : at;
+  };
+  const fraction = (value) => (place(value) - place(low)) / (place(high) - place(low));
+  const steps = (count) => Array.from({ length: count + 1 }, (_, k) => valueAt(k / count));
+  return { low, high, logarithmic, place, valueAt, fraction, steps };
+}
+
+/** The scale of a parameter that holds its measured values and the target. */
+export function parameterScale(axis, target, choice = "auto") {
+  const { values } = parameters[axis];
+  const [low, high] = [Math.min(values[0], target), Math.max(values.at(-1), target)];
+  return scale(low, high, low > 0 && (choice === "auto" ? high / low >= 8 : choice === "log"));
+}
+
+/** Round values for a logarithmic axis, or null where it is so short that even steps read better. */
+function logTicks({ low, high }, binary, most) {
+  const base = binary ? 2 : 10;
+  const [from, to] = [low, high].map((value) => Math.log(value) / Math.log(base));
+  const stride = Math.max(Math.ceil((to - from) / most), 1);
+  const multiples = binary || to - from > most / 2 ? [1] : to - from > most / 3 ? [1, 3] : [1, 2, 5];
+  const ticks = [];
+  for (let power = Math.floor(to + 1e-9); power >= Math.floor(from); power -= stride) {
+    ticks.push(...multiples.map((multiple) => Number((multiple * base ** power).toPrecision(15))));
+  }
+  const within = ticks.filter((tick) => tick >= low * 0.999 && tick <= high * 1.001);
+  return within.length >= 3 ? within : null;
+}
+
+/** An axis for plotly.js. `title` must be `plain`. */
+export function axisLayout(own, title, { pad = 0.04, binary = false, most = 7 } = {}) {
+  const [from, to] = [own.place(own.low), own.place(own.high)];
+  const ticks = own.logarithmic && logTicks(own, binary, most);
+  const label = (tick) => (binary && tick < 1e7 ? exact(tick) : number(tick));
+  const size = Math.max(Math.abs(own.low), Math.abs(own.high));
+  return {
+    type: own.logarithmic ? "log" : "linear",
+    range: [from - pad * (to - from), to + pad * (to - from)],
+    title: { text: title, standoff: 8, font: { size: 12, color: colour("text") } },
+    ...(ticks ? { tickvals: ticks, ticktext: ticks.map(label) } : { nticks: most }),
+    tickformat: size >= 1e7 || size < 1e-3 ? ".4~e" : ",.6~r",
+    tickangle: 0,
+    gridcolor: colour("grid"),
+    linecolor: colour("border"),
+    showline: true,
+    zeroline: false,
+    automargin: true,
+  };
+}
+
+export function parameterAxis(own, axis, options) {
+  const { name, values } = parameters[axis];
+  const binary = values.every((value) => value >= 1 && Number.isInteger(Math.log2(value)));
+  return axisLayout(own, plain(name), { binary, most: 6, ...options });
+}
+
+export function verticalLine(x, line) {
+  return { type: "line", x0: x, x1: x, yref: "paper", y0: 0, y1: 1, line };
+}
+
+/** A small label at a value of x, by default just above the chart. */
+export function caption(own, x, text, more = {}) {
+  const font = { size: 11, color: colour("muted") };
+  return { x: own.place(x), yref: "paper", y: 1, yanchor: "bottom", text, showarrow: false, font, ...more };
+}
+
+/** The border between what was measured and what is extrapolated, at `last`, with a name for each side. */
+export function border(own, last) {
+  const part = own.fraction(last);
+  return {
+    shapes: part < 1 ? [verticalLine(last, { color: colour("text"), width: 1.25 })] : [],
+    annotations: [
+      part > 0.12 && caption(own, last, "◂ measured", { xanchor: "right", xshift: -2 }),
+      part < 1 && caption(own, last, part < 0.85 ? "extrapolated ▸" : "▸", { xanchor: "left", xshift: 2 }),
+    ].filter(Boolean),
+  };
+}

@@ -1,0 +1,82 @@
+// The head of the page: views, theme, metric and target scale.
+
+import { description, parameters } from "./data.js";
+import { byId, el, fill } from "./dom.js";
+import { exact, labelled, number, parseNumber, shortened } from "./format.js";
+import { moved } from "./ranking.js";
+import { objection, state, update } from "./state.js";
+
+const DOUBLINGS = Array.from({ length: 16 }, (_, k) => 2 ** (k + 1));
+const GENTLE_STEPS = [1.25, 1.5, 2, 3, 4, 6, 8, 12, 16, 32, 64];
+const MOST_MEASURED_STOPS = 8;
+const prefersDark = matchMedia("(prefers-color-scheme: dark)");
+const targets = parameters.map(targetControl);
+
+const theme = () => (state.theme !== "auto" ? state.theme : prefersDark.matches ? "dark" : "light");
+
+/** The values at which a slider rests: measured ones, then multiples of the last. */
+function sliderStops(axis) {
+  const { values } = parameters[axis];
+  const last = values.at(-1);
+  const stride = Math.ceil(values.length / MOST_MEASURED_STOPS);
+  const beyond = (axis === description.axis ? DOUBLINGS : GENTLE_STEPS)
+    .map((factor) => (last > 0 ? last * factor : last + (last - values[0]) * (factor - 1)))
+    .map((value) => (values.every(Number.isInteger) ? Math.round(value) : Number(value.toPrecision(6))));
+  const stops = [...values.filter((_, k) => k % stride === 0), last, ...beyond, description.target[axis]];
+  return [...new Set(stops)].filter((value) => !objection(axis, value)).sort((a, b) => a - b);
+}
+
+function targetControl({ name, values }, axis) {
+  const stops = sliderStops(axis);
+  const set = (value) => {
+    const problem = objection(axis, value);
+    fill(byId("target-error"), problem);
+    field.setAttribute("aria-invalid", Boolean(problem));
+    if (!problem) update({ at: moved(state.at, axis, value) });
+  };
+  const field = el("input", { "aria-label": `Target ${name}`, onchange: () => set(parseNumber(field.value)) });
+  const slider = el("input", {
+    type: "range",
+    max: stops.length - 1,
+    "aria-label": `Slide ${name}`,
+    oninput: () => set(stops[slider.value]),
+  });
+  const reach = el("span.note.reach");
+  const show = (value) => {
+    field.value = exact(value);
+    field.removeAttribute("aria-invalid");
+    slider.value = Math.max(stops.findLastIndex((stop) => stop <= value), 0);
+    slider.setAttribute("aria-valuetext", exact(value));
+    const last = values.at(-1);
+    const beyond = last > 0 ? `${number(value / last)}× the largest` : "past the largest";
+    fill(reach, value > last ? beyond : value < values[0] ? "below the smallest" : "in measured range");
+  };
+  return { element: el("span.parameter", el("bdi", `${shortened(name, 24)} =`), field, slider, reach), show };
+}
+
+export function setUpControls() {
+  fill(byId("target"), targets.length > 0 && "Target", targets.map(({ element }) => element));
+  fill(byId("metric"), description.metrics.map((metric, value) => el("option", { value }, labelled(metric))));
+  byId("metric").addEventListener("change", (event) => update({ metric: Number(event.target.value) }));
+  byId("theme").addEventListener("click", () => update({ theme: theme() === "dark" ? "light" : "dark" }));
+  prefersDark.addEventListener("change", () => update({}));
+  for (const button of document.querySelectorAll("[data-view]")) {
+    button.addEventListener("click", () => update({ view: button.dataset.view }));
+  }
+  for (const button of document.querySelectorAll("[data-callpath]")) {
+    const metric = description.metrics.findIndex(({ name }) => name === button.dataset.metric);
+    const select = [button.dataset.callpath];
+    button.addEventListener("click", () => update({ view: "tree", search: "", metric: Math.max(metric, 0), select }));
+  }
+}
+
+export function showControls() {
+  document.documentElement.dataset.theme = theme();
+  fill(byId("theme"), theme() === "dark" ? "Light theme" : "Dark theme");
+  for (const tab of document.querySelectorAll("nav button")) tab.setAttribute("aria-current", tab.dataset.view === state.view);
+  for (const view of document.querySelectorAll(".view")) view.hidden = view.id !== state.view;
+  byId("controls").hidden = state.view !== "overview" && state.view !== "tree";
+  byId("metric").value = state.metric;
+  fill(byId("target-error"));
+  targets.forEach(({ show }, axis) => show(state.at[axis]));
+}

@@ -1,0 +1,114 @@
+// The report's models. A metric is decoded when it is first shown, and its measurements when they are first plotted.
+
+import { CallTree } from "./calltree.js";
+import { evaluate, forecast } from "./forecast.js";
+import { offsets, stringTable, unpack } from "./unpack.js";
+
+export const description = JSON.parse(document.getElementById("description").textContent);
+export const parameters = description.parameters;
+export const largestRun = parameters.map((parameter) => parameter.largest);
+
+const block = (number) => unpack(document.getElementById(`block-${number}`).textContent, description.layouts[number]);
+const metrics = new Map();
+let shared;
+
+/** The call tree and the string table. */
+export function loadShared() {
+  return (shared ??= Promise.all([block(description.tree), block(description.strings)]).then(([nodes, strings]) => {
+    const text = stringTable(strings);
+    return { tree: new CallTree(nodes, text), text };
+  }));
+}
+
+/** The models of the metric at a position in the description. Their `old` are the baseline's, if there is one. */
+export function loadMetric(position) {
+  const load = async (about) => {
+    const [columns, { tree, text }, old] = await Promise.all([
+      block(about.models),
+      loadShared(),
+      about.old && load(about.old),
+    ]);
+    return new Models(about, columns, tree, text, old);
+  };
+  if (!metrics.has(position)) metrics.set(position, load(description.metrics[position]));
+  return metrics.get(position);
+}
+
+/** The first `count` rows have a node in the tree. Later ones only stand in for what the report does not list. */
+class Models {
+  constructor(about, columns, tree, text, old) {
+    Object.assign(this, { about, columns, tree, text, old, count: columns.node.length, details: null });
+    this.rowOf = new Int32Array(tree.size).fill(-1);
+    columns.node.forEach((node, row) => (this.rowOf[node] = row));
+  }
+
+  name = (row) => this.tree.name(this.columns.node[row]);
+  path = (row) => this.tree.path(this.columns.node[row]);
+  formula = (row) => this.text(this.columns.formula[row]);
+  flags = (row) => this.text(this.columns.flags[row]).split(",").filter(Boolean);
+  badges = (row) => this.text(this.columns.badges[row]).split(",").filter(Boolean);
+
+  /** The `value`, `lower` and `upper` of one row at a point. */
+  predict(row, point) {
+    const result = {};
+    result.value = forecast(this.columns, row, point, result);
+    return result;
+  }
+
+  /** The exponents of a row's growth in one parameter, and its place in the ranking by that growth. */
+  growth(row, axis) {
+    const { growthPoly, growthLog, growthPlace, negligible } = this.columns;
+    const at = row * Math.max(parameters.length, 1) + axis;
+    return { poly: growthPoly[at], log: growthLog[at], place: growthPlace[at], negligible: negligible[at] > 0 };
+  }
+
+  async loadDetails() {
+    this.details ??= new Details(await block(this.about.details), this);
+    await this.old?.loadDetails();
+  }
+}
+
+/** Measurements, segments and the quality of the fits. */
+class Details {
+  constructor(columns, models) {
+    Object.assign(this, { columns, models, starts: offsets(columns.counts) });
+    const width = parameters.length;
+    const length = columns.counts.length / models.count;
+    this.points = Array.from({ length }, (_, k) => Array.from(columns.points.subarray(k * width, (k + 1) * width)));
+  }
+
+  /** Each point that has a row: its repetitions, their mean, and the half-width of its 95% t-interval or NaN. */
+  measurements(row) {
+    return this.points.flatMap((point, k) => {
+      const cell = row * this.points.length + k;
+      const values = Array.from(this.columns.values.subarray(this.starts[cell], this.starts[cell + 1]));
+      const count = values.length;
+      const mean = values.reduce((sum, value) => sum + value, 0) / count;
+      const variance = values.reduce((sum, value) => sum + (value - mean) ** 2, 0) / (count - 1);
+      return count ? [{ point, values, mean, margin: this.columns.student[count] * Math.sqrt(variance / count) }] : [];
+    });
+  }
+
+  /** The segments of a row that has several, in order. */
+  segments(row) {
+    const { segmentRow, segmentAxis, segmentRange, segmentFormula } = this.columns;
+    const found = [];
+    for (let k = segmentRow.indexOf(row); k >= 0 && segmentRow[k] === row; k++) {
+      const [start, end] = segmentRange.subarray(2 * k, 2 * k + 2);
+      const formula = this.models.text(segmentFormula[k]);
+      found.push({ axis: segmentAxis[k], start, end, formula, at: (point) => evaluate(this.columns, k, point) });
+    }
+    return found;
+  }
+
+  /** A row's formula at a point. A segment holds until the next one starts. */
+  formulaValue(row, point) {
+    const segment = this.segments(row).findLast((one, k) => k === 0 || one.start <= point[one.axis]);
+    return segment ? segment.at(point) : evaluate(this.models.columns, row, point);
+  }
+
+  quality(row) {
+    const [smape, adjustedR2] = this.columns.quality.subarray(2 * row, 2 * row + 2);
+    return { smape, adjustedR2, runnerUp: this.models.text(this.columns.runnerUp[row]) };
+  }
+}

@@ -1,0 +1,87 @@
+// The twin of pmnf/formulas.py and modeling/forecast.py, which explains the state. A test holds the two equal.
+
+const [SHARED, PER_PARAMETER] = [3, 16];
+const [SIGNED, CUSHION, MARGIN] = [0, 1, 2];
+const [FIRST, LAST, START, STOP, END, INNER, OUTER, WIDENING] = [0, 1, 2, 3, 4, 5, 10, 13];
+const HORIZONS = [1, 2, 8, 64].map(Math.log);
+const INNER_KNOTS = [0, 0.25, 0.5, 0.75, 1];
+const LARGEST_LOG = 50;
+const LARGEST_VALUE = 1e308;
+
+const clip = (value, low, high) => Math.min(Math.max(value, low), high);
+const logarithm = (value) => Math.log(Math.max(value, 1e-30));
+
+/** One of a batch of formulas at a point. */
+export function evaluate({ constant, coefficients, poly, log }, row, point) {
+  const terms = coefficients.length / constant.length;
+  let sum = 0;
+  for (let term = row * terms; term < (row + 1) * terms; term++) {
+    if (coefficients[term] === 0) continue;
+    let product = 1;
+    for (let k = 0, at = term * point.length; k < point.length; k++, at++) {
+      if (poly[at] !== 0) product *= point[k] ** poly[at];
+      if (log[at] !== 0) product *= Math.log2(point[k]) ** log[at];
+    }
+    sum += coefficients[term] * product;
+  }
+  return constant[row] + sum;
+}
+
+/** The line through 0 at the first knot and `state[from + i] - level` at the others, continued straight. */
+function polyline(x, knots, state, from, level) {
+  let sum = 0;
+  for (let k = 0, before = level; k < knots.length - 1 && x > knots[k]; before = state[from + k++]) {
+    const length = knots[k + 1] - knots[k];
+    const covered = k === knots.length - 2 ? x - knots[k] : Math.min(x - knots[k], length);
+    sum += (covered * (state[from + k] - before)) / length;
+  }
+  return sum;
+}
+
+const clamped = [];
+
+function formulaWithin(models, row, point, axes) {
+  const { state } = models;
+  if (clamped.length !== point.length) clamped.length = point.length;
+  for (let k = 0, at = axes; k < point.length; k++, at += PER_PARAMETER) {
+    clamped[k] = clip(point[k], state[at + START], state[at + STOP]);
+  }
+  const value = evaluate(models, row, clamped);
+  if (Number.isFinite(value)) return value;
+  for (let k = 0, at = axes; k < point.length; k++, at += PER_PARAMETER) {
+    clamped[k] = clip(clamped[k], state[at + FIRST], state[at + LAST]);
+  }
+  return evaluate(models, row, clamped);
+}
+
+/** One model's prediction at a point. If `interval` is given, it gets the `lower` and `upper` ends. */
+export function forecast(models, row, point, interval) {
+  const { state } = models;
+  const shared = row * (SHARED + PER_PARAMETER * point.length);
+  let correction = 0;
+  let squares = state[shared + MARGIN] ** 2;
+  for (let k = 0, at = shared + SHARED; k < point.length; k++, at += PER_PARAMETER) {
+    const first = state[at + FIRST];
+    const last = state[at + LAST];
+    const zero = first > 0 ? 0 : first - (last > first ? (last - first) / 4 : 1);
+    const here = logarithm(point[k] - zero);
+    const low = logarithm(first - zero);
+    const high = logarithm(last - zero);
+    const inside = clip((here - low) / Math.max(logarithm(state[at + END] - zero) - low, 1e-30), 0, 1);
+    correction += state[at + INNER] + polyline(inside, INNER_KNOTS, state, at + INNER + 1, state[at + INNER]);
+    correction += polyline(here - high, HORIZONS, state, at + OUTER, 0);
+    if (interval) squares += polyline(Math.max(here - high, low - here), HORIZONS, state, at + WIDENING, 0) ** 2;
+  }
+  const signed = state[shared + SIGNED] > 0;
+  const floor = signed ? -LARGEST_VALUE : 0;
+  const base = formulaWithin(models, row, point, shared + SHARED);
+  const value = clip(base * Math.exp(Math.min(correction, LARGEST_LOG)), floor, LARGEST_VALUE);
+  if (interval) {
+    const halfWidth = Math.min(Math.sqrt(squares), LARGEST_LOG);
+    const size = Math.min(Math.abs(value) + Math.exp(state[shared + CUSHION]), LARGEST_VALUE);
+    const up = size * Math.expm1(halfWidth);
+    interval.lower = clip(signed ? value - up : value - size + size * Math.exp(-halfWidth), floor, value);
+    interval.upper = Math.min(value + up, LARGEST_VALUE);
+  }
+  return value;
+}

@@ -1,0 +1,98 @@
+// The panel beside the table: the choice of axis and slice, the plot, and its key.
+
+import { draw } from "./charts.js";
+import { curvesChart, onLine, stripChart } from "./curves.js";
+import { parameters } from "./data.js";
+import { showDetails } from "./details.js";
+import { byId, el, fill, press } from "./dom.js";
+import { exact, shortened } from "./format.js";
+import { heatMap } from "./heatmap.js";
+import { moved } from "./ranking.js";
+import { state, update } from "./state.js";
+
+const FEWEST_FOR_A_CURVE = 3;
+let chart = null;
+
+/** The point whose line is plotted: the target if runs lie on its line, or else the line with the most runs. */
+function lineThrough(points) {
+  const { axis, at, slice } = state;
+  const wanted = at.map((value, k) => (k === axis ? value : (slice[k] ?? value)));
+  const isFree = (point) => point.every((value, k) => k === axis || slice[k] === null || value === slice[k]);
+  if (points.filter((point) => onLine(point, wanted, axis)).length >= FEWEST_FOR_A_CURVE) return wanted;
+  const counts = new Map();
+  let [best, most] = [wanted, 0];
+  for (const point of points.filter(isFree)) {
+    const line = moved(point, axis, at[axis]);
+    const count = (counts.get(line.join()) ?? 0) + 1;
+    counts.set(line.join(), count);
+    if (count >= most) [best, most] = [line, count];
+  }
+  return best;
+}
+
+function choice(label, options, current, onChoice) {
+  const select = el("select", { "aria-label": label, onchange: () => onChoice(Number(select.value)) });
+  select.append(...options.map(([value, text]) => el("option", { value }, text)));
+  select.value = current;
+  return select;
+}
+
+function showSlice(through, shownAxes) {
+  const focused = byId("slice").contains(document.activeElement) && document.activeElement.getAttribute("aria-label");
+  const names = parameters.map(({ name }, axis) => [axis, shortened(name, 20)]);
+  const fixed = parameters.map(({ name, values }, axis) => {
+    const options = [...new Set([...values, state.at[axis], through[axis]])].sort((a, b) => a - b);
+    const texts = options.map((value) => [value, exact(value) + (values.includes(value) ? "" : " (no runs)")]);
+    const select = choice(`Slice ${name}`, texts, through[axis], (value) => update({ slice: moved(state.slice, axis, value) }));
+    return !shownAxes.includes(axis) && el("label", el("bdi", `${shortened(name, 20)} =`), select);
+  });
+  const along = el("label", "along", choice("Axis", names, state.axis, (axis) => update({ axis })));
+  fill(byId("slice"), parameters.length > 1 && [along, fixed]);
+  [...byId("slice").querySelectorAll("select")].find((one) => one.getAttribute("aria-label") === focused)?.focus();
+}
+
+function key(isMap, series) {
+  const entry = (kind, text) => el("span", el(`i.${kind}`), text);
+  if (isMap) return [entry("mean", "measured mean"), entry("target", "target"), el("span", "Colour is the forecast; outside the dotted box it is extrapolated.")];
+  const drawn = (meta) => chart.traces.some((trace) => trace.meta === meta && trace.x.length > 0);
+  return [
+    !chart.isMeasured && el("span.alarm", "No run lies on this line."),
+    drawn("repetitions") && entry("repetition", "run"),
+    drawn("means") && entry("mean", drawn("repetitions") ? "mean, 95%" : "run"),
+    drawn("formula") && entry("fitted", "formula"),
+    drawn("forecast") && [entry("continued", "continued"), entry("forecast", "forecast, 95%")],
+    drawn("target") && entry("target", "target"),
+    series.some(({ isOld }) => isOld) && entry("old", "baseline"),
+  ];
+}
+
+export function setUpPlot() {
+  byId("plot-kind").hidden = parameters.length < 2;
+  byId("log-x").hidden = !parameters.length;
+  byId("as-curves").addEventListener("click", () => update({ plot: "curves", y: "auto" }));
+  byId("as-map").addEventListener("click", () => update({ plot: "map", y: "auto" }));
+  byId("log-x").addEventListener("click", () => update({ x: chart?.logX ? "linear" : "log" }));
+  byId("log-y").addEventListener("click", () => update({ y: chart?.logY ? "linear" : "log" }));
+}
+
+/** Plot some nodes. The models' details must be loaded. */
+export async function showPlot(models, nodes) {
+  const series = [models, models.old]
+    .flatMap((own) => nodes.map((node, position) => ({ models: own, row: own?.rowOf[node], position, isOld: own !== models })))
+    .filter(({ row }) => row >= 0);
+  const isMap = state.plot === "map" && parameters.length > 1;
+  const axes = isMap ? [state.axis, state.axis ? 0 : 1] : [state.axis];
+  const line = lineThrough(models.details.points);
+  const through = isMap ? moved(line, axes[1], state.at[axes[1]]) : line;
+  if (isMap) chart = heatMap(series[0], through, axes, state);
+  else chart = parameters.length ? curvesChart(series, through, state.axis, state) : stripChart(series, state);
+  if (through.join() !== state.at.join()) chart.traces = chart.traces.filter(({ meta }) => meta !== "target");
+  showSlice(through, axes);
+  showDetails(models, isMap ? nodes.slice(0, 1) : nodes, state.at);
+  fill(byId("plot-key"), key(isMap, series));
+  press("as-curves", !isMap);
+  press("as-map", isMap);
+  press("log-x", chart.logX);
+  press("log-y", chart.logY);
+  await draw(byId("plot"), chart.traces, chart.layout);
+}

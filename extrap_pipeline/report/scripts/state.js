@@ -1,0 +1,86 @@
+// What the reader has chosen. It lives in the URL's fragment, so that a link opens the same view.
+
+import { description, parameters } from "./data.js";
+
+export const MOST_SELECTED = 6;
+const LARGEST_TARGET = 1e30;
+
+/** The settings that take one of a few words. The first is the default. */
+const CHOICES = {
+  view: ["overview", "tree", "findings", "data", "help"],
+  layout: ["tree", "flat"],
+  sort: ["predicted", "share", "measured", "growth", "name"],
+  order: ["usual", "reversed"],
+  plot: ["curves", "map"],
+  x: ["auto", "log", "linear"],
+  y: ["auto", "log", "linear"],
+  theme: ["auto", "light", "dark"],
+};
+
+/** Besides CHOICES: `metric` and `axis` as positions, `at` and `slice` by parameter, `search`, and `select` as paths. */
+export const state = {};
+let listener = () => {};
+
+/** Why a parameter cannot take a value, or nothing if it can. */
+export function objection(axis, value) {
+  if (Number.isNaN(value)) return "Write a number, such as 4096, 1e6 or 2^12.";
+  if (Math.abs(value) > LARGEST_TARGET) return "The limit is 1e30.";
+  return value <= 0 && parameters[axis].values[0] > 0 ? "The models hold for positive values only." : "";
+}
+
+function read() {
+  const query = new URLSearchParams(location.hash.slice(1));
+  const position = (list, key, usual) => {
+    const found = list.findIndex(({ name }) => name === query.get(key));
+    return found < 0 ? usual : found;
+  };
+  const values = (prefix) =>
+    parameters.map(({ name }, axis) => {
+      const value = Number(query.get(prefix + name) || NaN);
+      return objection(axis, value) ? null : value;
+    });
+  for (const [key, words] of Object.entries(CHOICES)) state[key] = words.find((w) => w === query.get(key)) ?? words[0];
+  state.metric = position(description.metrics, "metric", 0);
+  state.axis = position(parameters, "axis", description.axis);
+  state.at = values("at.").map((value, axis) => value ?? description.target[axis]);
+  state.slice = values("slice.");
+  state.search = query.get("search") ?? "";
+  state.select = [...new Set(query.getAll("select"))].slice(0, MOST_SELECTED);
+}
+
+function fragment() {
+  const query = new URLSearchParams();
+  for (const [key, words] of Object.entries(CHOICES)) if (state[key] !== words[0]) query.set(key, state[key]);
+  if (state.metric) query.set("metric", description.metrics[state.metric].name);
+  if (state.axis !== description.axis) query.set("axis", parameters[state.axis].name);
+  parameters.forEach(({ name }, axis) => {
+    query.set(`at.${name}`, state.at[axis]);
+    if (state.slice[axis] !== null) query.set(`slice.${name}`, state.slice[axis]);
+  });
+  if (state.search) query.set("search", state.search);
+  for (const path of state.select) query.append("select", path);
+  return `#${query}`;
+}
+
+/** Change some settings. A change of view is a step that the browser's Back button undoes. */
+export function update(changes) {
+  const isStep = changes.view && changes.view !== state.view;
+  Object.assign(state, changes);
+  try {
+    history[isStep ? "pushState" : "replaceState"](null, "", fragment());
+  } catch {
+    // Some browsers limit how often the address may change, and a sandboxed frame forbids it. The view still works.
+  }
+  listener();
+}
+
+/** Call a function now and after each change, also one of the address. */
+export function watch(onChange) {
+  listener = onChange;
+  const follow = () => {
+    read();
+    onChange();
+  };
+  addEventListener("hashchange", follow);
+  follow();
+}

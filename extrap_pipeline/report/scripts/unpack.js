@@ -1,0 +1,60 @@
+// Reads the blocks that packing.py wrote into the page.
+
+const TYPES = { u1: Uint8Array, u2: Uint16Array, i4: Int32Array, f4: Float32Array, f8: Float64Array };
+
+function fromBase64(text) {
+  if (Uint8Array.fromBase64) return Uint8Array.fromBase64(text);
+  const binary = atob(text);
+  const bytes = new Uint8Array(binary.length);
+  for (let k = 0; k < binary.length; k++) bytes[k] = binary.charCodeAt(k);
+  return bytes;
+}
+
+/** The bytes behind a deflated Base64 text. */
+export async function inflate(text) {
+  const inflater = new DecompressionStream("deflate");
+  const writer = inflater.writable.getWriter();
+  writer.write(fromBase64(text));
+  writer.close();
+  return new Uint8Array(await new Response(inflater.readable).arrayBuffer());
+}
+
+/** The columns of a block by name, as typed arrays that hold one row after the other. */
+export async function unpack(text, layout) {
+  const planes = await inflate(text);
+  const columns = {};
+  let from = 0;
+  for (const [name, type, rows, width] of layout) {
+    columns[name] = new TYPES[type](rows * width);
+    const bytes = new Uint8Array(columns[name].buffer);
+    transpose(planes.subarray(from, from + bytes.length), bytes, rows);
+    from += bytes.length;
+  }
+  return columns;
+}
+
+function transpose(planes, bytes, rows) {
+  const stride = rows && bytes.length / rows;
+  const tile = 256; // rows at a time, which stay in the cache
+  for (let first = 0; first < rows; first += tile) {
+    const end = Math.min(first + tile, rows);
+    for (let plane = 0; plane < stride; plane++) {
+      for (let row = first; row < end; row++) bytes[row * stride + plane] = planes[plane * rows + row];
+    }
+  }
+}
+
+/** Where each of some consecutive pieces starts, followed by their total length. */
+export function offsets(lengths) {
+  const starts = new Uint32Array(lengths.length + 1);
+  for (let k = 0; k < lengths.length; k++) starts[k + 1] = starts[k] + lengths[k];
+  return starts;
+}
+
+/** A function from a number in the string table to its text, which is decoded when it is first needed. */
+export function stringTable({ lengths, bytes }) {
+  const starts = offsets(lengths);
+  const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+  const texts = new Array(lengths.length);
+  return (number) => (texts[number] ??= decoder.decode(bytes.subarray(starts[number], starts[number + 1])));
+}

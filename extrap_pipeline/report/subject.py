@@ -1,0 +1,65 @@
+"""What a report or a figure is about: some models, a target scale, and perhaps a baseline."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..analysis import loading, prediction, ranking
+from ..config import Names, Pairs, PathLike, as_list
+from ..store import callpaths
+from ..store.models import ModelInfo, StoredModels, time_metric
+
+USUAL_REACH = 16
+"""Without a target, the scaled parameter is taken so many times past the largest run."""
+
+
+@dataclass(frozen=True)
+class Subject:
+    """`models` has every call path of the chosen metrics, since shares are of the whole program."""
+
+    models: StoredModels
+    globs: list[str]
+    chosen: NDArray[np.bool_]  # which of the models fit `globs`
+    target: dict[str, float]
+    along: str | None  # the parameter that is scaled up
+    baseline: StoredModels | None
+
+    @property
+    def info(self) -> ModelInfo:
+        """What was fitted, and how."""
+        return self.models.info
+
+    @property
+    def metrics(self) -> list[str]:
+        """The metrics that have a chosen model, with the time metric first."""
+        names = self.models.take(self.chosen).metrics
+        first = time_metric({name: self.info.metrics[name] for name in names})
+        return sorted(names, key=lambda name: (name != first, name.casefold()))
+
+
+def subject_of(
+    models: StoredModels,
+    at: Pairs,
+    callpath: Names,
+    where: Pairs,
+    baseline: PathLike | None,
+    along: str | None = None,
+) -> Subject:
+    """Apply the options to some models."""
+    globs, along = as_list(callpath), ranking.scaled_parameter(models.info, along)
+    target = prediction.target_point(models.info, at) if at else _usual_target(models.info, along)
+    old = None if baseline is None else loading.load_models(baseline, None, where)
+    return Subject(models, globs, callpaths.select(models.callpaths, globs), target, along, old)
+
+
+def _usual_target(info: ModelInfo, along: str | None) -> dict[str, float]:
+    """The largest run, with one parameter scaled up."""
+    if along is None:
+        return {}
+    measured = info.design.points[:, info.parameters.index(along)]
+    last = float(measured.max())
+    scaled = min(last * USUAL_REACH, prediction.LARGEST_TARGET) if last > 0 else last + float(np.ptp(measured))
+    return {**info.largest, along: scaled}
