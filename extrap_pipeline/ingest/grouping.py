@@ -12,23 +12,29 @@ from numpy.typing import NDArray
 from ..profile import Floats, Indices
 
 
-def dense(column: NDArray[Any]) -> tuple[NDArray[Any], Indices]:
-    """The sorted distinct values, and each row's position among them. Hashing spares the sort of all rows."""
+def dense(column: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The sorted distinct values, and each row's position among them. Counting or hashing spares a sort."""
+    if column.dtype.kind == "i" and len(column) and column.min() >= 0 and column.max() < len(column):
+        is_used = np.zeros(column.max() + 1, bool)
+        is_used[column] = True
+        return np.flatnonzero(is_used), column if is_used.all() else (is_used.cumsum() - 1)[column]
     coded = pa.array(column).dictionary_encode()
     distinct, rank = np.unique(np.asarray(coded.dictionary), return_inverse=True)
-    return distinct, rank[np.asarray(coded.indices)]
+    return distinct, rank.astype(np.int32)[np.asarray(coded.indices)]
 
 
 def combined(*columns: NDArray[np.integer]) -> Indices:
-    """One integer per row that sorts as the columns do together."""
-    key = np.zeros(len(columns[0]), np.int64)
+    """One integer per row, from 0 on, that sorts as the columns do together."""
+    key, size = np.zeros(len(columns[0]), np.int64), 1
     for column in columns if len(key) else ():
         low, high = int(column.min()), int(column.max())
-        if (int(key.max()) + 1) * (high - low + 1) >= 2**62:
-            key, column, low, high = dense(key)[1], dense(column)[1], 0, len(key)
-        key *= high - low + 1
-        key += column
-        key -= low
+        if size * (high - low + 1) >= 2**62:
+            key, column, size, low, high = dense(key)[1], dense(column)[1], len(key), 0, len(key)
+        if low < high:
+            key *= high - low + 1
+            key += column
+            key -= low
+            size *= high - low + 1
     return key
 
 
@@ -40,34 +46,39 @@ class Groups:
     starts: Indices  # where each run of equal keys begins in that order
 
     @classmethod
-    def of(cls, key: NDArray[np.integer]) -> Groups:
-        """Group rows by a key."""
-        shift, low = len(key).bit_length(), int(key.min(initial=0))
-        if (int(key.max(initial=0)) - low).bit_length() + shift < 63:  # a plain sort is far quicker than a stable one
-            packed = np.sort(((key.astype(np.int64) - low) << shift) | np.arange(len(key)))
-            order, ordered = packed & ((1 << shift) - 1), packed >> shift
-        else:
-            order = np.argsort(key, kind="stable")
-            ordered = key[order]
-        return cls(order, np.flatnonzero(np.concatenate([[len(key) > 0], ordered[1:] != ordered[:-1]])))
+    def of(cls, key: Indices) -> Groups:
+        """Group rows by a key from `combined`. Each way gives what a stable sort would, and the first are quickest."""
+        size, shift = int(key.max(initial=0)) + 1, len(key).bit_length()
+        if size <= 2**16:  # NumPy sorts 16 bits in linear time
+            small = key.astype(np.uint16)
+            order = np.argsort(small, kind="stable")
+            return cls(order, run_starts(small[order]))
+        if len(key) <= size <= 2 * len(key):  # a full grid, perhaps, where each row has a slot of its own
+            slots = np.full(size, -1)
+            slots[key] = np.arange(len(key))
+            if np.count_nonzero(filled := slots >= 0) == len(key):
+                return cls(slots[filled], np.arange(len(key)))
+        if size.bit_length() + shift < 63:  # a plain sort is far quicker than a stable one
+            packed = (key << shift) | np.arange(len(key))
+            packed.sort()
+            return cls(packed & ((1 << shift) - 1), run_starts(packed >> shift))
+        order = np.argsort(key, kind="stable")
+        return cls(order, run_starts(key[order]))
 
     @property
-    def sizes(self) -> Indices:
-        """The number of rows in each group."""
-        return np.diff(self.starts, append=len(self.order))
+    def positions(self) -> Indices:
+        """For each row in the groups' order, how many rows before it have its key."""
+        return np.arange(len(self.order)) - np.repeat(self.starts, np.diff(self.starts, append=len(self.order)))
 
 
-def occurrences(key: Indices) -> Indices:
-    """For each row, how many rows before it have its key."""
-    groups = Groups.of(key)
-    result = np.empty(len(key), np.int64)
-    result[groups.order] = np.arange(len(key)) - np.repeat(groups.starts, groups.sizes)
-    return result
+def run_starts(ordered: NDArray[np.integer]) -> Indices:
+    """Where each run of equal keys begins."""
+    return np.flatnonzero(np.concatenate([[len(ordered) > 0], ordered[1:] != ordered[:-1]]))
 
 
-def reduce_groups(values: Floats, groups: Groups) -> dict[str, Floats]:
-    """Each reduction of `values`, which are in the groups' order already."""
-    starts, sizes = groups.starts, groups.sizes
+def reduce_groups(values: Floats, starts: Indices) -> dict[str, Floats]:
+    """Each reduction of the runs of `values` that begin at `starts`."""
+    sizes = np.diff(starts, append=len(values))
     total = np.add.reduceat(values, starts)
     active = np.add.reduceat(values != 0, starts, dtype=np.int64)
     median = np.empty(len(starts))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -17,10 +19,12 @@ from ..errors import InputError, listing
 from ..profile import Coded, Floats, Indices, Samples, escape
 from ..store import callpaths
 from ..store.measurements import Measurements, column_for
-from .grouping import Groups, combined, dense, occurrences, reduce_groups
+from .grouping import Groups, combined, dense, reduce_groups, run_starts
 
 MOST_POINTS = 100_000
 MOST_LEVELS = 10_000
+
+_NO_CALLPATH = "<root>"  # what readers call the one series of a table without call paths
 
 
 def same_value(text: str, wanted: str) -> bool:
@@ -74,11 +78,11 @@ def tabulate(
 ) -> tuple[Measurements, Floats, list[str]]:
     """The rows to store, their distinct points in the parameters `names`, and notes for the user."""
     notes: list[str] = []
+    pa.default_memory_pool().release_unused()  # or NumPy cannot reuse what the reader has freed
     point, points = _points(samples, fixed, names, path)
     paths, callpath = _sorted_names(_labelled(samples, point, path, notes))
     metrics, metric = _sorted_names(samples.metric)
-    key = combined(metric, callpath, point)
-    repetition = _repetitions(samples, key, path, notes)
+    rows, repetition = _in_order(samples, combined(metric, callpath, point), path, notes)
     finite = np.isfinite(samples.value)
     if not finite.any():
         raise InputError(path, "It holds no measured value", "Check that it has rows with numbers.")
@@ -86,22 +90,20 @@ def tabulate(
         row = int(np.argmin(finite))
         example = f"{paths[callpath[row]].as_py()!r}, {metrics[metric[row]].as_py()!r}"
         notes.append(f"Left out {int((~finite).sum()):,} missing, NaN or infinite values, the first for {example}.")
-    rows = np.flatnonzero(finite)
-    groups = Groups.of(combined(key, repetition)[rows])
-    rows = rows[groups.order]
-    value = samples.value[rows]
-    rest = [metric, point, repetition] + ([] if samples.location is None else [samples.location])
-    inclusive = _with_callees(paths, callpath[rows], value, [column[rows] for column in rest], path)
+        rows, repetition = rows[finite[rows]], repetition[finite[rows]]
+    value, callpath, metric, point = samples.value[rows], callpath[rows], metric[rows], point[rows]
+    place = combined(point, repetition, *([] if samples.location is None else [samples.location[rows]]))
+    inclusive = _with_callees(paths, metric, callpath, place, value, path)
     if samples.location is None:
         values = {"value": value, "inclusive_mean": inclusive}
     else:
-        both = {False: reduce_groups(value, groups), True: reduce_groups(inclusive, groups)}
+        starts = run_starts(combined(metric, callpath, point, repetition))
+        both = {False: reduce_groups(value, starts), True: reduce_groups(inclusive, starts)}
         values = {column_for(name, kind): column for kind in both for name, column in both[kind].items()}
-        rows = rows[groups.starts]
-    used_points, point = dense(point[rows])
-    used_metrics, metric = dense(metric[rows])
+        callpath, metric, point, repetition = callpath[starts], metric[starts], point[starts], repetition[starts]
+    (used_points, point_of_row), (used_metrics, metric_of_row) = dense(point), dense(metric)
     metric_names = metrics.take(used_metrics).to_pylist()
-    stored = Measurements(paths, None, metric_names, callpath[rows], metric, point, repetition[rows], values)
+    stored = Measurements(paths, None, metric_names, callpath, metric_of_row, point_of_row, repetition, values)
     return stored, points[used_points], notes
 
 
@@ -129,12 +131,13 @@ def _sorted_names(column: Coded) -> tuple[pa.Array, NDArray[np.int32]]:
 
 def _points(samples: Samples, fixed: Mapping[str, float], names: Sequence[str], path: Path) -> tuple[Indices, Floats]:
     """Each row's point, and the sorted distinct points."""
-    point = np.zeros(len(samples.value), np.int64)
+    point: NDArray[Any] = np.zeros(len(samples.value), np.int32)
     for name in names:
         if name in samples.parameters:
             if not np.isfinite(samples.parameters[name]).all():
                 raise InputError(path, f"The parameter {name} is missing or not finite in a row", "Fill it in.")
-            point = dense(combined(point, dense(samples.parameters[name] + 0.0)[1]))[1]
+            level = dense(samples.parameters[name])[1]
+            point = dense(combined(point, level))[1].astype(np.int32, copy=False) if point.any() else level
     example = np.zeros(point.max(initial=0) + 1, np.int64)
     if len(example) > MOST_POINTS:
         raise InputError(
@@ -142,7 +145,7 @@ def _points(samples: Samples, fixed: Mapping[str, float], names: Sequence[str], 
             f"Its parameters ({listing(samples.parameters)}) form over {MOST_POINTS:,} different points",
             "If one of them is a measured value, say so with --column NAME=value.",
         )
-    example[point] = np.arange(len(point))
+    example[point] = np.arange(len(point), dtype=np.int32)
     columns = [samples.parameters[n][example] if n in samples.parameters else [fixed[n]] * len(example) for n in names]
     return point, np.array(columns, dtype=float).reshape(len(names), len(example)).T + 0.0
 
@@ -152,10 +155,10 @@ def _labelled(samples: Samples, point: Indices, path: Path, notes: list[str]) ->
     callpath = samples.callpath
     for name, label in reversed(list(samples.labels.items())):
         used, codes = dense(label.codes)
-        if len(used) < 2:
+        if len(used) < 2 or _only_describes(codes, combined(callpath.codes, samples.metric.codes)):
             continue
         shown = listing((repr(label.names[code]) for code in used), 4)
-        choice = f"--where {name}={label.names[used[0]]}"
+        choice = "--where " + shlex.quote(f"{name}={label.names[used[0]]}")
         if point.any() and len(dense(combined(codes, point))[0]) == len(used):
             raise InputError(
                 path,
@@ -163,10 +166,12 @@ def _labelled(samples: Samples, point: Indices, path: Path, notes: list[str]) ->
                 "call path nor can be pooled safely",
                 f"Choose one value with {choice}, or say --column {name}=ignore or --column {name}=callpath.",
             )
-        pairs, merged = dense(codes * len(callpath.names) + callpath.codes)
+        pairs, merged = dense(codes.astype(np.int64) * len(callpath.names) + callpath.codes)
         tops = pa.array([escape(label.names[code]) for code in used]).take(pairs // len(callpath.names))
-        paths = pa.array(callpath.names, pa.string()).take(pairs % len(callpath.names))
-        callpath = Coded(pc.binary_join_element_wise(tops, paths, "->").to_pylist(), merged)
+        if list(callpath.names) != [_NO_CALLPATH]:
+            paths = pa.array(callpath.names, pa.string()).take(pairs % len(callpath.names))
+            tops = pc.binary_join_element_wise(tops, paths, "->")
+        callpath = Coded(tops.to_pylist(), merged)
         notes.append(
             f"The text column {name!r} ({shown}) is made part of the call path, so that its values are not pooled. "
             f"{choice} keeps one value; --column {name}=ignore pools them."
@@ -174,44 +179,79 @@ def _labelled(samples: Samples, point: Indices, path: Path, notes: list[str]) ->
     return callpath
 
 
-def _repetitions(samples: Samples, key: Indices, path: Path, notes: list[str]) -> Indices:
-    """The input's own repetition numbers where they tell rows apart, and else the order of appearance."""
-    place = key if samples.location is None else combined(key, samples.location)
-    if samples.repetition is None:
-        return occurrences(place) + 1
-    again = occurrences(combined(place, samples.repetition))
-    if not again.any():
-        return samples.repetition
-    if samples.location is not None:
-        raise InputError(path, "A rank has several rows for one run and call path", "Add them up or number the runs.")
-    notes.append("Some rows share a repetition number at one point. Each row is kept as a repetition of its own.")
-    return occurrences(place) + 1
+def _only_describes(label: Indices, series: Indices) -> bool:
+    """Whether each series has one value of a label, as a function has one source file. Then nothing is pooled."""
+    return len(dense(combined(series, label))[0]) == len(dense(series)[0])
+
+
+def _in_order(samples: Samples, key: Indices, path: Path, notes: list[str]) -> tuple[Indices, Indices]:
+    """The rows by key, repetition and location, and the repetition of each.
+
+    The input's own repetition numbers hold where they tell rows apart, and else the order of appearance does.
+    """
+    location = [] if samples.location is None else [samples.location]
+    if samples.repetition is not None:
+        groups = Groups.of(combined(key, samples.repetition, *location))
+        if len(groups.starts) == len(key):
+            return groups.order, samples.repetition[groups.order]
+        if location:
+            raise InputError(
+                path, "A rank has several rows for one run and call path", "Add them up or number the runs."
+            )
+        notes.append("Some rows share a repetition number at one point. Each row is kept as a repetition of its own.")
+    groups = Groups.of(combined(key, *location))
+    rows, repetition = groups.order, groups.positions + 1
+    if location and len(groups.starts) < len(key):
+        again = Groups.of(combined(key[rows], repetition)).order
+        rows, repetition = rows[again], repetition[again]
+    return rows, repetition
 
 
 def _with_callees(
-    paths: pa.Array, callpath: NDArray[Any], value: Floats, rest: Sequence[NDArray[Any]], path: Path
+    paths: pa.Array, metric: NDArray[Any], callpath: NDArray[Any], place: Indices, value: Floats, path: Path
 ) -> Floats:
-    """Each value plus those of the rows below it in the call tree that agree with it in the `rest` of the key."""
+    """Each value plus those below it in the call tree with its metric and place. Rows are sorted by these three."""
     depth = callpaths.depths(paths)
     if depth.max() > MOST_LEVELS:
         raise InputError(path, f"A call path is over {MOST_LEVELS:,} levels deep", "Shorten its call paths.")
     caller = callpaths.parents(paths)
-    rows = np.flatnonzero((caller >= 0)[callpath])
-    if not len(rows):
+    if caller.max() < 0:
         return value
-    run = dense(combined(*rest))[1]
-    own = callpath * (run.max() + 1) + run
-    order = np.argsort(own, kind="stable")
-    own, parent_row, above = own[order], np.full(len(value), -1), caller[callpath[rows]]
+    place = place if place.max() < len(place) else dense(place)[1]
+    shape = int(metric.max()) + 1, len(paths), int(place.max()) + 1
+    cell = (metric.astype(np.int64) * shape[1] + callpath) * shape[2] + place
+    if math.prod(shape) <= 2 * len(value):
+        return _sum_up_grid(cell, value, shape, caller, depth)
+    return _sum_up_rows(cell, value, callpath, shape[2], caller, depth)
+
+
+def _sum_up_grid(cell: Indices, value: Floats, shape: tuple[int, int, int], caller: Indices, depth: Indices) -> Floats:
+    """Where most call paths have most runs: all runs of a level at once, in an array by metric, call path and place."""
+    grid = np.zeros(shape)
+    grid.reshape(-1)[cell] = value
+    called = np.flatnonzero(caller >= 0)
+    called = called[np.lexsort((caller[called], -depth[called]))]
+    for level in np.split(called, run_starts(depth[called])[1:]):
+        starts = run_starts(caller[level])
+        grid[:, caller[level[starts]]] += np.add.reduceat(grid[:, level], starts, axis=1)
+    return grid.reshape(-1)[cell]
+
+
+def _sum_up_rows(
+    cell: Indices, value: Floats, callpath: NDArray[Any], stride: int, caller: Indices, depth: Indices
+) -> Floats:
+    """The same sums where that array would be mostly empty: each row looks for its caller's row."""
+    rows = np.flatnonzero((caller >= 0)[callpath])
+    parent_row, above = np.full(len(value), -1), caller[callpath[rows]]
     while len(rows):  # a caller may lack this run, and then its own caller takes the value
-        wanted = above * (run.max() + 1) + run[rows]
-        place = np.minimum(np.searchsorted(own, wanted), len(own) - 1)
-        hit = own[place] == wanted
-        parent_row[rows[hit]] = order[place[hit]]
-        again = ~hit & (caller[above] >= 0)
-        rows, above = rows[again], caller[above[again]]
+        wanted = cell[rows] + (above - callpath[rows]) * stride
+        found = np.minimum(np.searchsorted(cell, wanted), len(cell) - 1)
+        hit = cell[found] == wanted
+        parent_row[rows] = np.where(hit, found, -1)
+        rows, above = rows[~hit], caller[above[~hit]]
+        rows, above = rows[above >= 0], above[above >= 0]
     total, rows = value.copy(), np.flatnonzero(parent_row >= 0)
-    levels = Groups.of(-depth[callpath[rows]])
+    levels = Groups.of(combined(-depth[callpath[rows]]))
     for level in np.split(rows[levels.order], levels.starts[1:]):
         np.add.at(total, parent_row[level], total[level])
     return total

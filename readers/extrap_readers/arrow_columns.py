@@ -46,6 +46,13 @@ def to_coded(column: pa.ChunkedArray) -> Coded:
     return merged([*names, ""] if encoded.null_count else names, codes)
 
 
+def distinct_codes(values: NDArray[Any]) -> NDArray[np.int32]:
+    """For each of these numbers, its position among the different ones, in their order of appearance."""
+    values = np.ascontiguousarray(values)
+    column = pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(values)])
+    return to_array(column.dictionary_encode().indices, np.int32, 0)
+
+
 def merged(names: list[str], codes: NDArray[Any]) -> Coded:
     """The column `names[codes]`, with each name listed once."""
     numbers: dict[str, int] = {}

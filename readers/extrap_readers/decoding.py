@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import gzip
 import zlib
+from functools import lru_cache
 from pathlib import Path
 
 from extrap_pipeline.errors import InputError
@@ -39,6 +40,7 @@ def text_suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
+@lru_cache(maxsize=1)  # Each reader asks about the same head.
 def head_text(head: bytes) -> str:
     """The start of a file as text, for detection. It is empty for a binary file."""
     if head.startswith(_GZIP):
@@ -47,13 +49,10 @@ def head_text(head: bytes) -> str:
         except zlib.error:
             return ""
     encoding = _wide_encoding(head)
+    if not encoding and b"\0" in head:
+        return ""
     text = head.decode(encoding, "replace") if encoding else head.decode("utf-8", "extrap-western")
     return "" if "\0" in text else text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def is_plain(head: bytes) -> bool:
-    """Whether a file that starts so is neither compressed nor in UTF-16 or UTF-32."""
-    return not head.startswith(_GZIP) and _wide_encoding(head) is None
 
 
 def read_utf8(path: Path) -> bytes:
@@ -67,11 +66,11 @@ def read_utf8(path: Path) -> bytes:
         except UnicodeDecodeError as error:
             cause = f"the {encoding.upper()} text is damaged at byte {error.start:,}"
             raise InputError(path, cause, "Copy or save the file again.") from error
-    elif not data.isascii():
+    if not (is_ascii := data.isascii()):
         data = data.decode("utf-8", "extrap-western").encode()
     if b"\r" in data:
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if not data.isascii():  # Files that were joined with `cat` keep a mark at the start of each part.
+    if not is_ascii:  # Files that were joined with `cat` keep a mark at the start of each part.
         data = data.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
     data = data.removesuffix(_END_OF_FILE_MARK)
     if (offset := data.find(b"\0")) >= 0:

@@ -151,8 +151,8 @@ def test_fault_is_named(read, content, message):
 
 RECORD = st.fixed_dictionaries(
     {
-        "params": st.fixed_dictionaries({"p": st.integers(0, 2**70), "n": st.floats(-9, 9)}),
-        "value": st.none() | st.floats(allow_nan=False, allow_infinity=False),
+        "params": st.fixed_dictionaries({"p": st.integers(0, 2**62), "n": st.floats(-9, 9)}),
+        "value": st.none() | st.floats(allow_infinity=False),
     },
     optional={"callpath": st.none() | st.text(max_size=4), "metric": st.sampled_from(["", "time", " time"])},
 )

@@ -18,11 +18,13 @@ from ..names import DEFAULT_CALLPATH, DEFAULT_METRIC, clean_name
 _FIRST_LINE = re.compile(rb"\s*(.*)")
 _LINE_WITHOUT_OBJECT = re.compile(rb"\n[ \t]*+[^{\n]")
 _NULL_VALUE = re.compile(rb'"value"\s*:\s*null')
+_NAN_VALUE = re.compile(rb'"value"\s*:\s*NaN')
 _BLOCK_BYTES = 4 * 2**20
 
 
 def read_uniform(data: bytes) -> Samples | None:
     """The file's samples, or None if anything in it needs a closer look."""
+    data = _NAN_VALUE.sub(b'"value": null', data) if b"NaN" in data else data  # Python writes it, Arrow may refuse it.
     table = _parse(data)
     if table is None or (table["value"].null_count and table["value"].null_count != len(_NULL_VALUE.findall(data))):
         return None

@@ -11,10 +11,10 @@ import io
 import re
 import reprlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import islice, takewhile
+from itertools import islice, pairwise, takewhile
 from pathlib import Path
 
 import pyarrow as pa
@@ -26,7 +26,7 @@ from extrap_pipeline.reader import ReadOptions
 from ..decoding import read_utf8
 from ..names import MISSING_WORDS
 from .cells import is_missing, is_number, parse_number
-from .layout import ANY_GAPS, RULE, WIDE_GAPS, Layout, find_layout, split
+from .layout import RULE, Layout, find_layout, split
 from .sheet import MOST_COLUMNS, Sheet, check_size, no_header
 from .vocabulary import CALLPATHS, Title
 
@@ -37,8 +37,8 @@ _NULLS = sorted({form(word) for word in MISSING_WORDS for form in (str.lower, st
 _RULES = re.compile(rb"\n(?:%s)(?=\n|\Z)" % RULE.encode())
 _COMMENTS = re.compile(rb"\n *+#(?![A-Z/0]+[!?]|N/A)(.*)")
 _TRAILING_COMMENTS = re.compile(rb"(?<=\d)[ \t]++#[^\n,;\"]*+(?=\n|\Z)")
-_QUOTED = rb'(?<!\S)("(?:[^"\n]|"")*+")(?!\S)'
-_GAPS = {ANY_GAPS: rb"[ \t]++", WIDE_GAPS: rb"[ \t]{2,}+|\t"}
+_QUOTED = re.compile(rb'(?<!\S)"(?:[^"\n]|"")*+"(?!\S)')
+_BLOCK_BYTES = 2**20
 _MOST_FOOTER_LINES = 10
 
 
@@ -116,8 +116,8 @@ def _parse(data: bytes, start: int, types: list[pa.DataType], separator: str, ma
     try:
         return pyarrow.csv.read_csv(
             pa.BufferReader(pa.py_buffer(data).slice(start)),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=LONGEST_LINE, use_threads=False),
-            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=LONGEST_LINE, use_threads=pa.cpu_count() > 1),
+            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=b'"' in data),
             pyarrow.csv.ConvertOptions(
                 column_types=dict(zip(names, types, strict=True)),
                 null_values=_NULLS,
@@ -136,17 +136,34 @@ def _mended(body: bytes, layout: Layout, width: int, notes: list[str]) -> bytes:
     body = _without_repeated_headers(_RULES.sub(b"\n", body), layout, notes)
     body = _without_footer(body, layout, width, notes)
     if layout.is_aligned:
-        body = re.sub(rb"(?<![ \t])[ \t]++(?=\n|\Z)", b"", re.sub(rb"\n[ \t]+", b"\n", body))
-        if b'"' not in body:
-            return re.sub(_GAPS[layout.separator], b"\t", body)
-        return re.sub(_QUOTED + b"|" + _GAPS[layout.separator], lambda found: found[1] or b"\t", body)
+        return _in_blocks(body, partial(_with_tabs, gap=layout.separator.encode()))
     mark = re.escape(layout.separator).encode()
     if b' "' in body:
-        body = re.sub(rb'(?:(?<=%s)|(?<=\n)) *+("(?:[^"]|"")*+") *+' % mark, rb"\1", body)
+        padded = re.compile(rb'(?:(?<=%s)|(?<=\n)) *+("(?:[^"\n]|"")*+") *+' % mark)
+        body = _in_blocks(body, partial(padded.sub, rb"\1"))
     if re.search(rb"%s *+(?:\n|\Z)" % mark, body):
         cell = rb'(?:"[^"\n]*+")*+[^%s\n]*+' % mark
-        body = re.sub(rb"(\n(?:%s%s){%d}%s)[%s ]++(?=\n|\Z)" % (cell, mark, width - 1, cell, mark), rb"\1", body)
+        surplus = re.compile(rb"(\n(?:%s%s){%d}+%s)[%s ]++(?=\n|\Z)" % (cell, mark, width - 1, cell, mark))
+        body = _in_blocks(body, partial(surplus.sub, rb"\1"))
     return body
+
+
+def _in_blocks(body: bytes, change: Callable[[bytes], bytes]) -> bytes:
+    """Change some lines at a time: a substitution keeps an object per match, many times the size of the text."""
+    cuts = {cut for at in range(0, len(body), _BLOCK_BYTES) if (cut := body.find(b"\n", at)) >= 0}
+    return b"".join(change(body[start:end]) for start, end in pairwise([*sorted(cuts), len(body)]))
+
+
+def _with_tabs(lines: bytes, gap: bytes) -> bytes:
+    """One tab for each run of white space that is as wide as `gap`, and none at the ends of a line."""
+    if b'"' in lines:
+        lines = _QUOTED.sub(lambda found: found[0].replace(b" ", b"\0"), lines)
+    lines = lines.replace(gap, b"\t").replace(b"\t ", b"\t").replace(b" \t", b"\t")
+    while b"\t\t" in lines:
+        lines = lines.replace(b"\t\t", b"\t")
+    for space in b"\t", b" ":
+        lines = lines.replace(b"\n" + space, b"\n").replace(space + b"\n", b"\n").removesuffix(space)
+    return lines.replace(b"\0", b" ")
 
 
 def _without_comments(body: bytes, layout: Layout, width: int, notes: list[str]) -> bytes:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import pairwise, zip_longest
 
 from .cells import is_missing, is_number, parse_number
 from .vocabulary import CALLPATHS, METRIC_COLUMNS, TIMES, VALUES, Title, is_unit
@@ -107,9 +107,7 @@ def _lists_points(row: Row) -> bool:
 def _header(head: Row, words: Sequence[Row], rows: Sequence[Row], kinds: Sequence[bool]) -> Header:
     names, place, last_line = list(head.cells), words.index(head), head.line
     if place and max(Counter(filter(None, names)).values()) > 1 and words[place - 1].filled > 1:
-        above: list[str] = [*words[place - 1].cells, *[""] * len(names)]
-        groups = accumulate(above, lambda left, cell: cell or left)
-        names = [f"{group} {name}".strip() for group, name in zip(groups, names, strict=False)]
+        names = list(_with_groups(names, words[place - 1].cells))
     if place + 1 < len(words) and _holds_units(units := words[place + 1], head):
         bare = [*("" if is_missing(cell) else cell.strip("[]() ") for cell in units.cells), *[""] * len(names)]
         names = [f"{name} [{unit}]" if name and unit else name for name, unit in zip(names, bare, strict=False)]
@@ -122,6 +120,14 @@ def _header(head: Row, words: Sequence[Row], rows: Sequence[Row], kinds: Sequenc
     stray = [row.line for row in titles if tuple(map(is_number, row.cells)) in shapes]
     notes = [f"Line {line} looks like data, but stands above the header and is left out." for line in stray[:1]]
     return Header(names, head.line, last_line, fitting, misfits, len(titles), _known(head), notes)
+
+
+def _with_groups(names: Sequence[str], above: Sequence[str]) -> Iterator[str]:
+    """Names that recur, each after the name of its group, which stands above the group's first column."""
+    group = ""
+    for name, cell in zip_longest(names, above[: len(names)], fillvalue=""):
+        group = cell or group
+        yield f"{group} {name}".strip()
 
 
 def _holds_units(row: Row, head: Row) -> bool:

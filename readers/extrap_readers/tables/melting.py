@@ -30,12 +30,19 @@ _MOST_LISTED = 8
 def to_samples(sheet: Sheet, options: ReadOptions) -> Samples:
     """The measurements in a sheet. The columns of values follow each other, each with all its rows."""
     table = Table(sheet, options.decimal)
+    try:
+        return _melt(table, options)
+    finally:
+        table.columns.clear()  # They refer back to the table, which would keep the whole file in memory.
+
+
+def _melt(table: Table, options: ReadOptions) -> Samples:
     uses = assign_roles(table, options.columns)
     values = with_role(uses, "value")
     if not values:
         found = _describe(uses, [], {})
         remedy = "Name the measured column with --column NAME=value. In a workbook, formulas must have been computed."
-        raise InputError(sheet.path, f"no column holds measured values. {found}", remedy)
+        raise InputError(table.sheet.path, f"no column holds measured values. {found}", remedy)
     headers = meanings(uses)
 
     def tiled(column: NDArray[Any]) -> NDArray[Any]:
@@ -57,6 +64,7 @@ def to_samples(sheet: Sheet, options: ReadOptions) -> Samples:
         _numbering(table, with_role(uses, "location"), [m.location for m in headers]),
         {name: merged([text or _EMPTY_LABEL for text in c.names], tiled(c.codes)) for name, c in labels.items()},
         units,
+        {name: column.names[0] for name, column in labels.items() if len(column.names) == 1},
         notes=[_describe(uses, headers, units), *table.notes],
     )
 
@@ -106,6 +114,8 @@ def _crossed(by_row: Coded | None, by_column: Sequence[str], rows: int, joint: s
     names = [
         joint.join(filter(None, (row, part))) or DEFAULT_CALLPATH for part in columns.names for row in by_row.names
     ]
+    if len(by_column) == 1:
+        return merged(names, by_row.codes)
     return merged(names, (columns.codes[:, None] * len(by_row.names) + by_row.codes).ravel())
 
 
@@ -122,7 +132,7 @@ def _numbering(table: Table, columns: Sequence[Use], by_column: Sequence[int | N
             if "" in use.column.texts.names:
                 row = np.argmax(use.column.texts.codes == use.column.texts.names.index(""))
                 raise use.column.error(row, "the cell is empty", _FILL_IN)
-        down = row_keys(columns, table.rows) + 1
+        down = row_keys(columns, table.rows).astype(np.int64) + 1
     down = np.tile(down, len(by_column)) if len(by_column) > 1 else down
     return down if across is None else (down - down.min()) * (across.max() + 1) + across
 

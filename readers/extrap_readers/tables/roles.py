@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from extrap_pipeline.errors import InputError, listing, unknown_name
 
+from ..arrow_columns import distinct_codes
 from . import vocabulary as words
 from .columns import Column, Table
 from .vocabulary import Title, key_of
@@ -46,7 +47,7 @@ class Use:
     def codes(self) -> NDArray[Any]:
         """For each row, the position of its cell among the column's different cells."""
         if self.role in ("parameter", _OPEN_NUMBERS):
-            return np.unique(self.column.numbers, return_inverse=True)[1]
+            return distinct_codes(self.column.numbers)
         return self.column.texts.codes
 
 
@@ -82,7 +83,8 @@ def row_keys(uses: Sequence[Use], rows: int) -> NDArray[Any]:
 
 
 def _paired(key: NDArray[Any], codes: NDArray[Any]) -> NDArray[Any]:
-    return np.unique(key * (int(codes.max()) + 1) + codes, return_inverse=True)[1]
+    pairs = key.astype(np.int64, copy=False) * (int(codes.max()) + 1) + codes
+    return (np.bincount(pairs).astype(bool).cumsum() - 1)[pairs] if pairs.max() < len(pairs) else distinct_codes(pairs)
 
 
 def _given(table: Table, given: Mapping[str, str]) -> dict[Column, Use]:
@@ -165,7 +167,7 @@ def _keep_one_each(uses: Sequence[Use]) -> None:
 def _settle_locations(uses: Sequence[Use]) -> None:
     """A column `rank` with 2, 4 and 8 in it counts ranks, and does not name them."""
     for use in with_role(uses, "location"):
-        if not use.is_given and use.column.numeric_share == 1:
+        if not use.is_given and use.column.numeric_share == 1 and use.column.numbers.min() != 0:
             levels = np.unique(use.column.numbers)
             has_count = any(other.title.key in words.PROCESS_COUNTS for other in with_role(uses, "parameter"))
             if (levels % 1 > 0).any():
@@ -240,13 +242,16 @@ def _settle_numbers(table: Table, uses: Sequence[Use]) -> None:
     """Numbers under an unknown name were either set, and are a parameter, or measured."""
     undecided = with_role(uses, _OPEN_NUMBERS)
     last_value = max((index for index, use in enumerate(uses) if use.role == "value"), default=-1)
-    key = row_keys(with_role(uses, *_KEY_ROLES), table.rows) if undecided else np.zeros(0)
+    if not undecided:
+        return
+    key = row_keys(with_role(uses, *_KEY_ROLES), table.rows)
     has_parameter = bool(with_role(uses, "parameter"))
     is_first = True
     for index, use in enumerate(uses):
         if use.role == _OPEN_NUMBERS and (last_value >= 0 or use is not undecided[-1]):
             if _was_set(use, key, is_first and not has_parameter, index < last_value):
-                use.role, key = "parameter", _paired(key, use.codes)
+                use.role = "parameter"
+                key = _paired(key, use.codes) if len(undecided) > 1 else key
             is_first = False
     is_long = any(use.title.key in words.VALUES for use in with_role(uses, "value")) and with_role(uses, "metric")
     is_chosen = any(use.is_given and not use.name for use in with_role(uses, "value")) and with_role(uses, "metric")
@@ -265,7 +270,7 @@ def _was_set(use: Use, key: NDArray[Any], must_be: bool, is_before_value: bool) 
         return False
     if len(np.unique(numbers[: 10 * _MOST_LEVELS])) > _MOST_LEVELS:
         return False
-    codes, is_whole = use.codes, not (numbers % 1).any()
+    codes, is_whole = use.codes, np.array_equal(numbers, numbers.round())
     levels, keys, pairs = (int(column.max()) + 1 for column in (codes, key, _paired(key, codes)))
     if levels == 1:
         return is_whole and is_before_value and not _is_quantity(use.title.key)

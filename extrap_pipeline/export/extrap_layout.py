@@ -1,0 +1,179 @@
+"""Models printed as Extra-P prints them, for scripts that parse its output."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .. import modeling, plugins
+from ..profile import SEPARATOR, Floats, Samples, escape
+from ..reader import ReadOptions
+from ..store.design import Design
+from ..store.models import StoredModels
+from ..store.series import read_rows
+from .notation import AS_EXTRAP, latex_symbol, visible
+
+PRESETS = (
+    *("all", "all-python", "all-latex", "functions", "functions-python", "functions-latex"),
+    *("callpaths", "metrics", "parameters"),
+)
+_UNNAMED_METRIC = "<default>"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One model with its measurements at the points that it has."""
+
+    callpath: str
+    metric: str
+    model: Mapping[str, Any]
+    points: list[list[float]]
+    values: Floats  # (points, repetitions), NaN where there are fewer
+    fitted: Floats  # what the formula was fitted to
+    predicted: Floats
+
+    def statistics(self) -> Iterator[tuple[list[float], dict[str, float]]]:
+        """Each point with the statistics of its repetitions, under the names of Extra-P's placeholders."""
+        for point, row in zip(self.points, self.values.tolist(), strict=True):
+            runs = [value for value in row if value == value]  # sorted
+            mean = sum(runs) / len(runs)
+            median = (runs[(len(runs) - 1) // 2] + runs[len(runs) // 2]) / 2
+            std = (sum((value - mean) * (value - mean) for value in runs) / len(runs)) ** 0.5
+            yield point, {"mean": mean, "median": median, "std": std, "min": runs[0], "max": runs[-1]}
+
+    def errors(self) -> dict[str, float]:
+        """The measures of fit. Relative errors leave out the points that measured 0."""
+        relative = (self.predicted - self.fitted)[self.fitted != 0] / self.fitted[self.fitted != 0]
+        stored = {"smape": self.model["smape"], "rss": self.model["rss"], "ar2": self.model["adjusted_r2"]}
+        return {
+            **{name: np.nan if value is None else value for name, value in stored.items()},
+            "rrss": float(relative @ relative),
+            "re": float(np.abs(relative).mean()) if len(relative) else 0.0,
+        }
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """All models in the order of the input, on which a list of bare formulas depends."""
+
+    parameters: list[str]
+    points: list[list[float]]
+    callpaths: list[str]
+    metrics: list[str]
+    entries: dict[tuple[str, str], Entry]
+
+    @classmethod
+    def of(cls, models: StoredModels) -> Experiment:
+        """Collect the models of a store that holds one file, or one folder of profiles."""
+        store, info = models.store, models.info
+        design = Design.of(store, info.view)
+        source = min(store.sources.values(), key=lambda source: source.points)
+        pairs, listed = _input_order(source.reader, Path(source.path), design.names)
+        names = list(design.names) if listed else design.parameters or list(design.names)
+        points = design.full[:, [design.names.index(name) for name in names]]
+        place = {point: index for index, point in enumerate(listed)}
+        order = np.argsort([place.get(tuple(row), len(place)) for row in design.full.tolist()], kind="stable")
+        entries = {}
+        for metric in models.metrics:
+            own = models.of_metric(metric)
+            values = (
+                read_rows(store, info.view, [metric], own.callpaths).series(np.arange(len(points))).values[:, order]
+            )
+            if not listed and len(models.metrics) > 1 and not np.nan_to_num(values).any():
+                continue  # A profile names metrics for which it has no data, and Extra-P passes over them.
+            fitted, predicted = (
+                modeling.combine(values, info.settings.measure),
+                own.formula_values(design.points[order]),
+            )
+            shown = "" if metric == _UNNAMED_METRIC and source.reader == "extrap-text" else visible(metric)
+            for k, model in enumerate(own.table.drop_columns(["forecast"]).to_pylist()):
+                has = np.isfinite(values[k, :, 0])
+                numbers = points[order][has].tolist(), values[k, has], fitted[k, has], predicted[k, has]
+                entries[model["callpath"], metric] = Entry(visible(model["callpath"]), shown, model, *numbers)
+        ordered = [entries[pair] for pair in dict.fromkeys([*pairs, *entries]) if pair in entries]
+        return cls(
+            list(map(visible, names)),
+            points[order].tolist(),
+            list(dict.fromkeys(entry.callpath for entry in ordered)),
+            list(dict.fromkeys(entry.metric for entry in ordered)),
+            {(entry.callpath, entry.metric): entry for entry in ordered},
+        )
+
+    def formula(self, formula: Mapping[str, Any], notation: str) -> str:
+        """A model or a segment in Extra-P's plain, `python` or `latex` notation."""
+        used = {factor["parameter"] for term in formula["terms"] for factor in term["factors"]}
+        is_latex = notation == "latex" and bool(used)
+        names = {name: latex_symbol(name) if is_latex else visible(name) for name in used}
+        text = AS_EXTRAP[notation].write(formula, names) if used else repr(formula["constant"])
+        return f"${text}$" if is_latex else text
+
+
+def preset_lines(experiment: Experiment, preset: str) -> Iterator[str]:
+    """The lines of one of the `PRESETS`."""
+    kind, _, notation = preset.partition("-")
+    if kind == "all":
+        for callpath in experiment.callpaths:
+            yield f"Callpath: {callpath}"
+            for metric in experiment.metrics:
+                yield f"\tMetric: {metric}"
+                entry = experiment.entries.get((callpath, metric))
+                yield from (f"\t\t{line}" for line in _details(experiment, entry, notation))
+    elif kind == "functions":
+        for entry in experiment.entries.values():
+            for number, part in enumerate(entry.model["segments"] or [entry.model], 1):
+                yield f"Model {number}: " * bool(entry.model["segments"]) + experiment.formula(part, notation)
+    else:
+        yield from getattr(experiment, kind)
+
+
+def _details(experiment: Experiment, entry: Entry | None, notation: str) -> Iterator[str]:
+    nothing = [(point, {"mean": 0.0, "median": 0.0}) for point in experiment.points]
+    for point, numbers in entry.statistics() if entry else nothing:
+        coordinates = ",".join(f"{value:.2E}" for value in point)
+        yield f"Measurement point: ({coordinates}) Mean: {numbers['mean']:.2E} Median: {numbers['median']:.2E}"
+    segments = entry and entry.model["segments"]
+    if entry and segments:
+        yield from _segment_details(experiment, entry, notation)
+        return
+    errors = entry.errors() if entry else {"rss": 0.0, "ar2": 0.0}
+    yield f"Model: {experiment.formula(entry.model, notation) if entry else None}"
+    yield f"RSS: {errors['rss']:.2E}"
+    yield f"Adjusted R^2: {errors['ar2']:.2E}"
+
+
+def _segment_details(experiment: Experiment, entry: Entry, notation: str) -> Iterator[str]:
+    segments, qualities = entry.model["segments"], []
+    for number, part in enumerate(segments, 1):
+        name = visible(part["parameter"])
+        lower, upper = f"{name}>={part['start']}", f"{name}<={part['end']}"
+        bounds = upper if number == 1 else lower if number == len(segments) else f"{lower} and {upper}"
+        yield f"Model {number}: {experiment.formula(part, notation)} for {bounds}"
+        position = np.array(entry.points)[:, experiment.parameters.index(name)]
+        inside = (part["start"] <= position) & (position <= part["end"])
+        measured, count = entry.fitted[inside], int(inside.sum())
+        rss, spread = float(np.square(entry.predicted[inside] - measured).sum()), float(measured.var() * count)
+        freedom = count - len(part["terms"]) - 1
+        adjusted = np.nan if freedom < 1 else 1 - rss / spread * (count - 1) / freedom if spread else 1.0
+        qualities += [f"RSS Model {number}: {rss:.2E}", f"Adjusted R^2 Model {number}: {adjusted:.2E}"]
+    yield from qualities
+
+
+def _input_order(
+    reader: str, path: Path, parameters: Sequence[str]
+) -> tuple[list[tuple[str, str]], list[tuple[float, ...]]]:
+    """The pairs of call path and metric, and the points, as the input lists them. The store has them sorted."""
+    data = plugins.named(reader).read(path, ReadOptions())
+    if isinstance(data, Samples):
+        keys = data.callpath.codes.astype(np.int64) * len(data.metric.names) + data.metric.codes
+        firsts = np.sort(np.unique(keys, return_index=True)[1])
+        pairs = [(data.callpath.names[data.callpath.codes[k]], data.metric.names[data.metric.codes[k]]) for k in firsts]
+        columns = [data.parameters[name].tolist() for name in parameters if name in data.parameters]
+        return pairs, list(dict.fromkeys(zip(*columns, strict=True)))
+    paths: list[str] = []
+    for name, parent in zip(data.tree.names, data.tree.parents.tolist(), strict=True):
+        paths.append(escape(name) if parent < 0 else paths[parent] + SEPARATOR + escape(name))
+    return [(callpath, metric.name) for metric in data.metrics for callpath in paths], []

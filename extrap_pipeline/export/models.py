@@ -1,0 +1,88 @@
+"""Models as CSV, Parquet, a LaTeX table, or a Python module of plain functions."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ..analysis.listing import show
+from ..profile import SEPARATOR
+from ..store.models import ModelInfo, StoredModels
+from ..store.outputs import MARK
+from .delimited import write_csv
+from .notation import LATEX, PYTHON, identifiers, latex_symbol, latex_text, visible
+
+_Model = Mapping[str, Any]
+_MODULE_NAMES = ("log2", "MODELS", "PARAMETERS")
+
+
+def write_models(path: Path, models: StoredModels, format: str) -> None:
+    """Write the models by metric, in the order of the call tree."""
+    answer = show(models, detail=False)
+    units = pa.array([models.info.metrics[name].unit for name in answer.table["metric"].to_pylist()], pa.string())
+    table = answer.table.add_column(2, "unit", units)
+    if format == "parquet":
+        with path.open("wb") as stream:
+            pq.write_table(table.replace_schema_metadata({"extrap_pipeline": json.dumps(answer.facts)}), stream)
+        return
+    with path.open("w", encoding="utf-8", newline="") as file:
+        if format == "csv":
+            write_csv(replace(answer, table=table).frame(), file)
+        else:
+            lines = (_latex if format == "latex" else _python)(table.to_pylist(), models.info)
+            file.writelines(f"{line}\n" for line in lines)
+
+
+def _latex(models: list[_Model], info: ModelInfo) -> Iterator[str]:
+    names = {name: latex_symbol(name) for name in info.parameters}
+    yield f"% {MARK} ({visible(str(info.view))})"
+    yield r"% Needs \usepackage[T1]{fontenc} and \usepackage{longtable}."
+    yield r"\begin{longtable}{p{0.36\linewidth}p{0.4\linewidth}r}"
+    yield r"Call path & Model & SMAPE (\%) \\ \hline \endhead"
+    metric = None
+    for model in models:
+        if model["metric"] != metric:
+            metric = model["metric"]
+            title = latex_text(metric + f" [{model['unit']}]" * bool(model["unit"]))
+            yield rf"\multicolumn{{3}}{{l}}{{\rule{{0pt}}{{3ex}}\textbf{{{title}}}}} \\*"
+        path = r"\allowbreak$\to$\allowbreak{}".join(map(latex_text, model["callpath"].split(SEPARATOR)))
+        lines = [_latex_segment(part, names) for part in model["segments"] or ()] or [f"${LATEX.write(model, names)}$"]
+        if flags := [flag for flag in model["flags"] if flag != "segmented"]:
+            lines.append(rf"\emph{{{', '.join(flags)}}}")
+        formula, error = r" \newline ".join(lines), "--" if model["smape"] is None else f"{model['smape']:.1f}"
+        yield rf"\raggedright\texttt{{{path}}} & \raggedright {formula} & {error} \\"
+    yield r"\end{longtable}"
+
+
+def _latex_segment(part: _Model, names: Mapping[str, str]) -> str:
+    bounds = rf"{part['start']:.12g} \le {names[part['parameter']]} \le {part['end']:.12g}"
+    return f"${LATEX.write(part, names)}$ for ${bounds}$"
+
+
+def _python(models: list[_Model], info: ModelInfo) -> Iterator[str]:
+    """Names enter the module only as string literals, or reduced to letters and digits."""
+    names = dict(zip(info.parameters, identifiers(info.parameters, _MODULE_NAMES), strict=True))
+    titles = (f"{model['metric']} {model['callpath'].rpartition(SEPARATOR)[2]}" for model in models)
+    functions = identifiers(titles, _MODULE_NAMES)
+    yield f'"""{MARK}: one function per call path and metric. `MODELS[callpath, metric]` finds it.\n'
+    yield "Each function evaluates the formula. For a forecast with an interval, use `extrap-pipeline predict`."
+    yield f'"""\n\n# {visible(str(info.view))}\n\nfrom math import log2\n\nPARAMETERS = {tuple(names.values())!a}'
+    for function, model in zip(functions, models, strict=True):
+        about = f"{model['metric']}{' in ' * bool(model['unit'])}{model['unit']} of {model['callpath']}"
+        yield f"\n\ndef {function}({', '.join(names.values())}):"
+        yield f"    {'; '.join([about, *model['flags']])!a}"
+        for part, following in pairwise(model["segments"] or ()):
+            yield f"    if {names[part['parameter']]} < {following['start']!r}:"
+            yield f"        return {PYTHON.write(part, names)}"
+        yield f"    return {PYTHON.write(model, names)}"
+    yield "\n\nMODELS = {"
+    for function, model in zip(functions, models, strict=True):
+        yield f"    {(model['callpath'], model['metric'])!a}: {function},"
+    yield "}"
