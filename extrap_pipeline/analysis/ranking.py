@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -66,7 +66,7 @@ def rank(
     order, leader = order[:top], int(np.argmax(np.nan_to_num(now, nan=-np.inf)))
     numbers = {"measured": now, "measured_share": _share(now, whole["measured"]), **extra}
     columns = {
-        **_names(chosen.take(lead[order]), groups, order, by),
+        **_names(chosen.take(lead[order]), groups, order, by, along),
         **{name: finite(v[order]) if v.dtype.kind == "f" else pa.array(v[order]) for name, v in numbers.items()},
         "overtakes_at": finite(_overtaking(chosen, groups, order, leader, point or info.largest, along)),
     }
@@ -126,15 +126,17 @@ def _order_by_growth(models: StoredModels, along: str | None, negligible: NDArra
     return np.lexsort((-far, -log, -poly, -first_log, -first_poly, negligible))
 
 
-def _names(leads: StoredModels, groups: totals.Groups, order: Indices, by: Grouping) -> dict[str, pa.Array]:
+def _names(
+    leads: StoredModels, groups: totals.Groups, order: Indices, by: Grouping, along: str | None
+) -> dict[str, pa.Array]:
     """The text columns. A group of several has no formula, and the growth and flags of its leading member."""
-    members = np.bincount(groups.member_of)[order]
+    members, parameters = np.bincount(groups.member_of)[order], leads.info.parameters
     columns = {
         "rank": pa.array(np.arange(1, len(order) + 1)),
         "callpath": groups.names.take(order),
         "metric": leads.column("metric"),
         "formula": leads.column("formula").take(pa.array(np.arange(len(order)), mask=members > 1)),
-        "growth": growth_texts(leads.formulas, leads.info.parameters),
+        "growth": growth_texts(leads.formulas, parameters, parameters.index(along) if along else None),
         "flags": leads.column("flags"),
     }
     return columns if by == "callpath" else {**columns, "members": pa.array(members), "leading_member": leads.callpaths}
@@ -148,7 +150,10 @@ def _overtaking(
     point: Mapping[str, float],
     along: str | None,
 ) -> Floats:
-    """The least value of `along`, from the largest run on, at which each of the first rows passes the leader."""
+    """The least value of `along`, from the largest run on, at which each of the first rows passes the leader.
+
+    The forecasts say where. The formulas must agree that it happens at all, or a drifting trend alone would claim it.
+    """
     result = np.full(len(order), np.nan)
     if along is None or (start := models.info.largest[along]) <= 0:
         return result
@@ -159,16 +164,17 @@ def _overtaking(
     rivals, ahead = models.take(member_of >= 0), models.take(groups.member_of == leader)
     member_of = member_of[member_of >= 0]
 
-    def leads(scales: Floats) -> NDArray[np.bool_]:
+    def leads(scales: Floats, values: Callable[[StoredModels, Floats], Floats] = predictions) -> NDArray[np.bool_]:
         """Whether each row is above the leader at each of its own scales, which are shaped (rows, Q)."""
         own, (distinct, index) = np.zeros(scales.shape), np.unique(scales, return_inverse=True)
-        np.add.at(own, member_of, predictions(rivals, as_points(point, along, scales[member_of])))
-        bar = predictions(ahead, as_points(point, along, distinct)).sum(axis=0)[index].reshape(scales.shape)
+        np.add.at(own, member_of, values(rivals, as_points(point, along, scales[member_of])))
+        bar = values(ahead, as_points(point, along, distinct)).sum(axis=0)[index].reshape(scales.shape)
         return np.asarray((own > bar * (1 + 1e-9)) & (rows != leader)[:, None])
 
     # A coarse scan finds the step in which each row passes, and each further scan divides that step.
     steps = np.arange(max(np.log2(_FARTHEST / start) // 2, 0) + 1)
-    passed = leads(np.broadcast_to(start * 4.0**steps, (len(rows), len(steps))))
+    coarse = np.broadcast_to(start * 4.0**steps, (len(rows), len(steps)))
+    passed = leads(coarse) & leads(coarse, lambda some, at: some.formulas.evaluate(at)).any(axis=1, keepdims=True)
     high = start * 4.0 ** passed.argmax(axis=1)
     for halvings in range(0, 15, 3):
         scales = np.maximum(high[:, None] * 4 ** (np.arange(-7, 1) / 8 / 2**halvings), start)

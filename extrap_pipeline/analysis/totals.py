@@ -18,6 +18,7 @@ from .prediction import as_points, predictions
 
 _KINDS = ("computation", "OpenMP", "GPU", "MPI")
 _DOUBLINGS = 24
+_SPEEDUP = 0.75
 _FASTER_BY = 1e-9
 
 
@@ -82,7 +83,7 @@ def fastest_scale(models: StoredModels, point: Mapping[str, float]) -> dict[str,
     """Under strong scaling, the number of processes at which the time per process is least, and that time.
 
     `models` are the whole program. The number is None if the time still falls at 2^24 times the smallest run.
-    The result is None unless the time falls from the smallest run on.
+    The result is None unless the time falls by a quarter within the measured range.
     """
     design, name = models.info.design, models.info.design.process_parameter
     if name not in design.parameters or (measured := design.points[:, design.parameters.index(name)]).min() <= 0:
@@ -92,8 +93,9 @@ def fastest_scale(models: StoredModels, point: Mapping[str, float]) -> dict[str,
         total: Floats = np.nansum(predictions(models, as_points(point, name, counts)), axis=0)
         return total / (counts if models.info.view.reduce == "sum" else 1)
 
-    first, second = per_process(measured.min() * np.array([1.0, 2.0]))
-    if not second < 0.9 * first:
+    scales = np.unique(measured)
+    first, *later = per_process(scales[[0, len(scales) // 2, -1]])
+    if len(scales) < 3 or not min(later) < _SPEEDUP * first:
         return None
     counts = measured.min() * 2.0 ** np.arange(_DOUBLINGS + 1)
     times = per_process(counts)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -32,6 +33,15 @@ def check_experiment(new: Sequence[Source], kept: Sequence[Source], groups: Mapp
     _warn_of_unlike_repetitions(shared.values())
 
 
+def tell_varying_metadata(sources: Sequence[Source]) -> None:
+    """Name the few-valued metadata that could be a parameter or a filter."""
+    varying = {key: texts for key, texts in varying_metadata(sources).items() if len(texts) <= len(sources) / 2}
+    varying = {key: texts for key, texts in varying.items() if key not in ("processes", "threads")}
+    few = [f"{key} ({listing(v, 3)})" for key, v in varying.items() if to_number(v[0]) is not None]
+    if few:
+        log.info("This metadata varies, for --param NAME=@KEY or --where KEY=VALUE: %s.", listing(few, 8))
+
+
 def varying_metadata(sources: Iterable[Source]) -> dict[str, list[str]]:
     """The metadata that differs between runs, with its values. Numbers come first, since they can be parameters."""
     values: dict[str, set[str]] = defaultdict(set)
@@ -58,10 +68,11 @@ def _require_one_application(sources: Sequence[Source]) -> None:
     examples = {source.application: source.path for source in reversed(sources) if source.application}
     if len(examples) > 1:
         (first, first_path), (second, second_path) = sorted(examples.items())[:2]
+        start = re.split("[./]", first)[0]
         raise UsageError(
             f"The runs belong to different experiments, {first!r} and {second!r}, and are not pooled: {first_path} "
-            f"and {second_path}. Give each its own --store, and choose one by naming its runs (DIR/{first}*) or with "
-            f"--pattern '{first}*'."
+            f"and {second_path}. Give each its own --store, and choose one by naming its runs (DIR/{start}*) or with "
+            f"--pattern '{start}*'."
         )
 
 

@@ -172,7 +172,8 @@ class _Search:
         if others := [one for one in found if one.path not in kept]:
             level = logging.WARNING if any(one.match == best for one in others) else logging.INFO
             names = listing((one.path.relative_to(self._root) for one in others), 3)
-            log.log(level, "Reading the %s inputs and ignoring %s. --reader chooses the format.", votes[0][0], names)
+            remedy = " --reader chooses the format." * any(one.reader != votes[0][0] for one in others)
+            log.log(level, "Reading the %s inputs and ignoring %s.%s", votes[0][0], names, remedy)
         for one in found:
             if one.path in kept and one.path != self._root and is_failed(one.path.name):
                 self._skip(one.path, "Its name marks a failed run. Rename it if the run is sound.")

@@ -66,6 +66,8 @@ def name_inputs(found: Sequence[Found], settings: IngestSettings, known: Collect
     if not settings.pattern:
         top = Path(os.path.commonpath([one.path.parent for one in found]))
         inputs = [_by_names(one, top, len(found) > 1, known) for one in found]
+        by_folders = [_by_names(one, top, len(found) > 1, known, use_file_name=False) for one in found]
+        inputs = by_folders if _only_counts_files(inputs, by_folders, known) else inputs
         if set(settings.from_metadata.values()) - set(LOCATION_METADATA.values()):
             inputs = [replace(one, name=replace(one.name, parameters={}), application="", group="") for one in inputs]
     return _join_ranks(inputs)
@@ -98,9 +100,19 @@ def _by_pattern(found: Sequence[Found], text: str) -> list[Input]:
     return [_input(one, name) for one, name in zip(found, names, strict=True) if name]
 
 
-def _by_names(found: Found, top: Path, has_company: bool, known: Collection[str]) -> Input:
+def _only_counts_files(inputs: Sequence[Input], by_folders: Sequence[Input], known: Collection[str]) -> bool:
+    """Whether the numbers in the files' names only echo their folders', as in `app.f3/example3.cubex`."""
+    for one, folder in zip(inputs, by_folders, strict=True):
+        added = {name: value for name, value in one.name.parameters.items() if name not in folder.name.parameters}
+        meant = "=" in one.path.name or any(name.lower() in USUAL_PARAMETERS or name in known for name in added)
+        if meant or not added or not set(added.values()) <= set(folder.name.parameters.values()):
+            return False
+    return len({one.path.parent for one in inputs}) == len(inputs)
+
+
+def _by_names(found: Found, top: Path, has_company: bool, known: Collection[str], use_file_name: bool = True) -> Input:
     """Names below `top` differ between the inputs and all count. Those above count only where they plainly should."""
-    titles = [*found.path.parts[1:-1], stem(found.path.name)]
+    titles = [*found.path.parts[1:-1], stem(found.path.name) if use_file_name else ""]
     shared = len(top.parts) - 1 if has_company else len(titles)
     names = {level: read_name(title) for level, title in enumerate(titles) if level >= shared}
     for level in reversed(range(shared)):

@@ -32,8 +32,9 @@ _MADE_UP = [
     re.compile(r"scorep-(?:failed-)?\d{8}_\d{4}_\d+()"),
     re.compile(r"scorep_(.+?)_(?:\d+p)?(?:\d+|O)(?:x(?:\d+|O))?_(?:sum|trace)(?:_.*)?"),
     re.compile(r"\d{6}-\d{6}_\d+_\w+()"),
-    re.compile(r"hpctoolkit-(.+)-(?:database|measurements)(?:-[\w.-]+)?"),
 ]
+# HPCToolkit wraps the program's name, which may hold parameters, and may append the job's number or the user's text.
+_HPCTOOLKIT = re.compile(r"hpctoolkit-(.+)-(?:database|measurements)(?:-\d+(?![^-]))*(.*)")
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,10 @@ def read_name(name: str) -> Name:
     for made_up in _MADE_UP:
         if match := made_up.fullmatch(name):
             return Name(words=match[1], is_made_up=True)
+    if match := _HPCTOOLKIT.fullmatch(name):
+        inner = read_name(match[1] + match[2])
+        is_users = bool(match[2]) or any(key.lower() in USUAL_PARAMETERS for key in inner.parameters)
+        return inner if is_users and inner.parameters else Name(words=match[1], is_made_up=True)
     if name.lower() in _PLAIN_FILES:
         return Name()
     text = _GRID.sub(lambda grid: grid[0].replace("x", " "), _TIME_STAMP.sub(" ", name))

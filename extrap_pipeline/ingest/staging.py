@@ -143,9 +143,10 @@ def _as_samples(part: Profile | Samples, one: Input) -> Samples:
 
 def _prepare(task: Task) -> tuple[Source, Measurements] | Excluded:
     one, settings, data = task.input, task.settings, _read(task)
-    metadata = {**_location_metadata(data), **data.metadata}
+    counted = _location_metadata(data)
+    metadata = {**counted, **data.metadata}
     own = list(data.parameters) if isinstance(data, Samples) else []
-    fixed = _fixed_parameters(task, own, metadata)
+    fixed = _fixed_parameters(task, own, metadata, counted)
     names = [*own, *fixed]
     names = list(task.known) if task.known and set(task.known) == set(names) else names
     selected = _selected(data, metadata, {name: settings.where[name] for name in filters(settings, names)}, names)
@@ -159,7 +160,6 @@ def _prepare(task: Task) -> tuple[Source, Measurements] | Excluded:
     else:
         rows, kinds, notes = _profile_rows(selected, one)
         points = np.array([[fixed[name] for name in names]])
-    counts = np.bincount(rows.metric, minlength=len(rows.metrics)).tolist()
     source = Source(
         path=str(one.path),
         fingerprint=one.fingerprint,
@@ -172,12 +172,18 @@ def _prepare(task: Task) -> tuple[Source, Measurements] | Excluded:
         points=points.tolist(),
         repetitions=[int(rows.repetition.min()), int(rows.repetition.max())],
         runs=_runs_per_point(rows) if isinstance(data, Samples) else [1],
-        metrics={name: MetricInfo(*kinds[name], count) for name, count in zip(rows.metrics, counts, strict=True)},
+        metrics=_metric_infos(rows, kinds),
         has_locations="max" in rows.values,
         metadata=metadata,
         notes=notes,
     )
     return source, rows
+
+
+def _metric_infos(rows: Measurements, kinds: Mapping[str, tuple[str, str]]) -> dict[str, MetricInfo]:
+    counts = np.bincount(rows.metric, minlength=len(rows.metrics)).tolist()
+    totals = np.nan_to_num(np.bincount(rows.metric, np.abs(np.nan_to_num(rows.values["value"])), len(counts))).tolist()
+    return {name: MetricInfo(*kinds[name], counts[k], totals[k]) for k, name in enumerate(rows.metrics)}
 
 
 def _runs_per_point(rows: Measurements) -> list[int]:
@@ -195,8 +201,10 @@ def _location_metadata(data: Profile | Samples) -> dict[str, str]:
     return {}
 
 
-def _fixed_parameters(task: Task, own: Sequence[str], metadata: Mapping[str, str]) -> dict[str, float]:
-    """The parameters from the input's name, from `--param`, and from its system tree."""
+def _fixed_parameters(
+    task: Task, own: Sequence[str], metadata: Mapping[str, str], counted: Mapping[str, str]
+) -> dict[str, float]:
+    """The parameters from the input's name, from `--param`, and from what was `counted` in its system tree."""
     one, settings = task.input, task.settings
     usable = {*task.varying, *(task.known or ())} if own and not settings.pattern else one.name.parameters.keys()
     named = {name: value for name, value in one.name.parameters.items() if name in usable and name not in own}
@@ -211,7 +219,7 @@ def _fixed_parameters(task: Task, own: Sequence[str], metadata: Mapping[str, str
     from_tree = not (own or taken or counts_processes) and (not named or one.name.is_made_up)
     for name, key in LOCATION_METADATA.items():
         wanted = from_tree if task.known is None else name in task.known
-        if wanted and name not in [*fixed, *own] and (count := to_number(metadata.get(key))) is not None:
+        if wanted and name not in [*fixed, *own] and (count := to_number(counted.get(key))) is not None:
             fixed[name] = count
     return fixed
 

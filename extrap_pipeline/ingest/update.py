@@ -20,7 +20,7 @@ from ..store import Source, Store
 from ..store.contents import contents_of
 from ..store.measurements import renumber
 from ..store.records import Catalog, Seen, digest
-from .consistency import check_experiment
+from .consistency import check_experiment, tell_varying_metadata
 from .discovery import absolute, discover, members
 from .identity import Triage, replaced_by, triage
 from .inputs import Input, frame_input, name_inputs
@@ -74,6 +74,8 @@ class _Update:
         check_experiment([source for _, source in read], list(kept.values()), {str(i.path): i.group for i in inputs})
         new, staged = _number_repetitions(names, kept.values())
         _tell_notes(new.values())
+        if new and not self._settings.from_metadata:
+            tell_varying_metadata(list(new.values()))
         for skipped in self._skipped:
             log.warning("Skipped %s: %s", skipped.path, skipped.reason)
         if self._staging:

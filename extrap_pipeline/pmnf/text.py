@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -31,8 +32,15 @@ def factor_text(parameter: str, poly: float, log: float) -> str:
     )
 
 
-def growth_texts(formulas: Formulas, parameters: Sequence[str]) -> pa.Array:
-    """The factors of each formula's fastest-growing term, such as `p^2 * n`; `1` where nothing grows."""
+def growth_texts(formulas: Formulas, parameters: Sequence[str], first: int | None = None) -> pa.Array:
+    """The factors of each formula's fastest-growing term, such as `p^2 * n`; `1` where nothing grows.
+
+    Where a formula grows in the parameter `first`, only the terms that grow fastest in it are considered.
+    """
+    if first is not None:
+        poly, log = (exponents[:, None] for exponents in formulas.growth(first))
+        leads = (formulas.poly[..., first].round(9) == poly) & (formulas.log[..., first].round(9) == log)
+        formulas = replace(formulas, coefficients=formulas.coefficients * (leads | (poly < 0)))
     poly, log = formulas.growth()
     formulas = formulas.widened(max(formulas.coefficients.shape[1], 1))
     leads = (formulas.poly.sum(axis=2).round(9) == poly[:, None]) & (formulas.log.sum(axis=2).round(9) == log[:, None])

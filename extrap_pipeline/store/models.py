@@ -165,15 +165,16 @@ class StoredModels:
 
 
 def time_metric(metrics: Mapping[str, MetricInfo]) -> str:
-    """The metric that commands use by default: `time`, or else the one that looks most like it."""
+    """The metric that commands use by default: `time`, or else the largest of those that look most like it."""
 
-    def likeness(name: str) -> tuple[bool, ...]:
+    def likeness(name: str) -> tuple[float, ...]:
         info = metrics[name]
         return (
             name.lower() == "time",
             info.combine == "sum",
             bool(re.search("(?i)time", name)),
-            info.unit in _TIME_UNITS,
+            info.total if info.unit in _TIME_UNITS else -1,
+            info.total > 0,
         )
 
     return max(metrics, key=likeness)

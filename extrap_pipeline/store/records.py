@@ -21,11 +21,12 @@ def digest(*parts: object) -> str:
 
 @dataclass(frozen=True)
 class MetricInfo:
-    """A metric's unit, how its values merge (`sum`, `min` or `max`), and how many rows it has."""
+    """A metric's unit, how its values merge (`sum`, `min` or `max`), and how much of it there is."""
 
     unit: str
     combine: str
     rows: int
+    total: float  # of the sizes of all values
 
     def same_unit(self, other: MetricInfo) -> bool:
         """Whether the units agree, however seconds are spelled. An unknown unit agrees with any."""

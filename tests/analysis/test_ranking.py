@@ -96,6 +96,8 @@ def test_several_parameters(modeled, caplog):
     grid = [{"p": p, "n": n} for p in SCALES[:5] for n in (10, 20, 30, 40, 50)]
     modeled({"halo": lambda p, n: 3 * p * n, "kernel": lambda p, n: n**3}, grid)
     assert [ep.rank(along=name)["callpath"][0] for name in (None, "n")] == ["halo", "kernel"]
+    write_series("both.jsonl", {"both": lambda p, n: 50 * p + n**2}, grid)
+    assert ep.run("both.jsonl", store="other").ranking["growth"].tolist() == ["p"]
     with caplog.at_level("INFO"):
         assert ep.predict("p=1000")["prediction"].tolist() == pytest.approx([150_000, 125_000])
     assert "Taking n=50" in caplog.text

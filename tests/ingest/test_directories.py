@@ -26,6 +26,9 @@ def ingest(tmp_path):
         ("p{p}/r1", "p"),
         ("deep/er/sweep3d.p{p}.r1", "p"),
         ("mm-np-{p}", "np"),
+        ("example.f{p}/cube-example{p}.cubex", "f"),
+        ("hpctoolkit-app.p{p}-database-4711", "p"),
+        ("hpctoolkit-app-database-p{p}", "p"),
         ("mm.p{p:04d}.r1", "p"),
     ],
 )
