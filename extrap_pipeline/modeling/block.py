@@ -15,11 +15,12 @@ from .change_points import find_cuts
 from .classic import search_classic, unweighted
 from .design import Design
 from .noise import Observations
-from .outlook import least_squares_state, outlook
+from .outlook import outlook
 from .posterior import Choice, count_terms
 from .search import Fitted, approximate, search
 from .segments import Pieces, lead_in
 from .shapes import Indices
+from .state import least_squares_state
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,12 @@ from ..pmnf.formulas import Floats
 from .design import Design
 from .forecast import forecast
 from .noise import NoisePrior, Observations, learn_noise, observe
-from .outlook import SMALL_MISFIT, TrendPrior, outlook
+from .outlook import SMALL_MISFIT, outlook
 from .posterior import Choice
 from .profiles import profiles
 from .repetitions import summarize
 from .search import Fitted, search
-from .trend import PRIOR, Steps, extrapolate, learn_prior
+from .trend import PRIOR, TrendPrior, learn_prior
 
 CALIBRATION_SERIES = 400
 MARGIN = 0.05
@@ -55,8 +55,10 @@ def calibrate(points: Floats, values: Floats, settings: ModelSettings) -> Calibr
     rough = np.flatnonzero((choice.rss > SMALL_MISFIT**2 / 100) & (data.values >= 0).all(axis=0))
     if not len(rough):
         return replace(default, noise=noise)
-    found, _ = profiles(Fitted.of(design, data[rough], choice.terms[..., rough]))
-    calibration = Calibration(noise, tuple(_learn_trend(profile.steps()) for profile in found), noise.misfit_share**2)
+    found, _ = profiles(Fitted.of(design, data[rough], choice.terms[..., rough]), np.zeros(len(rough), bool))
+    calibration = Calibration(
+        noise, tuple(learn_prior(profile.steps(data.known_noise[rough])) for profile in found), noise.misfit_share**2
+    )
     if data.repeated[rough].mean() > 0.5:
         return calibration
     lean = max(_backtest(design, observe(summary, noise)[rough], settings, calibration), calibration.lean)
@@ -78,7 +80,11 @@ def _backtest(design: Design, data: Observations, settings: ModelSettings, calib
     fitted = Fitted.of(shown, part, choice.terms)
     formulas, errors = fitted.formulas(len(choice.terms)), []
     for lean in 0, 1:
-        predicted = forecast(formulas, outlook(fitted, choice, calibration.trends, lean).state, design.points[hidden])
+        predicted = forecast(
+            formulas,
+            outlook(fitted, choice, (TrendPrior(PRIOR),) * len(design.axes), lean).state,
+            design.points[hidden],
+        )
         ratios = predicted.prediction.T / (data.values[hidden] * data.unit)
         errors.append(np.abs(np.log(np.clip(ratios, 0.1, 10))).mean(axis=0))
     gain = (errors[0] - errors[1]) / (errors[0] + errors[1] + 1e-9) + MARGIN
@@ -109,9 +115,3 @@ def _learn_misfit(prior: NoisePrior, data: Observations, choice: Choice) -> Nois
         expected = (share * ratio / (share * ratio + 1 - share)).sum()
         share = (expected + _PSEUDO_SERIES * prior.misfit_share) / (len(ratio) + _PSEUDO_SERIES)
     return replace(prior, misfit_share=float(np.clip(share, 0.01, 0.9)))
-
-
-def _learn_trend(steps: Steps) -> TrendPrior:
-    curves = learn_prior(steps)
-    roughness = extrapolate(steps, curves).roughness
-    return TrendPrior(curves, float((roughness.sum() + TrendPrior.roughness) / (len(roughness) + 1)))

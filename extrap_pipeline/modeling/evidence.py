@@ -33,13 +33,14 @@ def accounts(data: Observations, rss: Floats, terms: Floats | int) -> tuple[Floa
     noise = _log_gamma(both) - _log_gamma(data.noise_dof / 2) + data.noise_dof / 2 * np.log(prior_squares)
     misfit = np.where(dof > 0, _log_gamma(np.maximum(dof, 1) / 2) - np.log(2 * _MISFIT_RANGE), 0)
     noise = shared + noise + np.log1p(-data.misfit_share) - both * np.log(rss + prior_squares)
-    misfit = shared + misfit + np.log(data.misfit_share) - dof / 2 * np.log(rss + _least_squares(data, dof))
+    least = np.where(rss > data.resolution, _least_squares(data, dof), data.resolution)
+    misfit = shared + misfit + np.log(data.misfit_share) - dof / 2 * np.log(rss + least)
     return noise, misfit - rss * (0.5 / LARGE_MISFIT**2 / np.maximum(dof, 1))
 
 
 def _least_squares(data: Observations, dof: Floats) -> Floats:
     """(S,) the sum of squares that is known to be there, however well a formula seems to fit."""
-    return dof * data.noise * data.repeated + data.resolution
+    return dof * data.known_noise + data.resolution
 
 
 def term_cost(data: Observations) -> Floats:

@@ -15,9 +15,9 @@ from .block import Modeler, put
 from .calibration import Calibration
 from .design import Design, confounded_pairs
 from .noise import observe
-from .outlook import blank_state
 from .repetitions import summarize
 from .shapes import Indices, Mask
+from .state import Draft
 
 _BLOCK_CELLS = 64_000  # series times points at a time
 _BLOCK_SERIES = 4096
@@ -58,7 +58,7 @@ def _zeros(design: Design, seen: Mask, room: int) -> Models:
     """The models of series that are 0 wherever they were measured."""
     parameters, count = len(design.axes), seen.sum(axis=0)
     zero = np.where(count > 0, 0.0, np.nan)
-    state = np.tile(blank_state(design, np.ones((len(seen), 1), bool)).T, (len(count), 1))
+    state = np.tile(Draft.blank(design, 1).finish(), (len(count), 1))
     return Models(
         Formulas.constants(zero.copy(), parameters, room),
         Formulas.constants(np.full(len(count), np.nan), parameters, room),

@@ -19,6 +19,7 @@ from .shapes import Indices, Mask
 ROUNDING = 1e-12  # the share of a series' variation that the normal equations lose to rounding
 _ZERO = 1e-14  # of the largest value
 _MOST_DOF = 60.0
+_MOST_NOISE = 0.3**2  # relative errors cannot exceed 1, so more noise than this would excuse any formula
 _PEER_LIMIT = 4.0  # peers change a variance that rests on many repetitions by this factor at most
 
 
@@ -91,6 +92,17 @@ class Observations:
         return dot(self.pull, self.values - self.mean)
 
     @cached_property
+    def known_noise(self) -> Floats:
+        """(S,) `noise` where the series' own repetitions vouch for it, else 0."""
+        return self.noise * self.repeated
+
+    @cached_property
+    def finest(self) -> Floats:
+        """(S,) about the size of the smallest value that is not 0."""
+        size: Floats = 1 / np.sqrt(np.maximum(self.weights.max(axis=0), 1e-100))
+        return size
+
+    @cached_property
     def resolution(self) -> Floats:
         """(S,) the sum of squares below which a fit counts as exact."""
         return ROUNDING * self.total + 1e-26
@@ -125,7 +137,7 @@ def observe(summary: Summary, prior: NoisePrior) -> Observations:
         values,
         precision / typical / sizes**2,
         sign * summary.unit,
-        np.where(repeated, variance / typical, prior.borrowed),
+        np.minimum(np.where(repeated, variance / typical, prior.borrowed), _MOST_NOISE),
         np.where(repeated, np.minimum(series_dof + prior.series_dof, _MOST_DOF), prior.borrowed_dof),
         repeated,
         np.sqrt(own),

@@ -26,16 +26,16 @@ class Profile:
     residual: Floats  # (G, S) where nothing was measured, that of the next node above
     measured: Mask  # (G, S)
 
-    def steps(self) -> Steps:
+    def steps(self, noise: Floats) -> Steps:
         """The steps between the nodes. Those below a series' first node are unknown."""
         known = np.logical_or.accumulate(self.measured, axis=0)[:-1]
-        return Steps(self.positions, np.diff(self.base + self.residual, axis=0), known.astype(float))
+        return Steps.of(self.positions, self.base + self.residual, known, noise)
 
 
-def profiles(fitted: Fitted) -> tuple[list[Profile], Mask]:
+def profiles(fitted: Fitted, trusted: Mask) -> tuple[list[Profile], Mask]:
     """One profile per parameter, and for each series whether its formula serves as the base.
 
-    It does if it is positive and near the values. What the base leaves of ln(value) is split into one part per
+    It does if it is positive, and `trusted` or near the values. What the base leaves of ln(value) is split into one part per
     parameter, by averaging along the lines of points with most weight on the largest runs. So any design will do.
     Points whose value is 0 or negative count as not measured.
     """
@@ -44,7 +44,7 @@ def profiles(fitted: Fitted) -> tuple[list[Profile], Mask]:
     used = data.seen & (data.values > 0)
     logs = np.log(np.where(used, data.values, 1))
     misses = (logs - np.log(np.maximum(fitted.values, 1e-100))) * used
-    based = (misses**2).sum(axis=0) < CLOSE**2 * used.sum(axis=0)
+    based = (trusted & (misses < 10).all(axis=0)) | ((misses**2).sum(axis=0) < CLOSE**2 * used.sum(axis=0))
     based &= np.all([(edge > 0).all(axis=0) for edge in edges], axis=0)
     left = np.where(based, misses, logs)
 

@@ -80,7 +80,8 @@ def _outliers(deviations: Floats, size: Floats, count: Indices) -> Mask:
     own = _median(ordered, count)
     # The smallest distance is the median's own, or one of two equal ones. It says nothing about the spread.
     relative = (ordered[1:] / np.maximum(size, _TINY)).reshape(-1, size.shape[1])
-    pooled = _median(np.sort(relative, axis=0), np.where(count > 2, count - 1, 0).sum(axis=0))
+    informative = np.where(count > 2, count - 1, 0).sum(axis=0)
+    pooled = np.take_along_axis(np.sort(relative, axis=0), np.maximum(informative - 1, 0)[None] // 2, axis=0)
     limit = OUTLIER_LIMIT * _DEVIATION_PER_MAD * np.maximum(own / 2, pooled * size)
     outliers: Mask = distance > limit * (1 + 1e-9) + 1e-12 * size
     return outliers

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..pmnf.formulas import Floats, Formulas
 from .design import Design
+from .layout import HORIZONS
 from .least_squares import Solution, solve
 from .noise import Observations, noise_scale
 from .one_parameter import search_one_parameter
@@ -76,8 +77,7 @@ class Fitted:
         solution = solve(data, [ones, *columns])
         variance = solution.rss / np.maximum(data.count - 1 - terms.any(axis=1).sum(axis=0), 1)
         error = np.sqrt(variance * (solution.root[0] ** 2).sum(axis=0))
-        smallest = 1 / np.sqrt(np.maximum(data.weights.max(axis=0), 1e-100))
-        limit = np.clip(5 * error, 1e-9 * smallest, _NEGLIGIBLE * smallest)
+        limit = np.clip(5 * error, 1e-9 * data.finest, _NEGLIGIBLE * data.finest)
         has_constant = (np.abs(solution.coefficients[0]) > limit) | ~terms.any(axis=(0, 1))
         if len(series := np.flatnonzero(~has_constant)):
             without = solve(data[series], [0 * ones[:, series], *(column[:, series] for column in columns)])
@@ -93,6 +93,12 @@ class Fitted:
     def values(self) -> Floats:
         """(M, S) the formulas at the points."""
         return self.solution.value([np.ones(self.data.values.shape), *self.design.columns(self.terms)])
+
+    @cached_property
+    def ahead(self) -> Floats:
+        """(P, 4, S) the formulas at each parameter's horizons, with the other parameters at their largest."""
+        values = [self.solution.value(self.along(k, axis.ahead)) for k, axis in enumerate(self.design.axes)]
+        return np.reshape(values, (len(values), len(HORIZONS), len(self.data)))
 
     def along(self, k: int, table: Floats) -> list[Floats]:
         """The columns for `solution` where parameter k's shapes are `table` (H, Q), and the others are largest."""
@@ -124,4 +130,4 @@ def _rounded(values: Floats) -> Floats:
     """Each value with `_EXACT_DIGITS` significant digits. Whole numbers that a float can hold keep all theirs."""
     digits = _EXACT_DIGITS - 1 - np.floor(np.log10(np.maximum(np.abs(values), 1e-280)))
     scale = 10.0 ** np.maximum(digits, 0)
-    return np.round(values * scale) / scale
+    return np.where(np.abs(values) > 1e-280, np.round(values * scale) / scale, values)

@@ -59,7 +59,6 @@ def lead_in(state: Floats, segments: Segments, last: Indices) -> Floats:
     axes = state[:, layout.SHARED :].reshape(len(last), -1, layout.PER_PARAMETER)
     own, start = axes[each, k], segments.start[last]
     anchor, follows_formula = own[:, layout.INNER][:, -1].copy(), own[:, layout.START] < own[:, layout.STOP]
-    own[:, layout.FIRST] = segments.start[first]
     own[follows_formula, layout.START] = own[follows_formula, layout.END] = start[follows_formula]
     own[:, layout.INNER] = 0
     axes[each, k] = own

@@ -11,10 +11,9 @@ from .design import Design
 from .evidence import evidence, within_noise
 from .least_squares import Fits, screen
 from .noise import Observations
-from .one_parameter import LIKELY_PAIRS
 from .posterior import WINDOW, Candidates, Choice, count_terms, weigh
 from .shapes import Indices, Mask
-from .structures import best_factors, rank_partitions
+from .structures import best_factors, rank_partitions, with_two_factors
 
 _MOST_ROUNDS = 4
 _GAIN = 1e-3  # in nats: a change must gain more than rounding errors and tie-breaks can
@@ -23,7 +22,7 @@ _GAIN = 1e-3  # in nats: a change must gain more than rounding errors and tie-br
 def search_several_parameters(design: Design, data: Observations, max_terms: int) -> Choice:
     """Choose formulas in which each parameter is in at most `max_terms` terms."""
     room = len(design.varied) + max_terms - 1
-    factors = best_factors(design, data)
+    factors = np.array([best_factors(design, data, k, 1)[0] for k in range(len(design.axes))])
     table, support = rank_partitions(design, data, factors)
     table = np.pad(table, [(0, 0), (0, room - table.shape[1]), (0, 0)])
     order = np.argsort(-support, axis=0)[:2]
@@ -32,7 +31,11 @@ def search_several_parameters(design: Design, data: Observations, max_terms: int
     second.refine(second.evidence > first.evidence - 3 * WINDOW, rounds=2)
     first.swap(second, second.evidence > first.evidence + _GAIN)
 
-    open_ = np.ones(len(data), bool)
+    open_ = ~within_noise(data, first.rss, count_terms(first.terms), 2.5)
+    if max_terms > 1 and len(series := np.flatnonzero(open_)):
+        for terms in with_two_factors(design, data[series], room):
+            allowed = ((terms > 0).sum(axis=0) <= max_terms).all(axis=0)
+            first.offer(series[allowed], terms[..., allowed])
     for _ in range(max_terms + 1):
         open_ &= ~within_noise(data, first.rss, count_terms(first.terms), 2.5)
         open_ = first.refine(open_, rounds=1) | first.extend(open_, max_terms)
@@ -99,32 +102,32 @@ class Climb:
         return self.evidence > start
 
     def extend(self, wanted: Mask, max_terms: int) -> Mask:
-        """Make the best of these changes: add a factor to a term, add a term, or split a factor in two."""
+        """Make the best of these changes: add a factor to a term, or add a term, alone or as a variant of another."""
         start, terms = self.evidence.copy(), self.terms.copy()
-        count = count_terms(terms)
+        count, uses = count_terms(terms), (terms > 0).sum(axis=0)
         has_room = (count < len(terms)) & (self.data.count >= count + 4)
-        uses = (terms > 0).sum(axis=0)
         for k in self.design.varied:
-            shapes = self.design.axes[k].shapes
-            may_use = wanted & (uses[k] < max_terms)
-            for t in range(int(count[may_use].max(initial=-1)) + 1):
-                kept = terms[min(t, len(terms) - 1)] * (np.arange(len(uses)) != k)[:, None] * (t < count)
-                fits_in = has_room & ((uses + (kept > 0)) <= max_terms).all(axis=0)
-                self._try(may_use & fits_in & (t <= count) & (kept.any(axis=0) | (t == count)), terms, kept, k, 1)
-                if t < len(terms):
-                    others = _packed(terms * (np.arange(len(terms)) != t)[:, None, None])
-                    self._try(may_use & (t < count) & (terms[t, k] == 0), others, kept, k, 1)
-                    self._try(may_use & fits_in & (terms[t, k] > 0) & (len(shapes) > 2), others, kept, k, 2)
+            free = wanted & (uses[k] < max_terms)
+            self._try(free & has_room, terms, np.zeros_like(terms[0]), k)
+            for t, term in enumerate(_trimmed(terms)):
+                rest = term * (np.arange(len(term)) != k)[:, None]
+                self._try(free & rest.any(axis=0) & (term[k] == 0), _without(terms, t), rest, k)
+                self._try(
+                    free & rest.any(axis=0) & has_room & (uses + (rest > 0) <= max_terms).all(axis=0), terms, rest, k
+                )
         return self.evidence > start
+
+    def offer(self, series: Indices, terms: Indices) -> None:
+        """Take `terms` for those of the `series` for which they are better than the present ones."""
+        if len(series):
+            trial = Climb.start(self.design, self.data[series], _packed(terms))
+            self._adopt(series, trial.terms, trial.evidence, trial.rss)
 
     def prune(self, wanted: Mask) -> None:
         """Drop the terms that the evidence does not need."""
         for t in reversed(range(len(self.terms))):
             series = np.flatnonzero(wanted & self.terms[t].any(axis=0))
-            if len(series):
-                terms = _packed(self.terms[..., series] * (np.arange(len(self.terms)) != t)[:, None, None])
-                trial = Climb.start(self.design, self.data[series], terms)
-                self._adopt(series, terms, trial.evidence, trial.rss)
+            self.offer(series, _without(self.terms[..., series], t))
 
     def rescan(self, series: Indices, slot: Indices, k: int) -> Scan:
         """Try every shape, the constant included, as parameter k's factor in the term `slot` of each of the `series`."""
@@ -138,10 +141,10 @@ class Climb:
         best, each = scan.evidence.argmax(axis=0), np.arange(len(scan.series))
         self._adopt(scan.series, scan.terms(best), scan.evidence[best, each], scan.fits.rss[best, each])
 
-    def _try(self, wanted: Mask, others: Indices, rest: Indices, k: int, size: int) -> None:
+    def _try(self, wanted: Mask, others: Indices, rest: Indices, k: int) -> None:
         series = np.flatnonzero(wanted)
         if len(series):
-            subsets = self.design.axes[k].shapes.subsets(size)[: LIKELY_PAIRS if size > 1 else None]
+            subsets = self.design.axes[k].shapes.subsets(1)
             self.accept(self._scan(series, others[..., series], rest[:, series], k, subsets))
 
     def _scan(self, series: Indices, others: Indices, rest: Indices, k: int, subsets: Indices) -> Scan:
@@ -231,6 +234,11 @@ def _log_prior(design: Design, terms: Indices) -> Floats:
 def _packed(terms: Indices) -> Indices:
     """The same terms with the used ones first."""
     return np.take_along_axis(terms, np.argsort(~terms.any(axis=1), axis=0, kind="stable")[:, None], axis=0)
+
+
+def _without(terms: Indices, t: int) -> Indices:
+    """Packed terms without the one in place t."""
+    return np.concatenate([terms[:t], terms[t + 1 :], np.zeros_like(terms[:1])])
 
 
 def _trimmed(terms: Indices) -> Indices:

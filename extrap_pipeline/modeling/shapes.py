@@ -21,7 +21,8 @@ LOGS = (0, 1, 2)
 
 # Prior weights. Trees give logarithms, the faces and edges of a domain give roots, and loop nests give whole powers.
 _WEIGHTS = {
-    1.5: [(1, 0), (0, 1), (-1, 0)],
+    1.6: [(1, 0)],
+    1.5: [(0, 1), (-1, 0)],
     1.0: [(0, 2), (1 / 3, 0), (1 / 2, 0), (2 / 3, 0), (1, 1), (3 / 2, 0), (2, 0), (3, 0)],
     0.2: [(-2, 0), (-1, 1), (-2 / 3, 0), (-1 / 2, 0), (-1 / 3, 0), (1 / 2, 1), (1, 2), (2, 1), (4, 0)],
 }

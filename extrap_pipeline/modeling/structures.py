@@ -14,8 +14,11 @@ from .design import Design
 from .evidence import evidence
 from .least_squares import screen, solve_normal_equations
 from .noise import Observations
+from .one_parameter import LIKELY_PAIRS
 from .shapes import Indices
 
+_MOST_DOUBLED = 4  # parameters; four with two factors each have 80 products
+_RIDGE = 1e-12
 _MOST_PARTITIONED = 5  # parameters; six have 877 partitions
 
 Partition = tuple[tuple[int, ...], ...]
@@ -47,23 +50,60 @@ def partition_table(parameters: tuple[int, ...], count: int) -> Indices:
     return table
 
 
-def best_factors(design: Design, data: Observations) -> Indices:
-    """(P, S) for each parameter, the shape that best fits the lines along which only it varies.
+def best_factors(design: Design, data: Observations, k: int, most: int) -> Indices:
+    """(most, S) the one or two shapes that best fit the lines along which only parameter k varies; 0 for none.
 
-    Each line gets its own constant and coefficient, so the result does not depend on whether effects add or multiply.
+    Each line gets its own constant and coefficients, so the result does not depend on whether effects add or multiply.
     Without such lines, the parameter is fitted to all points as if it were the only one.
     """
-    factors = np.zeros((len(design.axes), len(data)), np.int64)
-    for k in design.varied:
-        table = design.axes[k].at_points[1:]
-        rss, dof = np.zeros((len(table), len(data))), np.zeros(len(data))
-        for line in design.lines[k] or [np.arange(len(design.points))]:
-            part = replace(data, values=data.values[line], weights=data.weights[line])
-            rss += screen(part, [], [table[:, line]]).rss
-            dof += np.maximum(part.count - 2, 0)
-        rss += dof * data.noise * data.repeated / 4 + data.resolution
-        factors[k] = 1 + (design.axes[k].shapes.log_prior[1:, None] - dof / 2 * np.log(rss)).argmax(axis=0)
+    axis, lines = design.axes[k], design.lines[k] or [np.arange(len(design.points))]
+    parts = [replace(data, values=data.values[line], weights=data.weights[line]) for line in lines]
+    dof = np.sum([np.maximum(part.count - 2, 0) for part in parts], axis=0)
+    factors, top = np.zeros((most, len(data)), np.int64), np.full(len(data), -np.inf)
+    for size in range(1, min(most + 1, len(axis.shapes))):
+        subsets = axis.shapes.subsets(size)[: LIKELY_PAIRS if size > 1 else None]
+        tables = axis.at_points[subsets.T]
+        rss = sum(screen(part, [], list(tables[..., line])).rss for line, part in zip(lines, parts, strict=True))
+        left = np.sum([np.maximum(part.count - 1 - size, 0) for part in parts], axis=0)
+        variance = rss / np.maximum(left, 1) + data.known_noise / 4 + data.resolution
+        support = axis.shapes.log_prior[subsets].sum(axis=1)[:, None] - dof / 2 * np.log(variance)
+        better = (support.max(axis=0) > top) & ((left > 0) | (size == 1))
+        factors[:size, better], top = subsets[support.argmax(axis=0)[better]].T, support.max(axis=0)
     return factors
+
+
+def with_two_factors(design: Design, data: Observations, room: int) -> Iterator[Indices]:
+    """Formulas (room, P, S) with `room` down to two terms, in which a parameter may have two different factors.
+
+    All products of the parameters' factors are fitted together, and the least significant is dropped again and again.
+    That finds `n / p + log2(p)`, which no chain of single changes leads to.
+    """
+    if len(design.varied) > _MOST_DOUBLED:
+        return
+    factors = np.array([np.pad(best_factors(design, data, k, 2), [(1, 0), (0, 0)]) for k in range(len(design.axes))])
+    picks = np.array(list(itertools.product(*(range(3 if k in design.varied else 1) for k in range(len(factors))))))[1:]
+    products = factors[np.arange(len(factors)), picks]  # (D, P, S)
+    alive = ((products > 0) == (picks > 0)[..., None]).all(axis=1).T  # (S, D)
+    columns = np.array(design.columns(products * alive.T[:, None]))
+    columns -= (np.einsum("dms,ms->ds", columns, data.weights) / data.weight)[:, None]
+    columns = np.ascontiguousarray((columns * np.sqrt(data.weights)).transpose(2, 0, 1))
+    columns /= np.linalg.norm(columns, axis=2, keepdims=True) + 1e-100
+    inverse = np.linalg.inv(columns @ columns.transpose(0, 2, 1) + _RIDGE * np.eye(len(picks)))
+    moments = columns @ ((data.values - data.mean) * np.sqrt(data.weights)).T[..., None]
+    coefficients, each = (inverse @ moments)[..., 0], np.arange(len(data))
+    for size in range(max(alive.sum(axis=1).max(), room), 1, -1):
+        if len(series := each[alive.sum(axis=1) > size]):
+            pivots = np.maximum(np.diagonal(inverse, axis1=1, axis2=2)[series], 1e-100)
+            worst = np.where(alive[series], coefficients[series] ** 2 / pivots, np.inf).argmin(axis=1)
+            row = inverse[series, worst]
+            step = row / pivots[np.arange(len(series)), worst, None]
+            coefficients[series] -= step * coefficients[series, worst, None]
+            inverse[series] -= step[:, :, None] * row[:, None]
+            alive[series, worst] = False
+        if size <= room:
+            kept = np.argsort(~alive, axis=1, kind="stable")[:, :room].T
+            terms = products[kept, :, each] * alive[each, kept][..., None]
+            yield np.pad(terms.transpose(0, 2, 1), [(0, room - len(terms)), (0, 0), (0, 0)])
 
 
 def rank_partitions(design: Design, data: Observations, factors: Indices) -> tuple[Indices, Floats]:
