@@ -5,10 +5,12 @@ All other modules are internal.
 """
 
 # Some subpackages share their name with a function. They are imported first, so that the function keeps the name.
+from . import export as _export  # noqa: F401
 from . import ingest as _ingest  # noqa: F401
+from . import report as _report  # noqa: F401
 
 # isort: split
-from .api import ingest, measurements, model, predict, rank, readers, remove, run, show, status
+from .api import export, ingest, measurements, model, plot, predict, rank, readers, remove, report, run, show, status
 from .errors import ExtrapError, InputError, StoreError, UsageError
 
 __all__ = [
@@ -16,13 +18,16 @@ __all__ = [
     "InputError",
     "StoreError",
     "UsageError",
+    "export",
     "ingest",
     "measurements",
     "model",
+    "plot",
     "predict",
     "rank",
     "readers",
     "remove",
+    "report",
     "run",
     "show",
     "status",

@@ -33,6 +33,8 @@ from .config import (
     parse_point,
 )
 from .errors import UsageError
+from .export import export
+from .report import plot, report
 from .results import IngestResult, ModelResult, RunResult, Status
 
 if TYPE_CHECKING:
@@ -43,7 +45,21 @@ if TYPE_CHECKING:
 
     Inputs = PathLike | pd.DataFrame | Iterable[PathLike | pd.DataFrame]
 
-__all__ = ["ingest", "measurements", "model", "predict", "rank", "readers", "remove", "run", "show", "status"]
+__all__ = [
+    "export",
+    "ingest",
+    "measurements",
+    "model",
+    "plot",
+    "predict",
+    "rank",
+    "readers",
+    "remove",
+    "report",
+    "run",
+    "show",
+    "status",
+]
 
 log = logging.getLogger(__name__)
 

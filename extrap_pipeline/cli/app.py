@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from . import building, housekeeping, queries, ranking, run
+from . import building, export, extrap, housekeeping, queries, ranking, report, run
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -49,6 +49,10 @@ app.command()(ranking.rank)
 app.command()(queries.predict)
 app.command()(queries.show)
 app.command()(queries.measurements)
+app.command()(report.report)
+app.command()(report.plot)
+app.command()(export.export)
+app.command(context_settings=extrap.SETTINGS)(extrap.extrap)
 app.command()(housekeeping.status)
 app.command()(housekeeping.remove)
 app.command()(housekeeping.readers)

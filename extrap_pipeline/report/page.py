@@ -16,22 +16,12 @@ from .findings import Findings
 from .provenance import provenance
 from .selection import allot
 from .subject import Subject
+from .wording import FLAGS
 
 MOST_MODELS = 200_000
 MOST_BYTES = 15_000_000
 _MOST_MEASUREMENTS = 20_000_000  # more cannot fit, so they need not be read
 _HEADROOM = 0.95
-
-FLAG_MEANINGS = {
-    "too few points": "Fewer than five values of a parameter were measured, which is little to tell growth from.",
-    "noisy repetitions": "The repetitions of a point differ much. More of them would narrow the forecast.",
-    "poor fit": "No formula follows the measurements closely.",
-    "missing points": "Some runs lack this call path.",
-    "segmented": "The behaviour changes within the measured range. The forecast continues the last segment.",
-    "forecast departs from formula": "The forecast leans on the trend of the largest runs, and not on the formula alone.",
-    "growth uncertain": "A formula with another growth fits about as well.",
-    "parameters confounded": "The parameters were varied together, so their effects cannot be told apart.",
-}
 
 log = logging.getLogger(__name__)
 
@@ -90,7 +80,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"mark": f"{outputs.MARK} {version('extrap-pipeline')}", "flag_meanings": FLAG_MEANINGS}
+    environment.globals |= {"mark": f"{outputs.MARK} {version('extrap-pipeline')}", "flags": FLAGS}
     environment.filters |= {"point": point_text, "counted": _counted, "exact": "{:,.12g}".format}
     return environment
 

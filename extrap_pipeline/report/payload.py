@@ -19,6 +19,7 @@ from .findings import Findings
 from .packing import Block, Columns, Strings, for_display, pack
 from .selection import Candidates, Kept
 from .subject import Subject
+from .wording import brief_names
 
 MOST_STAND_INS = 20_000
 _FEWEST_STAND_INS = 200
@@ -96,11 +97,15 @@ class _Packer:
         self.paths, self.parameters = paths, parameters
         self.strings = Strings()
         self.blocks: list[Block] = []
-        self._names = self.strings.numbers(callpaths.regions(paths))  # first, so that they have the low numbers
 
     def finish(self) -> dict[str, Any]:
         """Add the call tree and the string table."""
-        tree = {"depth": callpaths.depths(self.paths), "name": self._names}
+        names = callpaths.regions(self.paths)
+        tree = {
+            "depth": callpaths.depths(self.paths),
+            "name": self.strings.numbers(names),
+            "brief": self.strings.numbers(brief_names(names)),
+        }
         return {
             "tree": self._add(tree),
             "strings": self._add(self.strings.columns()),

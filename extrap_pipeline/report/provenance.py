@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
 
 from ..results import Contents, Skipped
 from ..store.contents import contents_of
@@ -34,11 +35,12 @@ def provenance(subject: Subject) -> Provenance:
         return path.removeprefix(root.rstrip(os.sep) + os.sep)
 
     names = {source.application for source in sources}
+    place = root and (Path(sources[0].path).stem if len(sources) == 1 else Path(root).name)
     warnings = list(info.hints)
     if info.data_version != store.data_version:
         warnings.insert(0, "The measurements have changed since the models were fitted. Run `extrap-pipeline model`.")
     return Provenance(
-        (len(names) == 1 and names.pop()) or store.path.resolve().name,
+        (len(names) == 1 and names.pop()) or place or store.path.resolve().name,
         contents_of(sources),
         [(short(source.path), source.reader, sum(source.runs)) for source in sources],
         [Skipped(short(entry.path), entry.reason) for entry in store.catalog.skipped],

@@ -7,13 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..analysis import loading, prediction, ranking
+from ..analysis import loading, ranking, targets
 from ..config import Names, Pairs, PathLike, as_list
 from ..store import callpaths
 from ..store.models import ModelInfo, StoredModels, time_metric
-
-USUAL_REACH = 16
-"""Without a target, the scaled parameter is taken so many times past the largest run."""
 
 
 @dataclass(frozen=True)
@@ -50,16 +47,8 @@ def subject_of(
 ) -> Subject:
     """Apply the options to some models."""
     globs, along = as_list(callpath), ranking.scaled_parameter(models.info, along)
-    target = prediction.target_point(models.info, at) if at else _usual_target(models.info, along)
+    target = targets.chosen_target(models.info, at, along)
     old = None if baseline is None else loading.load_models(baseline, None, where)
     return Subject(models, globs, callpaths.select(models.callpaths, globs), target, along, old)
 
 
-def _usual_target(info: ModelInfo, along: str | None) -> dict[str, float]:
-    """The largest run, with one parameter scaled up."""
-    if along is None:
-        return {}
-    measured = info.design.points[:, info.parameters.index(along)]
-    last = float(measured.max())
-    scaled = min(last * USUAL_REACH, prediction.LARGEST_TARGET) if last > 0 else last + float(np.ptp(measured))
-    return {**info.largest, along: scaled}

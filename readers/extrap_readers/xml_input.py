@@ -77,6 +77,8 @@ def read_document(path: Path) -> str:
 
 def parse(text: str, path: Path) -> Element:
     """The root element."""
+    if not text or text.isspace():
+        raise InputError(path, "Its XML is empty", "The run may have failed or may still be writing it.")
     if "<!ENTITY" in text:
         raise InputError(path, "Its XML declares entities, which no profiler does", "Remove the declarations.")
     text = _without_doctype(text, path)

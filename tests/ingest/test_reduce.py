@@ -56,6 +56,12 @@ def slow_reduction(names, parents, values, inclusive, combine):
     return result
 
 
+def fast_reduction(*case):
+    result = reduce_profile(profile_of(*case))
+    names = result.metrics["m"].columns
+    return {(path, name): value for name in names for path, value in column(result, "m", name).items()}
+
+
 @st.composite
 def cases(draw):
     count, width = draw(st.integers(1, 14)), draw(st.integers(1, 5))
@@ -71,11 +77,7 @@ def cases(draw):
 @given(cases())
 def test_blocks_of_any_size_equal_the_slow_twin(cells, case):
     with patch.object(importlib.import_module("extrap_pipeline.ingest.reduce"), "BLOCK_CELLS", cells):
-        result = reduce_profile(profile_of(*case))
-    found = {
-        (path, name): value for name in result.metrics["m"].columns for path, value in column(result, "m", name).items()
-    }
-    assert found == pytest.approx(slow_reduction(*case))
+        assert fast_reduction(*case) == pytest.approx(slow_reduction(*case))
 
 
 @pytest.mark.parametrize("width", [1, 2, 256, 257, 343, 1000, 1024, 4099, 70_000])
@@ -95,6 +97,19 @@ def test_order_statistics_equal_numpy(width):
     values = np.vstack([*patterns, random.lognormal(size=(20, width)), random.integers(3, size=(5, width))])
     expected = values.min(axis=1), np.median(values, axis=1), values.max(axis=1)
     np.testing.assert_array_equal(order_statistics(values), expected)
+
+
+@pytest.mark.parametrize("combine", ["sum", "max"])
+@pytest.mark.parametrize("parents", [[-1, -1], [-1, 0]])
+def test_wide_rows_equal_the_slow_twin_also_where_no_row_needs_converting(combine, parents):
+    case = (
+        ["a", "b"],
+        parents,
+        np.random.default_rng(0).uniform([[1], [0]], [[2], [1]], (2, 600)).tolist(),
+        False,
+        combine,
+    )
+    assert fast_reduction(*case) == pytest.approx(slow_reduction(*case))
 
 
 def test_idle_locations_count_in_the_mean_and_not_in_the_active_mean():

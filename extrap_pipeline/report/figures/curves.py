@@ -23,6 +23,7 @@ from .style import COLOURS, INK, MARKERS, MUTED, Scale
 
 _STEPS = 80
 _LOG_FROM_RATIO = 30
+_LOG_LOG_FROM_RATIO = 4  # beside a logarithmic x axis, on which a power would look exponential
 _BAND_ROOM_LOG, _BAND_ROOM_LINEAR = 30, 2  # how far past the curves a band may stretch the axis
 _DASHED, _DOTTED = (0, (4, 2)), (0, (1, 2))
 
@@ -43,7 +44,7 @@ class _Curve:
 def draw_curves(axes: Axes, scene: Scene) -> None:
     """The plot of the report's call tree. Without a parameter, the runs of each call path stand side by side."""
     curves = _curves(scene)
-    heights = [np.array([_draw_runs(axes, curve)]).reshape(2, -1) for curve in curves]
+    heights = [np.array(_draw_runs(axes, curve)) for curve in curves]
     if scene.along is None:
         axes.set(xlim=(-0.5, len(scene.models) - 0.5), xticks=[])
     else:
@@ -55,7 +56,8 @@ def draw_curves(axes: Axes, scene: Scene) -> None:
             axes.axvspan(last, axes.get_xlim()[1], color="#7f8ca6", alpha=0.1, linewidth=0, zorder=0)
         style.mark_border(axes, own, last)
     core, wide = np.hstack(heights)
-    _value_scale(core, wide, scene.y_scale).apply(axes, "y", style.value_label(scene.models))
+    ratio = _LOG_LOG_FROM_RATIO if axes.get_xscale() == "log" else _LOG_FROM_RATIO
+    _value_scale(core, wide, scene.y_scale, ratio).apply(axes, "y", style.value_label(scene.models))
     axes.grid(True)
     _legends(axes, scene, curves)
 
@@ -82,7 +84,7 @@ def _draw_runs(axes: Axes, curve: _Curve) -> tuple[Floats, Floats]:
     mean, lower, upper = listing.mean_intervals(curve.runs)
     face = "white" if curve.is_old else curve.colour
     look: dict[str, Any] = {"color": curve.colour, "markerfacecolor": face, "markersize": 5, "elinewidth": 0.9}
-    axes.errorbar(curve.x, mean, upper - mean, fmt=curve.marker, capsize=2, zorder=3, label="mean", **look)
+    axes.errorbar(curve.x, mean, upper - mean, fmt=curve.marker, capsize=2, zorder=2.5 if curve.is_old else 3, label="mean", **look)
     if curve.runs.shape[1] > 1:
         x = np.repeat(curve.x, curve.runs.shape[1])
         axes.plot(x, curve.runs.ravel(), ".", color=INK, alpha=0.5, markersize=2, zorder=4, label="run")
@@ -111,15 +113,16 @@ def _draw_model(axes: Axes, curve: _Curve, along: str, own: Scale) -> Floats:
         axes.fill_between(x, forecast.lower[0], forecast.upper[0], color=curve.colour, alpha=0.16, linewidth=0)
         axes.plot(x, formula(x), color=curve.colour, linewidth=0.8, linestyle=_DOTTED, label="continued")
         axes.plot(x, forecast.prediction[0], color=curve.colour, linewidth=width, linestyle=_DASHED, label="forecast")
-    return np.array([np.tile(forecast.prediction[0], 2), np.concatenate([forecast.lower[0], forecast.upper[0]])])
+    fitted = formula(own.steps(_STEPS, *curve.x[[0, -1]])) if pieces else forecast.prediction[0]
+    return np.array([np.tile(forecast.prediction[0], 3), np.concatenate([forecast.lower[0], forecast.upper[0], fitted])])
 
 
-def _value_scale(core: Floats, wide: Floats, choice: str) -> Scale:
+def _value_scale(core: Floats, wide: Floats, choice: str, log_from_ratio: float) -> Scale:
     """A scale that holds all of `core`, and as much of `wide` as leaves it legible."""
-    core, wide = core[np.isfinite(core)], np.concatenate([core, wide])
+    core, wide = core[np.isfinite(core)], np.concatenate([core, wide[np.isfinite(wide)]])
     if not core.size:
         return Scale(0, 1, False)
-    wanted = core.min() > 0 and core.max() / core.min() > _LOG_FROM_RATIO if choice == "auto" else choice == "log"
+    wanted = core.min() > 0 and core.max() / core.min() > log_from_ratio if choice == "auto" else choice == "log"
     if wanted and core.max() > 0:
         core, wide = core[core > 0], wide[wide > 0]
         low, high = max(wide.min(), core.min() / 3), min(wide.max(), core.max() * _BAND_ROOM_LOG)
@@ -129,24 +132,30 @@ def _value_scale(core: Floats, wide: Floats, choice: str) -> Scale:
     return Scale(low, high if high > low else low + 1, False).widened(0.04)
 
 
+def _formula(model: StoredModels) -> tuple[str, bool]:
+    """The label of a formula, and whether it is mathtext. A segmented one says from where it holds."""
+    text, is_math = style.typeset(model.column("formula")[0].as_py(), model.info.parameters)
+    if len((segments := model.segments).start):
+        text += f"  from {style.point_label({model.info.parameters[segments.parameter[-1]]: segments.start[-1]})}"
+    return text, is_math
+
+
 def _legends(axes: Axes, scene: Scene, curves: list[_Curve]) -> None:
     """Below the plot each call path with its formula, and above it what the marks mean."""
     new = [curve for curve in curves if not curve.is_old]
     handles = [Line2D([], [], color=curve.colour, marker=curve.marker, markersize=5) for curve in new]
-    formulas = [style.typeset(text, list(scene.point)) for text in scene.models.column("formula").to_pylist()]
-    labels = [*style.names(scene.models.callpaths), *(text for text, _ in formulas)]
-    texts = style.legend_below(axes, [*handles, *(style.blank() for _ in new)], labels, 2)
-    for text, (_, is_math) in zip(texts[len(new) :], formulas, strict=True):
-        text.set_parse_math(is_math)
+    names = [(name, False) for name in style.names(scene.models.callpaths)]
+    style.legend_below(axes, [*handles, *(style.blank() for _ in new)], [*names, *(_formula(one.model) for one in new)])
 
     def line(**look: Any) -> Line2D:
         return Line2D([], [], color=MUTED, **look)
 
-    drawn = {one.get_label() for one in axes.lines} | ({"baseline"} if len(new) < len(curves) else set())
+    drawn = {one.get_label() for one in axes.lines}
+    drawn |= {"baseline" if curve.is_old else "mean" for curve in curves if len(curve.x)}
     band = (Patch(color=MUTED, alpha=0.16, linewidth=0), line(linestyle=_DASHED))
     key = {
         "run": (line(linestyle="none", marker=".", markersize=2), "run"),
-        "_nolegend_": (line(linestyle="none", marker="o", markersize=5), "mean, 95%" if "run" in drawn else "run"),
+        "mean": (line(linestyle="none", marker="o", markersize=5), "mean, 95%" if "run" in drawn else "run"),
         "baseline": (line(linestyle="none", marker="o", markersize=5, markerfacecolor="white"), "baseline"),
         "formula": (line(), "formula"),
         "continued": (line(linestyle=_DOTTED, linewidth=0.8), "continued"),

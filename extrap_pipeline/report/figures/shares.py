@@ -47,4 +47,4 @@ def draw_shares(axes: Axes, scene: Scene) -> None:
     axes.set_ylabel(f"share of the total {style.shortened(models.metrics[0])}")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     style.mark_border(axes, own, scene.measured(along)[-1])
-    style.legend_below(axes, handles, labels, 2)
+    style.legend_below(axes, handles, [(label, False) for label in labels])

@@ -16,8 +16,8 @@ from matplotlib.axis import Axis
 from matplotlib.lines import Line2D
 
 from ...profile import SEPARATOR, Floats
-from ...store import callpaths
 from ...store.models import StoredModels
+from ..wording import brief_names
 
 # The hues are Okabe and Ito's, for colour-blind readers.
 COLOURS = ("#d55e00", "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#000000", "#8c6d31")
@@ -39,7 +39,8 @@ SETTINGS: dict[Any, Any] = {
 }
 _LOG_FROM_RATIO = 8
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffe\uffff]")
-_LONGEST_FORMULA = 96
+_LONGEST_FORMULA = 120
+_FULL_WIDTH = 0.97
 
 
 @dataclass(frozen=True)
@@ -115,9 +116,10 @@ def point_label(point: Mapping[str, float]) -> str:
 
 def names(paths: pa.Array) -> list[str]:
     """The region of each call path, with the nearest caller that tells it from the others of its name."""
-    chains = [path.split(SEPARATOR)[::-1] for path in paths.to_pylist()]
+    chains = [brief_names(pa.array(path.split(SEPARATOR)[::-1])).to_pylist() for path in paths.to_pylist()]
     labels = []
-    for chain, region in zip(chains, callpaths.regions(paths).to_pylist(), strict=True):
+    for chain in chains:
+        region = chain[0]
         twins = [other for other in chains if other[0] == region and other != chain]
         differs = (name for k, name in enumerate(chain) if twins and all(t[k : k + 1] != [name] for t in twins))
         caller = next(differs, chain[1] if twins and len(chain) > 1 else None)
@@ -134,14 +136,18 @@ def typeset(formula: str, parameters: Sequence[str]) -> tuple[str, bool]:
     return "$" + text.replace("log2(", r"\log_2(").replace(" * ", r"\,") + "$", True
 
 
-def legend_below(axes: Axes, handles: Sequence[Artist], labels: Sequence[str], columns: int) -> list[Any]:
-    """A legend under the figure. Returns its texts."""
-    legend = axes.figure.legend(
-        handles, [" "] * len(handles), loc="outside lower center", ncols=columns, columnspacing=1
-    )
-    for text, label in zip(legend.get_texts(), labels, strict=True):
-        text.set_text(label)  # given earlier, a name that starts with _ would be dropped
-    return legend.get_texts()
+def legend_below(axes: Axes, handles: Sequence[Artist], labels: Sequence[tuple[str, bool]]) -> None:
+    """A legend of two columns under the figure, in smaller type if it is too wide. Each label says if it is mathtext."""
+    figure, size = axes.figure, SETTINGS["legend.fontsize"]
+    rows: dict[str, Any] = {"handleheight": 2.2, "labelspacing": 0, "columnspacing": 0.5}  # of even height
+    while True:
+        legend = figure.legend(handles, [" "] * len(handles), loc="outside lower center", ncols=2, fontsize=size, **rows)
+        for text, (label, is_math) in zip(legend.get_texts(), labels, strict=True):
+            text.set(text=label, parse_math=is_math)  # given earlier, a name that starts with _ would be dropped
+        if (excess := legend.get_window_extent().width / figure.bbox.width) <= _FULL_WIDTH or size < 4:
+            return
+        legend.remove()
+        size *= min(_FULL_WIDTH / excess, 0.95)
 
 
 def blank() -> Line2D:

@@ -8,13 +8,17 @@ import { update } from "./state.js";
 
 const DISQUALIFYING = ["too few points", "parameters confounded"];
 const DOUBTFUL = [...DISQUALIFYING, "poor fit", "noisy repetitions"];
-const [ROUGH_SPAN, WEAK_SPAN, ROUGH_SHARE] = [2, 10, 0.25];
+const NOTABLE_GAIN = 0.05;
+const [ROUGH_SPAN, WEAK_SPAN, ROUGH_SHARE] = [2, 5, 0.25];
 
 /** A call path's name that opens its plot. */
 export function plotLink(models, row) {
   const onclick = () => update({ view: "tree", search: "", select: [models.path(row)] });
-  return el("button.link", { onclick }, nodeName(models.tree, models.columns.node[row]));
+  return el("button.link", { onclick }, nodeName(models.tree, models.columns.node[row], models.brief(row)));
 }
+
+/** The flags of a row that cast doubt on its prediction. */
+export const doubts = (models, row) => models.flags(row).filter((flag) => DOUBTFUL.includes(flag));
 
 const amount = (models, value) => withUnit(number(value), models.about.unit);
 
@@ -22,7 +26,7 @@ function overtaking(ranking, row, axis) {
   const { models, leaderNow } = ranking;
   if (row === leaderNow) return "It leads already.";
   const scale = ranking.overtakesAt(row, axis);
-  const leader = el("bdi", shortened(models.name(leaderNow), 28));
+  const leader = el("bdi", shortened(models.brief(leaderNow), 28));
   if (Number.isNaN(scale)) return ["It never overtakes today's leader, ", leader, "."];
   if (scale <= largestRun[axis]) return ["Today ", leader, " leads."];
   return ["It overtakes ", leader, ` at about ${shortened(parameters[axis].name, 24)}\u00a0=\u00a0${roughly(scale)}.`];
@@ -35,14 +39,41 @@ function dominates(ranking, axis) {
   if (!ranking.value.some(Boolean)) return [title, el("p.lead", "Nothing"), el("p", "Every value of this metric is 0.")];
   const [share, now] = [ranking.share(row), ranking.shareNow(row)];
   const value = amount(models, ranking.value[row]);
-  const size = Number.isFinite(share) ? [el("b", datum(share, percent)), ` of the total, with ${value}`] : el("b", value);
+  const size = Number.isFinite(share) ? [`${value}, or `, el("b", datum(share, percent)), " of the total"] : el("b", value);
   const today = Number.isFinite(now) ? percent(now) : amount(models, models.columns.measured[row]);
   const compared = parameters.length > 0 && Number.isFinite(models.columns.measured[row]);
   return [
     title,
     el("p.lead", plotLink(models, row)),
-    el("p", size, compared ? `; ${today} in the largest run. ` : ". ", parameters.length > 0 && overtaking(ranking, row, axis)),
+    el("p", size, compared ? `, against ${today} in the largest run. ` : ". ", parameters.length > 0 && overtaking(ranking, row, axis)),
   ];
+}
+
+/** The first two rows of the ranking by growth, as far as they grow and have any weight. */
+function fastestRows(models, axis) {
+  const best = [];
+  for (let row = 0; row < models.count; row++) {
+    const { poly, log, negligible, place } = models.growth(row, axis);
+    if (negligible || poly < 0 || (poly === 0 && log <= 0) || place > best[1]?.place) continue;
+    best.push({ row, place });
+    best.sort((a, b) => a.place - b.place).splice(2);
+  }
+  return best.map(({ row }) => row);
+}
+
+function change({ models, value }, row) {
+  const now = models.columns.measured[row];
+  const then = el("b", amount(models, value[row]));
+  return [Number.isFinite(now) ? `from ${amount(models, now)} now to ` : "to ", then, " at the target. "];
+}
+
+/** A forecast can rise on the trend of the largest runs though no formula grows. */
+function risingForecast(ranking) {
+  const { models, value } = ranking;
+  const gain = (row) => value[row] - models.columns.measured[row] || 0;
+  const row = ranking.order.reduce((best, other) => (gain(other) > gain(best) ? other : best));
+  const matters = gain(row) > NOTABLE_GAIN * Math.abs(models.about.measuredTotal ?? value[row]);
+  return matters && ["The forecast rises most for ", plotLink(models, row), ", ", change(ranking, row)];
 }
 
 function growsFastest(ranking, axis) {
@@ -51,22 +82,17 @@ function growsFastest(ranking, axis) {
     return [el("h2", "Grows fastest"), el("p.lead", "Unknown"), el("p", "Growth needs runs at several scales.")];
   }
   const name = shortened(parameters[axis].name, 24);
-  let row = 0;
-  for (let other = 1; other < models.count; other++) {
-    if (models.growth(other, axis).place < models.growth(row, axis).place) row = other;
-  }
-  const { poly, log, negligible } = models.growth(row, axis);
   const title = el("h2", `Grows fastest with ${name}`);
-  if (negligible || poly < 0 || (poly === 0 && log <= 0)) {
-    return [title, el("p.lead", "Nothing"), el("p", `No call path of any weight has a formula that grows with ${name}.`)];
+  const [row, next] = fastestRows(models, axis);
+  if (row === undefined) {
+    const rising = risingForecast(ranking);
+    return [title, el("p.lead", "No formula grows"), el("p", rising || `Apart from negligible ones, all stay level or fall with ${name}.`)];
   }
-  const [now, then] = [models.columns.measured[row], ranking.value[row]];
-  const factor = now > 0 && then >= 1.5 * now && `, ${roughly(then / now)} times as much`;
-  const change = [Number.isFinite(now) ? `From ${amount(models, now)} now to ` : "It comes to ", el("b", amount(models, then))];
+  const following = next !== undefined && ["Next is ", plotLink(models, next), " ", growthChip(models, next, axis)];
   return [
     title,
     el("p.lead", plotLink(models, row), growthChip(models, row, axis)),
-    el("p", change, " at the target", factor, ". ", row !== ranking.order[0] && overtaking(ranking, row, axis)),
+    el("p", "It goes ", change(ranking, row), row === ranking.order[0] ? following : overtaking(ranking, row, axis)),
   ];
 }
 
@@ -76,7 +102,7 @@ function doubtfulShare({ models, value }) {
   let [doubtful, all] = [0, 0];
   for (let row = 0; row < models.count; row++) {
     const key = models.columns.flags[row];
-    if (!verdicts.has(key)) verdicts.set(key, models.flags(row).some((flag) => DOUBTFUL.includes(flag)));
+    if (!verdicts.has(key)) verdicts.set(key, doubts(models, row).length > 0);
     const size = Math.abs(value[row]) || 0;
     all += size;
     if (verdicts.get(key)) doubtful += size;
@@ -103,7 +129,7 @@ function trust(ranking) {
     el(
       "p",
       `The leader's 95% interval is ${withUnit(interval({ lower, upper }), models.about.unit)}. `,
-      doubtful >= 0.0005 ? `Doubtful fits carry ${percent(doubtful)} of the prediction.` : "No fit of any weight is doubtful.",
+      doubtful >= 0.0005 ? `Doubtful fits carry ${percent(doubtful)} of the prediction.` : "No large call path has a doubtful fit.",
     ),
   ];
 }
@@ -114,7 +140,7 @@ export function fastestScale({ about: { fastest, unit } }) {
   if (fastest.processes === null) return "The time per process falls, and the models show no point where that stops.";
   const others = pointText(parameters, largestRun, description.axis);
   const time = withUnit(number(fastest.time), unit);
-  return `${others ? `At ${others} it` : "It"} stops getting faster at about ${roughly(fastest.processes)} processes, with ${time} each.`;
+  return `${others ? `At ${others} the program` : "The program"} stops getting faster at about ${roughly(fastest.processes)} processes, with ${time} each.`;
 }
 
 export function showAnswers(ranking, axis) {

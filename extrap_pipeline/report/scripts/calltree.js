@@ -3,10 +3,11 @@
 export const SEPARATOR = "->";
 
 export class CallTree {
-  constructor({ depth, name }, text) {
+  constructor({ depth, name, brief }, text) {
     this.size = depth.length;
     this.depth = depth;
     this.name = (node) => text(name[node]);
+    this.brief = (node) => text(brief[node]);
     this.parent = new Int32Array(this.size);
     const open = [];
     for (let node = 0; node < this.size; node++) {

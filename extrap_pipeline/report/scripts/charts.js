@@ -59,7 +59,7 @@ export function parameterScale(axis, target, choice = "auto") {
 }
 
 /** Round values for a logarithmic axis, or null where it is so short that even steps read better. */
-function logTicks({ low, high }, binary, most) {
+export function logTicks({ low, high }, binary, most) {
   const base = binary ? 2 : 10;
   const [from, to] = [low, high].map((value) => Math.log(value) / Math.log(base));
   const stride = Math.max(Math.ceil((to - from) / most), 1);
@@ -85,6 +85,7 @@ export function axisLayout(own, title, { pad = 0.04, binary = false, most = 7 } 
     ...(ticks ? { tickvals: ticks, ticktext: ticks.map(label) } : { nticks: most }),
     tickformat: size >= 1e7 || size < 1e-3 ? ".4~e" : ",.6~r",
     tickangle: 0,
+    ticklabelstandoff: 3,
     gridcolor: colour("grid"),
     linecolor: colour("border"),
     showline: true,

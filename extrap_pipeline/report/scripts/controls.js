@@ -48,7 +48,7 @@ function targetControl({ name, values }, axis) {
     slider.value = Math.max(stops.findLastIndex((stop) => stop <= value), 0);
     slider.setAttribute("aria-valuetext", exact(value));
     const last = values.at(-1);
-    const beyond = last > 0 ? `${number(value / last)}× the largest` : "past the largest";
+    const beyond = last > 0 ? `${number(value / last)}× the largest run` : "past the largest";
     fill(reach, value > last ? beyond : value < values[0] ? "below the smallest" : "in measured range");
   };
   return { element: el("span.parameter", el("bdi", `${shortened(name, 24)} =`), field, slider, reach), show };

@@ -8,6 +8,7 @@ import { moved } from "./ranking.js";
 const SYMBOLS = ["circle", "square", "diamond", "triangle-up", "triangle-down", "cross"];
 const STEPS = 60;
 const LOG_FROM_RATIO = 30;
+const LOG_LOG_FROM_RATIO = 4; // beside a logarithmic x axis, on which a power would look exponential
 const BAND_ROOM = { log: 30, linear: 2 }; // how far past the curves a band may stretch the axis
 
 export const onLine = (point, through, axis) => point.every((value, k) => k === axis || value === through[k]);
@@ -27,7 +28,7 @@ function curveOf({ models, row, position, isOld }, through, axis, own) {
   return {
     position,
     isOld,
-    name: (isOld ? "baseline of " : "") + models.name(row),
+    name: (isOld ? "baseline of " : "") + models.brief(row),
     measured: measured.map((one) => ({ ...one, x: one.point[axis] })),
     fitted: measured.length ? pieces.map((piece) => sampled(between(piece.start, piece.end), (x) => piece.at(at(x)))) : [],
     continued: sampled(ahead, (x) => details.formulaValue(row, at(x))),
@@ -38,18 +39,19 @@ function curveOf({ models, row, position, isOld }, through, axis, own) {
 }
 
 /** The scale of the values. It holds all measurements and forecasts, and as much of the bands as leaves them legible. */
-function valueScale(curves, choice) {
+function valueScale(curves, choice, logFromRatio = LOG_FROM_RATIO) {
   const core = curves.flatMap(({ measured, forecast, target }) => [
     ...measured.flatMap(({ values }) => [values[0], values.at(-1)]),
     ...[...forecast, target].map(({ value }) => value),
   ]);
-  const wide = curves.flatMap(({ measured, forecast }) => [
+  const wide = curves.flatMap(({ measured, forecast, fitted = [] }) => [
+    ...fitted.flatMap(({ y }) => y),
     ...measured.flatMap(({ mean, margin }) => [mean - margin, mean + margin]),
     ...forecast.flatMap(({ lower, upper }) => [lower, upper]),
   ]);
   const extent = (values, usable) => values.filter(usable).reduce(([a, b], v) => [Math.min(a, v), Math.max(b, v)], [Infinity, -Infinity]);
   const [least, most] = extent(core, Number.isFinite);
-  const logarithmic = choice === "auto" ? least > 0 && most / least > LOG_FROM_RATIO : choice === "log" && most > 0;
+  const logarithmic = choice === "auto" ? least > 0 && most / least > logFromRatio : choice === "log" && most > 0;
   const usable = (value) => Number.isFinite(value) && (value > 0 || !logarithmic);
   const [[low, high], [lowest, highest]] = [extent(core, usable), extent([...core, ...wide], usable)];
   if (logarithmic) {
@@ -115,7 +117,7 @@ function tintOf({ isOld, position }, series) {
 export function curvesChart(series, through, axis, choices) {
   const own = parameterScale(axis, through[axis], choices.x);
   const curves = series.map((one) => curveOf(one, through, axis, own));
-  const height = valueScale(curves, choices.y);
+  const height = valueScale(curves, choices.y, own.logarithmic ? LOG_LOG_FROM_RATIO : LOG_FROM_RATIO);
   const ends = curves.filter((curve) => !curve.isOld).flatMap(({ measured }) => measured.slice(-1).map(({ x }) => x));
   const last = ends.length ? Math.max(...ends) : own.valueAt(-0.04);
   const { shapes, annotations } = border(own, last);
@@ -129,7 +131,7 @@ export function curvesChart(series, through, axis, choices) {
   }
   const traces = [
     ...curves.flatMap((curve) => lineTraces(curve, tintOf(curve, series), height)),
-    ...curves.flatMap((curve) => markerTraces(curve, tintOf(curve, series))),
+    ...curves.toReversed().flatMap((curve) => markerTraces(curve, tintOf(curve, series))),
   ];
   const yaxis = axisLayout(height, plain(labelled(series[0].models.about), 70), { pad: 0.03 });
   const layout = { xaxis: parameterAxis(own, axis), yaxis, shapes, annotations };
@@ -140,7 +142,7 @@ export function curvesChart(series, through, axis, choices) {
 export function stripChart(series, choices) {
   const curves = series.map(({ models, row, ...one }) => {
     const measured = models.details.measurements(row).map((runs) => ({ ...runs, x: one.position - 0.2 * one.isOld }));
-    return { ...one, name: models.name(row), measured, forecast: [], target: { value: NaN } };
+    return { ...one, name: models.brief(row), measured, forecast: [], target: { value: NaN } };
   });
   const height = valueScale(curves, choices.y);
   const named = curves.filter(({ isOld }) => !isOld);

@@ -43,6 +43,7 @@ class Models {
   }
 
   name = (row) => this.tree.name(this.columns.node[row]);
+  brief = (row) => this.tree.brief(this.columns.node[row]);
   path = (row) => this.tree.path(this.columns.node[row]);
   formula = (row) => this.text(this.columns.formula[row]);
   flags = (row) => this.text(this.columns.flags[row]).split(",").filter(Boolean);

@@ -3,7 +3,7 @@
 import { parameters } from "./data.js";
 import { byId, el, fill } from "./dom.js";
 import { exact, interval, number, pointText, shortened, withUnit } from "./format.js";
-import { callers, datum, formula, marks, nodeName, swatch } from "./parts.js";
+import { badges, callers, datum, flagChips, formula, nodeName, swatch } from "./parts.js";
 
 function prediction(models, row, point, unit) {
   const result = models.predict(row, point);
@@ -37,7 +37,7 @@ function facts(models, row, point) {
     ],
     oldRow >= 0 && ["Baseline", [prediction(models.old, oldRow, point, unit), el("span.note", " from "), formula(models.old.formula(oldRow))]],
     runnerUp && ["Runner-up", formula(runnerUp)],
-    ["Fit", [quality, " ", marks(models, row)]],
+    ["Fit", [quality, " ", badges(models, row), flagChips(models.flags(row), true)]],
   ].filter(Boolean);
 }
 
@@ -45,7 +45,9 @@ export function showDetails(models, nodes, point) {
   const entry = (node, position) => {
     const row = models.rowOf[node];
     const head = el("div.line", swatch(position), el("b", nodeName(models.tree, node)), callers(models.tree, node, 4));
-    if (nodes.length > 1) return el("section.brief", head, prediction(models, row, point, models.about.unit));
+    const oldRow = models.old?.rowOf[node] ?? -1;
+    const before = oldRow >= 0 && el("span.note", `baseline ${number(models.old.predict(oldRow, point).value)}, now `);
+    if (nodes.length > 1) return el("section.brief", head, el("span", before, prediction(models, row, point, models.about.unit)));
     return el("section", head, el("dl", facts(models, row, point).map(([term, what]) => [el("dt", term), el("dd", what)])));
   };
   fill(byId("details"), nodes.map(entry));

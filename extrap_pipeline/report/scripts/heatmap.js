@@ -1,6 +1,6 @@
 // One call path over two parameters: the forecast as colour, under the measured means in the same colours.
 
-import { colour, parameterAxis, parameterScale, plain, scale } from "./charts.js";
+import { colour, logTicks, parameterAxis, parameterScale, plain, scale } from "./charts.js";
 import { parameters } from "./data.js";
 import { exact, labelled, number } from "./format.js";
 import { moved } from "./ranking.js";
@@ -52,14 +52,14 @@ export function heatMap({ models, row }, through, axes, choices) {
   const star = { symbol: "star", size: 15, color: "#ffffff", line: { color: "#000000", width: 1 } };
   const target = markers("target", [through], star, `target: ${number(models.predict(row, through).value)}`);
   const [[x0, x1], [y0, y1]] = axes.map((axis) => [parameters[axis].values[0], parameters[axis].values.at(-1)]);
-  const ticks = shade.steps(4);
+  const ticks = (shade.logarithmic && logTicks(shade, false, 9)) || shade.steps(4).map((tick) => Number(tick.toPrecision(3)));
   const title = { text: plain(labelled(models.about)), side: "right", font: { size: 12, color: colour("text") } };
   const colorbar = { title, thickness: 12, outlinewidth: 0, tickvals: ticks.map(shade.place), ticktext: ticks.map((tick) => number(tick)) };
   const layout = {
     xaxis: { ...parameterAxis(scales[0], axes[0], { pad: PAD }), showgrid: false, ticks: "outside" },
     yaxis: { ...parameterAxis(scales[1], axes[1], { pad: PAD }), showgrid: false, ticks: "outside" },
     coloraxis: { colorscale: "Viridis", cmin: shade.place(low), cmax: shade.place(high), colorbar },
-    shapes: [{ type: "rect", x0, x1, y0, y1, layer: "between", line: { color: "#ffffff", width: 1, dash: "dot" } }],
+    shapes: [{ type: "rect", x0, x1, y0, y1, line: { color: "#ffffff", width: 1, dash: "dot" } }],
   };
   return { traces: [map, target, means], layout, logX: scales[0].logarithmic, logY: scales[1].logarithmic, isMeasured: true };
 }

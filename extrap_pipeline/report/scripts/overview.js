@@ -1,19 +1,20 @@
 // The first screen: the answers, the top of the ranking, and the chart of shares.
 
-import { fastestScale, plotLink, showAnswers } from "./answers.js";
+import { doubts, fastestScale, plotLink, showAnswers } from "./answers.js";
 import { largestRun, parameters } from "./data.js";
 import { byId, el, fill } from "./dom.js";
 import { counted, interval, labelled, pointText } from "./format.js";
-import { callers, datum, growthChip, marks, shareBar, swatch } from "./parts.js";
+import { badges, callers, datum, flagChips, growthChip, growthTitle, shareBar, swatch } from "./parts.js";
 import { chartedRows, showShares } from "./shares.js";
 import { state, update } from "./state.js";
 
-const MOST_ROWS = 15;
+const [HEAD_HEIGHT, ROW_HEIGHT] = [22, 39]; // as in overview.css
+const FEWEST_ROWS = 4;
 
 function rankingRow(ranking, row, charted) {
   const { models } = ranking;
   const node = models.columns.node[row];
-  const isOpen = ranking.rivals(row) > 0;
+  const isOpen = parameters.length > 0 && ranking.rivals(row) > 0;
   const title = isOpen ? "The intervals cannot separate this place from another" : undefined;
   const band = charted.indexOf(row);
   return el(
@@ -21,8 +22,8 @@ function rankingRow(ranking, row, charted) {
     el("td.place", { title }, isOpen && "~", ranking.order.indexOf(row) + 1),
     el(
       "td.subject",
-      el("div.line", charted.length > 0 && swatch(band < 0 ? "rest" : band), plotLink(models, row)),
-      el("div.line.second", marks(models, row), callers(models.tree, node)),
+      el("div.line", swatch(band < 0 ? "rest" : band), plotLink(models, row)),
+      el("div.line.second", callers(models.tree, node), badges(models, row), flagChips(doubts(models, row))),
     ),
     el("td", parameters.length > 0 && growthChip(models, row, state.axis)),
     el("td.number.now", datum(models.columns.measured[row])),
@@ -42,24 +43,32 @@ function totalRow({ models: { about }, total }) {
   return about.addsUp && el("tfoot", el("tr", el("td"), subject, el("td"), now, predictionCell(total), el("td")));
 }
 
-export async function showOverview(ranking) {
-  const { models, point } = ranking;
-  const charted = chartedRows(ranking);
-  const rows = new Set([...ranking.order.subarray(0, MOST_ROWS), ...charted]);
-  showAnswers(ranking, state.axis);
-  fill(byId("ranking-title"), `Ranking by ${labelled(models.about)}`, point.length > 0 && ` at ${pointText(parameters, point)}`);
+function headRow(axis) {
   const now = el("th.number", { title: `Measured in the largest run: ${pointText(parameters, largestRun)}` }, "Now");
-  const growth = el("th", parameters.length > 0 && "Growth");
-  fill(
-    byId("ranking"),
-    el("thead", el("tr", el("th.place", "#"), el("th", "Call path"), growth, now, el("th.number", "Predicted"), el("th.number", "Share"))),
-    el("tbody", [...rows].map((row) => rankingRow(ranking, row, charted))),
-    totalRow(ranking),
-  );
+  const numbers = [now, el("th.number.predicted", "Predicted"), el("th.number", "Share")];
+  return el("thead", el("tr", el("th.place", "#"), el("th", "Call path"), el("th", growthTitle(axis)), numbers));
+}
+
+function showNote(models) {
   const onclick = () => update({ view: "tree", layout: "flat", sort: "predicted", order: "usual", search: "" });
   const everything = el("button.link", { onclick }, `All ${counted(models.count, "call path")} ›`);
-  const legend = parameters.length > 0 && `Now is the largest run. Ranges are 95% intervals; ~ marks places where they overlap.`;
-  fill(byId("ranking-note"), el("span", fastestScale(models) ?? legend), everything);
-  byId("shares-card").hidden = !parameters.length;
-  if (parameters.length) await showShares(ranking, state.axis);
+  const legend = parameters.length > 0 && "Now is the largest run. Ranges are 95% intervals; ~ marks overlapping ones.";
+  fill(byId("ranking-note"), el("span", el("div.fastest", fastestScale(models)), legend), everything);
+}
+
+export async function showOverview(ranking) {
+  const { models, point } = ranking;
+  byId("overview").classList.toggle("one-point", !point.length);
+  showAnswers(ranking, state.axis);
+  showNote(models);
+  fill(byId("ranking-title"), `Ranking by ${labelled(models.about)}`, point.length > 0 && ` at ${pointText(parameters, point)}`);
+
+  const room = Math.floor((byId("ranking").parentElement.clientHeight - HEAD_HEIGHT) / ROW_HEIGHT) - models.about.addsUp;
+  const count = Math.max(room, FEWEST_ROWS);
+  const charted = chartedRows(ranking, count);
+  const top = Array.from(ranking.order.subarray(0, count));
+  const rows = charted.every((row) => top.includes(row)) ? top : [...top.slice(0, -1), charted.at(-1)];
+  const body = el("tbody", rows.map((row) => rankingRow(ranking, row, charted)));
+  fill(byId("ranking"), headRow(state.axis), body, totalRow(ranking));
+  if (point.length) await showShares(ranking, charted, state.axis);
 }

@@ -6,16 +6,14 @@ import { exponent, number, percent, shortened } from "./format.js";
 
 const POWER = /\^(?:\((-?\d+\/\d+)\)|(-?[\d.]+))/;
 const LONGEST_TITLE = 2000;
-const meanings = new Map(
-  Array.from(byId("flag-meanings").querySelectorAll("dt"), (term) => [term.textContent, term.nextSibling.textContent]),
-);
+const flagTerms = new Map(Array.from(byId("flag-meanings").querySelectorAll("dt"), (term) => [term.dataset.flag, term]));
 
 /** A rounded number that carries its exact value. */
 export const datum = (value, format = number) => el("data", { value }, format(value));
 
 /** A formula as the store writes it, set with raised exponents. */
 export function formula(text) {
-  const pieces = shortened(text, 600).replaceAll(" * ", "\u2009·\u2009").replaceAll("log2(", "log₂(").split(POWER);
+  const pieces = shortened(text, 600).replaceAll(" * ", "\u202f·\u202f").replaceAll("log2(", "log₂(").split(POWER);
   const set = pieces.map((piece, k) => piece && (k % 3 ? el("sup", piece) : piece.replaceAll(" - ", " − ")));
   return el("span.formula", { title: shortened(text, LONGEST_TITLE) }, set);
 }
@@ -40,23 +38,29 @@ export function growthChip(models, row, axis) {
   return el(`span.growth.${kind}`, { title: `Growth in ${shortened(whole)}: ${kind}` }, factors);
 }
 
-/** A row's flags and findings. */
-export function marks(models, row) {
-  return [
-    models.badges(row).map((badge) => el("span.badge", { "data-kind": badge }, badge)),
-    models.flags(row).map((flag) => el("span.flag", { title: meanings.get(flag) }, flag)),
-  ];
+export function growthTitle(axis) {
+  return parameters.length > 1 ? `Growth in ${shortened(parameters[axis].name, 8)}` : "Growth".repeat(parameters.length);
 }
 
-/** A node's name, which shows the whole call path when pointed at. */
-export function nodeName(tree, node) {
-  return el("bdi.name", { title: shortened(tree.path(node), LONGEST_TITLE) }, shortened(tree.name(node)));
+export const badges = (models, row) => models.badges(row).map((kind) => el("span.badge", { "data-kind": kind }, kind));
+
+/** Some flags, in full or in their short forms. */
+export function flagChips(flags, inFull = false) {
+  return flags.map((flag) => {
+    const term = flagTerms.get(flag);
+    return el("span.flag", { title: term?.nextSibling.textContent }, inFull || !term ? flag : term.textContent);
+  });
+}
+
+/** A node's name, in full or brief, which shows the whole call path when pointed at. */
+export function nodeName(tree, node, text = tree.name(node)) {
+  return el("bdi.name", { title: shortened(tree.path(node), LONGEST_TITLE) }, shortened(text));
 }
 
 /** The nearest callers of a node, which tell it from others of its name. */
 export function callers(tree, node, most = 2) {
   const chain = tree.callers(node).reverse();
-  const names = chain.slice(0, most).map((above) => shortened(tree.name(above), 60));
+  const names = chain.slice(0, most).map((above) => shortened(tree.brief(above), 60));
   return chain.length > 0 && el("bdi.callers", `in ${names.join(" ‹ ")}${chain.length > most ? " ‹ …" : ""}`);
 }
 

@@ -53,14 +53,14 @@ function showSlice(through, shownAxes) {
 
 function key(isMap, series) {
   const entry = (kind, text) => el("span", el(`i.${kind}`), text);
-  if (isMap) return [entry("mean", "measured mean"), entry("target", "target"), el("span", "Colour is the forecast; outside the dotted box it is extrapolated.")];
+  if (isMap) return [el("span", "Colour: forecast"), entry("old", "measured mean"), entry("range", "measured range"), entry("target", "target")];
   const drawn = (meta) => chart.traces.some((trace) => trace.meta === meta && trace.x.length > 0);
   return [
     !chart.isMeasured && el("span.alarm", "No run lies on this line."),
     drawn("repetitions") && entry("repetition", "run"),
     drawn("means") && entry("mean", drawn("repetitions") ? "mean, 95%" : "run"),
-    drawn("formula") && entry("fitted", "formula"),
-    drawn("forecast") && [entry("continued", "continued"), entry("forecast", "forecast, 95%")],
+    (drawn("formula") || drawn("continued")) && entry("fitted", "formula"),
+    drawn("forecast") && entry("forecast", "forecast, 95%"),
     drawn("target") && entry("target", "target"),
     series.some(({ isOld }) => isOld) && entry("old", "baseline"),
   ];

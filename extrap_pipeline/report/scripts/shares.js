@@ -7,13 +7,14 @@ import { number, percent, pointText, shortened } from "./format.js";
 import { moved, totalAt } from "./ranking.js";
 
 const MOST_BANDS = 6;
+const [LONGEST_LABEL, LETTER_WIDTH, LABEL_HEIGHT] = [26, 6.3, 15];
 const FORECASTS_PER_CHART = 400_000;
 const LINE_STYLES = ["solid", "dash", "dot", "dashdot", "longdash", "longdashdot"];
 
 /** The rows in the chart: the top of the ranking, and today's leader. */
-export function chartedRows(ranking) {
-  const rows = Array.from(ranking.order.subarray(0, MOST_BANDS));
-  if (!rows.includes(ranking.leaderNow)) rows[MOST_BANDS - 1] = ranking.leaderNow;
+export function chartedRows(ranking, most) {
+  const rows = Array.from(ranking.order.subarray(0, Math.min(most, MOST_BANDS)));
+  if (!rows.includes(ranking.leaderNow)) rows[rows.length - 1] = ranking.leaderNow;
   return parameters.length ? rows : [];
 }
 
@@ -27,20 +28,21 @@ function samples(own, models) {
   return [...values, own.high];
 }
 
-/** A name inside its band, at the end where the band is thicker, if there is room. */
-function bandLabel(band, position, bands, own, element) {
-  const inset = Math.floor(band.y.length / 5);
-  const ends = [0, band.y.length - 1].map((at, side) => {
-    const span = side ? [at - inset, at] : [at, at + inset];
-    const floors = span.map((k) => bands.slice(0, position).reduce((sum, { y }) => sum + y[k], 0));
-    const [floor, ceiling] = [Math.max(...floors), Math.min(...span.map((k, end) => floors[end] + band.y[k]))];
-    return { side, room: ceiling - floor, middle: (floor + ceiling) / 2 };
-  });
-  const { side, room, middle } = ends[ends[1].room >= 0.8 * ends[0].room ? 1 : 0];
-  if (!(room * (element.clientHeight - 62) >= 15)) return [];
-  const place = { x: own.place(side ? own.high : own.low), xanchor: side ? "right" : "left", xshift: side ? -4 : 4 };
+/** A name inside its band, where the band has the most room for it, if it has enough. */
+function bandLabel(bands, position, x, own, element) {
+  const { label, y } = bands[position];
+  const floors = x.map((_, k) => bands.slice(0, position).reduce((sum, band) => sum + band.y[k], 0));
+  const places = x.map(own.fraction);
+  const half = (LETTER_WIDTH * Math.min(label.length, LONGEST_LABEL) + 16) / (element.clientWidth - 100) / 2;
+  let best = { room: LABEL_HEIGHT / (element.clientHeight - 70) };
+  for (const centre of scale(1 - half, half, false).steps(24)) {
+    const under = [...x.keys()].filter((k) => (places[k + 1] ?? 1) > centre - half && (places[k - 1] ?? 0) < centre + half);
+    const [floor, ceiling] = [Math.max(...under.map((k) => floors[k])), Math.min(...under.map((k) => floors[k] + y[k]))];
+    if (ceiling - floor > 1.01 * best.room) best = { room: ceiling - floor, y: (floor + ceiling) / 2, centre };
+  }
+  if (best.centre === undefined) return [];
   const look = { font: { size: 11, color: colour("text") }, bgcolor: colour("label"), borderpad: 1, showarrow: false };
-  return [{ ...place, ...look, y: middle, text: plain(band.label, 26) }];
+  return [{ ...look, x: own.place(own.valueAt(best.centre)), y: best.y, text: plain(label, LONGEST_LABEL) }];
 }
 
 function trace(band, position, x, stacked, format) {
@@ -52,7 +54,7 @@ function trace(band, position, x, stacked, format) {
   return { type: "scatter", mode: "lines", x, y: band.y, hovertext, hoverinfo: "text", ...look };
 }
 
-export async function showShares(ranking, axis) {
+export async function showShares(ranking, rows, axis) {
   const { models, point } = ranking;
   const element = byId("shares");
   const own = parameterScale(axis, point[axis]);
@@ -60,8 +62,8 @@ export async function showShares(ranking, axis) {
   const points = x.map((value) => moved(point, axis, value));
   const totals = points.map((one) => totalAt(models, one));
   const relative = totals.some((total) => total > 0) && !totals.some((total) => total < 0);
-  const bands = chartedRows(ranking).map((row) => ({
-    label: `${ranking.order.indexOf(row) + 1}  ${models.name(row)}`,
+  const bands = rows.map((row) => ({
+    label: `${ranking.order.indexOf(row) + 1}  ${models.brief(row)}`,
     y: points.map((one, k) => models.predict(row, one).value / (relative ? totals[k] || Infinity : 1)),
   }));
   const values = bands.flatMap(({ y }) => y).filter(Number.isFinite);
@@ -83,6 +85,6 @@ export async function showShares(ranking, axis) {
     },
     margin: { l: 44, r: 28, t: 20, b: 42 },
     shapes,
-    annotations: [...annotations, ...(stacked ? bands.flatMap((band, k) => bandLabel(band, k, bands, own, element)) : [])],
+    annotations: [...annotations, ...(stacked ? bands.flatMap((_, k) => bandLabel(bands, k, x, own, element)) : [])],
   });
 }

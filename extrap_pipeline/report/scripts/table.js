@@ -4,10 +4,11 @@ import { parameters } from "./data.js";
 import { byId, el, fill, press } from "./dom.js";
 import { counted, exact, percent, shortened } from "./format.js";
 import { Listing } from "./listing.js";
-import { callers, datum, formula, growthChip, marks, nodeName, shareBar, swatch } from "./parts.js";
+import { badges, callers, datum, flagChips, formula, growthChip, growthTitle, nodeName, shareBar, swatch } from "./parts.js";
 import { MOST_SELECTED, state, update } from "./state.js";
 
-const ROW_HEIGHT = 42;
+const ROW_HEIGHT = 46;
+const INDENT = 12;
 const SPARE_ROWS = 4;
 const DEEPEST_INDENT = 12;
 const ALL_OPEN_UP_TO = 60;
@@ -37,29 +38,38 @@ function choose(node, adding) {
   update({ select });
 }
 
-function rowElement(node, position) {
+/** A row's two lines: its name and numbers, and below them its formula and flags. */
+function cellsOf(node, depth, expanded, series) {
   const { models, tree, ranking, isFlat } = listing;
-  const [row, depth, series] = [models.rowOf[node], isFlat ? 0 : tree.depth[node], selected.indexOf(node)];
-  const expanded = listing.hasChildren(node) ? isOpen(node) : undefined;
-  const branchShare = isFlat ? undefined : listing.branch[node] / ranking.total.value;
+  const row = models.rowOf[node];
+  const style = `margin-left: ${Math.min(depth, DEEPEST_INDENT) * INDENT}px`;
   const subject = el(
-    "div.subject",
-    { style: `padding-left: ${Math.min(depth, DEEPEST_INDENT) * 12}px` },
+    "div.subject.line",
+    { style },
     !isFlat && el("span.twisty", expanded !== undefined && (expanded ? "▾" : "▸")),
     el("span.box", { title: "Add to the plot, or take out" }, series >= 0 && swatch(series)),
-    el(
-      "div.texts",
-      el("div.line", depth > DEEPEST_INDENT && el("span.note", { title: "Depth" }, depth), nodeName(tree, node), isFlat && callers(tree, node, 1)),
-      el("div.line.second", row < 0 ? "no model here" : [formula(models.formula(row)), marks(models, row)]),
-    ),
+    depth > DEEPEST_INDENT && el("span.note", { title: "Depth" }, depth),
+    nodeName(tree, node),
+    isFlat && callers(tree, node, 1),
   );
+  if (row < 0) return [subject, el("div.line.second", { style }, "a caller without a model in this report")];
+  const branchShare = isFlat ? undefined : listing.branch[node] / ranking.total.value;
   const title = expanded !== undefined && branchShare ? `${percent(branchShare)} with its callees` : undefined;
-  const cells = row >= 0 && [
+  const marks = el("span.marks", badges(models, row), flagChips(models.flags(row)));
+  return [
+    subject,
     el("div", parameters.length > 0 && growthChip(models, row, state.axis)),
     el("div.number.now", datum(models.columns.measured[row])),
     el("div.number.predicted", el("b", datum(ranking.value[row]))),
-    el("div.number", { title }, shareBar(ranking.share(row), branchShare)),
+    el("div.number.part", { title }, shareBar(ranking.share(row), branchShare)),
+    el("div.line.second", { style }, formula(models.formula(row)), marks),
   ];
+}
+
+function rowElement(node, position) {
+  const [row, series] = [listing.models.rowOf[node], selected.indexOf(node)];
+  const depth = listing.isFlat ? 0 : listing.tree.depth[node];
+  const expanded = listing.hasChildren(node) ? isOpen(node) : undefined;
   const kinds = [node === cursor && ".cursor", (row < 0 || listing.found?.[node] === 0) && ".context"].filter(Boolean);
   const attributes = {
     id: `node-${node}`,
@@ -73,7 +83,7 @@ function rowElement(node, position) {
       else choose(node, event.ctrlKey || event.metaKey || event.shiftKey || Boolean(event.target.closest(".box")));
     },
   };
-  return el(`div.row${kinds.join("")}`, attributes, subject, cells);
+  return el(`div.row${kinds.join("")}`, attributes, cellsOf(node, depth, expanded, series));
 }
 
 function drawRows() {
@@ -153,13 +163,14 @@ function showHead() {
   if (byId("search").value !== state.search) byId("search").value = state.search;
   const leftOut = models.about.leftOut > 0 && `; ${exact(models.about.leftOut)} minor ones left out`;
   fill(byId("row-count"), found && `${exact(matches.length)} of `, counted(models.count, "call path"), leftOut);
+  viewport.classList.toggle("flat", isFlat);
   press("as-tree", !isFlat);
   press("as-list", isFlat);
   for (const button of byId("columns").children) {
     const { sort } = button.dataset;
     const falls = (state.order === "usual") !== (sort === "name");
     button.dataset.sorted = isFlat && sort === state.sort ? (falls ? "descending" : "ascending") : "";
-    if (sort === "growth") fill(button, parameters.length > 0 && "Growth", parameters.length > 1 && ` in ${shortened(parameters[state.axis].name, 24)}`);
+    if (sort === "growth") fill(button, growthTitle(state.axis));
   }
 }
 

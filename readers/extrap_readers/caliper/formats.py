@@ -100,7 +100,7 @@ def parse_json_split(text: str, path: Path) -> Records:
         row = {title: cell for title, cell in zip(titles, cells, strict=False) if cell is not None}
         if len(cells) != len(titles) or not all(_is_index(row[key], len(paths)) for key in references if key in row):
             raise InputError(path, f'Row {number} of "data" does not fit the columns or the nodes', COPY_AGAIN)
-        rows.append(row | {key: paths[row[key]] for key in references if key in row})
+        rows.append(row | {key: paths[int(row[key])] for key in references if key in row})
     attributes = [
         Attribute(title, str(kind.get("attribute.alias", "")), str(kind.get("attribute.unit", "")))
         for title, kind in zip(titles, kinds, strict=True)
@@ -114,9 +114,9 @@ def _node_paths(nodes: list[dict[str, Any]], path: Path) -> list[list[str]]:
     paths: list[list[str]] = []
     for number, node in enumerate(nodes):
         parent = node.get("parent")
-        if "label" not in node or not (parent is None or _is_index(parent, number)):
+        if node.get("label") is None or not (parent is None or _is_index(parent, number)):
             raise InputError(path, f'Entry {number} of "nodes" lacks a label, or a parent before it', COPY_AGAIN)
-        paths.append([*([] if parent is None else paths[parent]), str(node["label"])])
+        paths.append([*([] if parent is None else paths[int(parent)]), str(node["label"])])
         if len(paths[-1]) > MAX_NESTING:
             cause = f"Its regions are nested more than {MAX_NESTING:,} levels deep, which is the limit"
             raise InputError(path, cause, "Do not annotate recursive functions.")
@@ -128,4 +128,4 @@ def _all_are(items: Any, kind: type) -> bool:
 
 
 def _is_index(value: object, count: int) -> bool:
-    return type(value) is int and 0 <= value < count
+    return isinstance(value, int | float) and 0 <= value < count and value % 1 == 0

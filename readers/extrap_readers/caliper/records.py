@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -71,16 +72,17 @@ def build_profile(records: Records, path: Path) -> Profile:
 
 
 def _numbers(rows: Sequence[Mapping[str, Any]], places: Sequence[str], name: str, path: Path) -> Floats:
-    """One attribute of each row, or NaN."""
-    numbers = np.full(len(rows), np.nan)
+    """One attribute of each row, NaN where absent. A recorded NaN becomes infinity, or it would count as 0."""
+    numbers = [math.nan] * len(rows)
     for k, row in enumerate(rows):
         if (value := row.get(name)) is not None:
             try:
-                numbers[k] = float(value[-1] if isinstance(value, list) else value)
+                number = float(value[-1] if isinstance(value, list) else value)
             except (ValueError, TypeError, OverflowError, IndexError):
                 cause = f"{places[k]} has {str(value)[:40]!r} for {name}, which is not a number"
                 raise InputError(path, cause, COPY_AGAIN) from None
-    return numbers
+            numbers[k] = math.inf if math.isnan(number) else number
+    return np.array(numbers)
 
 
 def _tree(rows: Sequence[Mapping[str, Any]]) -> tuple[CallTree, Indices]:
@@ -88,13 +90,17 @@ def _tree(rows: Sequence[Mapping[str, Any]]) -> tuple[CallTree, Indices]:
     key = "path" if any("path" in row for row in rows) else _SAMPLED_PATH
     leaves = _LEAVES if key == "path" or not any(key in row for row in rows) else ()
     nodes: dict[tuple[int, str], int] = {}
+    parts = [part for part in (key, *leaves) if any(part in row for row in rows)]
+    known: dict[tuple[int, ...], int] = {}  # the rows of all ranks share the very same lists of names
     node_of_row = []
     for row in rows:
-        node = -1
-        nested = [row[part] if isinstance(row[part], list) else [row[part]] for part in (key, *leaves) if part in row]
-        for name in [name for names in nested for name in names] or [OUTSIDE]:
-            node = nodes.setdefault((node, str(name) or "(unnamed)"), len(nodes))
-        node_of_row.append(node)
+        found = [row[part] for part in parts if part in row]
+        if (identity := tuple(map(id, found))) not in known:
+            node = -1
+            for name in [name for one in found for name in (one if isinstance(one, list) else [one])] or [OUTSIDE]:
+                node = nodes.setdefault((node, str(name) or "(unnamed)"), len(nodes))
+            known[identity] = node
+        node_of_row.append(known[identity])
     return call_tree([name for _, name in nodes], [parent for parent, _ in nodes]), np.array(node_of_row)
 
 
@@ -110,8 +116,9 @@ def _locations(
         raise InputError(path, f"{places[int(odd.argmax())]} has an impossible {RANK}", COPY_AGAIN)
     # What was recorded before MPI or OpenMP had started belongs to the first rank or thread of the file.
     ids = np.where(np.isnan(ids), np.nan_to_num(np.fmin.reduce(ids)), ids)
-    distinct, columns = np.unique(ids, axis=0, return_inverse=True)
-    return locations(distinct[:, 0].tolist()), columns.reshape(-1)
+    threads = np.unique(ids[:, 1], return_inverse=True)[1]
+    distinct, columns = np.unique(ids[:, 0].astype(np.int64) * len(rows) + threads, return_inverse=True)
+    return locations((distinct // len(rows)).tolist()), columns
 
 
 def _count_idle_ranks(columns: dict[Attribute, Floats], metadata: Mapping[str, str]) -> None:

@@ -34,6 +34,8 @@ class HPCToolkitReader:
             start = read_bytes(path / name, HEAD_BYTES)
             if start.startswith(_MAGIC) or _is_experiment(start):
                 return Match.CONTENT
+            if not start:
+                return Match.NAME
         if {"meta.db", "profile.db"} <= names or any(name.endswith(".metric-db") for name in names):
             return Match.NAME
         if any(name.endswith(".hpcrun") for name in names):

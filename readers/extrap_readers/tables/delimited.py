@@ -58,20 +58,20 @@ def read_delimited(path: Path, options: ReadOptions) -> Sheet:
     parse = partial(_parse, separator=separator, mark=mark or ".")
     typed = [pa.float64() if is_numeric else _TEXT for is_numeric in numeric]
 
-    table = None
-    if mark and not layout.is_aligned and not _needs_mending(data, start, separator):
-        table = parse(data, start, typed)
-    if table is None:
+    is_tidy = mark and not layout.is_aligned and not _needs_mending(data, start, separator)
+    if is_tidy and (table := parse(data, start, typed)) is not None:
+        text = partial(read_utf8, path)  # Only a message needs the text again, so it is not kept.
+    else:
         data, start = _mended(data[start:], layout, width, notes), 0
-        table = parse(data, start, typed) if mark else None
+        table, text = parse(data, start, typed) if mark else None, partial(bytes, data)
     if table is None:
         table = parse(data, start, [pa.string() if is_numeric else _TEXT for is_numeric in numeric])
-    rows = partial(_numbered_rows, data, start, header.last_line, separator)
     if table is None:
-        raise _misfit(path, rows(), layout, width)
+        raise _misfit(path, _numbered_rows(data, start, header.last_line, separator), layout, width)
 
     def place(row: int) -> str:
-        return next((f"line {line}" for line, _ in islice(rows(), row, None)), f"row {row + 1}")
+        rows = _numbered_rows(text(), start, header.last_line, separator)
+        return next((f"line {line}" for line, _ in islice(rows, row, None)), f"row {row + 1}")
 
     return Sheet(path, names, table.columns, place, notes, uses_semicolons=separator == ";")
 

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import math
 
 import pytest
 from caliperreader import read_caliper_contents
@@ -126,6 +127,24 @@ def test_json_split_has_ranks_as_locations_and_time_in_seconds(tmp_path, content
 )
 def test_what_a_name_says(name, inclusive, combine):
     assert (Attribute(name).is_metric, Attribute(name).inclusive, Attribute(name).combine) == (True, inclusive, combine)
+
+
+def test_a_recorded_nan_does_not_count_as_zero(tmp_path):
+    times = column(reduced(READER, saved(tmp_path, json_split(scale=1).replace("[6, 0, 1]", "[NaN, 0, 1]"))), "time")
+    assert times["main"] == 2
+    assert not math.isfinite(times["main->f"])
+
+
+def test_gpu_kernels_are_call_paths_and_threads_are_locations(tmp_path):
+    document = json.loads(json_split("time", 1))
+    document["nodes"].append({"label": "saxpy"})
+    document["columns"] += ["cupti.kernel.name", "omp.thread.id"]
+    document["column_metadata"] += [{"is_value": False}, {"is_value": True}]
+    for row, more in zip(document["data"], ([None, None], [None, 0], [2, 0], [None, 1]), strict=True):
+        row += more
+    file = saved(tmp_path, json.dumps(document))
+    assert column(reduced(READER, file), "time", "sum") == {"main": 4, "main->f": 6, "main->f->saxpy": 2}
+    assert list(READER.read(file, ReadOptions()).locations.ranks) == [0, 0, 1]
 
 
 def test_a_table_that_pandas_split_is_not_claimed(tmp_path):

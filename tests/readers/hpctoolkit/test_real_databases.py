@@ -100,7 +100,9 @@ def test_the_xml_database_equals_hatchets_reading(corpus):
     named = [row for row in expected if row["type"] == "PF" and "<unknown" not in row["name"]]
     assert len(named) > 40
     for row in named:
-        assert by_name[row["name"].rpartition(":")[2]][int(row["rank"])] == pytest.approx(float(row["time (inc)"]) / 1e6)
+        assert by_name[row["name"].rpartition(":")[2]][int(row["rank"])] == pytest.approx(
+            float(row["time (inc)"]) / 1e6
+        )
 
 
 def test_the_xml_alone_gives_the_sums_of_the_metric_db_files(corpus, tmp_path):

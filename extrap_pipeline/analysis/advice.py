@@ -1,0 +1,209 @@
+"""What to measure next: where repetitions are lacking, and which run narrows the predictions most for its cost.
+
+The logarithm of each top call path is linearized around its formula. The unknowns are the formula's coefficients and
+exponents, growth that has not shown yet, and bends that the formula misses. The runs so far give their covariance. One
+more run at x then lowers the variance at the target t by `cov(x, t)^2 / (var(x) + noise)`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from ..config import PROCESS_NAMES, Names
+from ..errors import UsageError
+from ..profile import Floats
+from ..store.columns import finite
+from ..store.measurements import PARAMETER_PREFIX
+from ..store.models import StoredModels
+from . import totals
+from .answer import Answer
+from .likelihood import Data
+from .observations import Observed, observe
+from .prediction import as_points, describe, forecast_at
+from .regression import TINY
+from .units import seconds_per
+
+TOP = 10
+"""So many of the largest call paths at the target are advised on."""
+WANTED_ERROR = 0.025
+"""A point needs repetitions until the standard error of its mean is below this share."""
+FEWEST_REPETITIONS, MOST_REPETITIONS = 3, 10
+WORTHWHILE = 0.03
+"""A run that narrows the predictions by less is listed after those that do more, however cheap it is."""
+_STEPS = 4  # past the largest value of each parameter
+_MOST_NEW = 500
+_KNOTS = 12
+_EXPONENT_SPREAD, _HIDDEN_SHARE, _LEAST_BEND = 0.3, 0.03, 0.02
+_ASSUMED_NOISE, _LEAST_NOISE = 0.03, 0.003
+
+
+@dataclass(frozen=True)
+class _Costs:
+    """What one run costs at some points, and at the measured ones together."""
+
+    each: Floats
+    spent: float
+    in_core_hours: bool  # otherwise the largest run costs 1
+
+
+def advise(
+    models: StoredModels, point: Mapping[str, float], callpath: Names = None, budget: float | None = None
+) -> Answer:
+    """One row for each measured point and each new one, with the best run for its cost first. `models` are one metric."""
+    if not models.info.parameters:
+        raise UsageError("All runs are at one point. Measure five scales or more first, each three times.")
+    if budget is not None and not budget > 0:
+        raise UsageError(f"--budget takes a positive number of core hours, but got {budget:g}.")
+    chosen = models.selected(callpath)
+    size = np.abs(forecast_at(chosen, as_points(point)).prediction[:, 0])
+    rows = np.argsort(-size, kind="stable")[:TOP]
+    top, shares = chosen.take(rows), (size[rows] + TINY) / (size[rows] + TINY).sum()
+    observed = observe(top)
+    data = Data.of(top, observed)
+    points = np.vstack([data.points, new_points(data.points, as_points(point)[0])])
+    runs = np.pad(observed.count.max(axis=0), (0, len(points) - len(data.points)))
+    costs = _costs(models, points, runs)
+    if budget is not None and not costs.in_core_hours:
+        raise UsageError(f"--budget is in core hours, but {models.metrics[0]} is not a time. Choose another --metric.")
+    now, then = _errors(top, data, observed, points, as_points(point))
+    narrowing = 1 - shares @ then / (shares @ now)
+    value = narrowing / costs.each
+    affordable = costs.each <= (np.inf if budget is None else budget)
+    noise, more, noisiest = _repetitions(observed, shares, len(points))
+    columns = {
+        "action": pa.array(["new point", "repeat"]).take((runs > 0) * 1),
+        **{PARAMETER_PREFIX + name: points[:, k] for k, name in enumerate(models.info.parameters)},
+        "narrowing": narrowing,
+        "cost": finite(costs.each),
+        "narrowing_per_cost": finite(value),
+        "affordable": affordable,
+        "repetitions": runs.astype(np.int64),
+        "more_repetitions": more.astype(np.int64),
+        "noise": finite(noise),
+        "noisiest": top.callpaths.take(pa.array(noisiest.astype(np.int64), mask=np.isnan(noise))),
+    }
+    worthwhile = narrowing >= min(WORTHWHILE, narrowing[affordable].max(initial=0) / 2)
+    table = pa.table(columns).take(np.lexsort((-value, ~worthwhile, ~affordable)))
+    facts = {
+        **describe(models),
+        "at": dict(point),
+        "callpaths": top.callpaths.to_pylist(),
+        "cost_unit": "core hours" if costs.in_core_hours else "largest runs",
+        "spent": costs.spent,
+        "budget": budget,
+    }
+    return Answer(table.add_column(0, "rank", pa.array(np.arange(1, len(table) + 1))), facts)
+
+
+def new_points(measured: Floats, target: Floats) -> Floats:
+    """Points worth considering: the measured ones with one parameter changed, and the steps towards the target."""
+    axes = [np.unique(column) for column in measured.T]
+    further = [_next_values(values, goal) for values, goal in zip(axes, target, strict=True)]
+    tops = [np.r_[values[-1], more] for values, more in zip(axes, further, strict=True)]
+    found = [np.array([[top[min(step, len(top) - 1)] for top in tops] for step in range(_STEPS + 1)])]
+    for k, values in enumerate(map(np.concatenate, zip(axes, further, strict=True))):
+        lines = np.unique(np.where(np.arange(len(axes)) == k, 0, measured), axis=0)[-_MOST_NEW:]
+        found += [np.where(np.arange(len(axes)) == k, value, lines) for value in values[-4 * _STEPS :]]
+    known = set(map(tuple, measured.tolist()))
+    points = np.unique(np.vstack(found), axis=0)
+    points = points[[tuple(point) not in known for point in points.tolist()]]
+    distance = np.abs(np.arcsinh(points) - np.arcsinh(target)).sum(axis=1)
+    return points[np.sort(np.argsort(distance)[:_MOST_NEW])]
+
+
+def _next_values(values: Floats, goal: float) -> Floats:
+    """Continue a parameter's values up to the goal: as cubes, as squares, in equal steps, or by their last ratio."""
+    steps = np.arange(1, _STEPS + 1)
+    for power in (3, 2, 1):
+        roots = np.abs(values) ** (1 / power) if power > 1 else values
+        whole = power == 1 or np.allclose(roots, roots.round(), rtol=1e-12)
+        if len(values) > 2 and whole and np.allclose(np.diff(roots[-4:]), roots[-1] - roots[-2]):
+            further = (roots[-1] + (roots[-1] - roots[-2]) * 2.0 ** (steps - 1)) ** power
+            break
+    else:
+        ratio = values[-1] / values[-2] if len(values) > 1 and values[-2] > 0 else 2.0
+        further = values[-1] * (ratio if ratio >= 1.2 else 2.0) ** steps
+    further = further.round() if (values == values.round()).all() else further.round(9)
+    return np.unique(np.minimum(further, goal)) if goal > values[-1] else further[:0]
+
+
+def _costs(models: StoredModels, points: Floats, runs: Floats) -> _Costs:
+    """The program's predicted value on all its cores. The top call paths are forecast, and the rest is scaled alike."""
+    info, program = models.info, totals.whole_program(models)
+    design, largest = info.design, as_points(info.largest)
+    far = forecast_at(program, np.vstack([largest, points.max(axis=0)])).prediction
+    main = np.unique(np.argsort(-np.abs(far), axis=0)[: 20 * TOP])
+    values = np.abs(forecast_at(program.take(main), np.vstack([points, largest])).prediction).sum(axis=0) + TINY
+    values *= max(float(np.abs(far[:, 0]).sum()) / values[-1], 1)
+    name = design.process_parameter or ""
+    if info.view.reduce != "sum":
+        counted = name if design.process_name or name.lower() in PROCESS_NAMES else ""
+        for factor in (counted, "threads"):
+            if factor in info.parameters:
+                values *= np.vstack([points, largest])[:, info.parameters.index(factor)]
+            else:
+                values *= design.fixed.get(factor) or _stated(models, "threads" if factor else "processes")
+    metric = models.metrics[0]
+    seconds = seconds_per(info.metrics[metric].unit or "s" * ("time" in metric.lower()))
+    each = np.maximum(values[:-1] * (seconds / 3600 if seconds else 1 / values[-1]), TINY)
+    return _Costs(each, float(each @ runs), seconds is not None)
+
+
+def _stated(models: StoredModels, key: str) -> float:
+    """A count that the profiles state, such as their threads; 1 if they do not."""
+    texts = (source.metadata.get(key, "") for source in models.store.sources.values())
+    return max((float(text) for text in texts if text.isdecimal()), default=1.0) or 1.0
+
+
+def _errors(top: StoredModels, data: Data, observed: Observed, points: Floats, target: Floats) -> tuple[Floats, Floats]:
+    """The relative standard error at the target, now (S,) and after one more run at each point (S, Q)."""
+    measured, everywhere = len(data.points), np.vstack([points, target])
+    rss = data.refit(top.formulas)[1]
+    spare = data.measured - 1 - (top.formulas.coefficients != 0).sum(axis=1)
+    misfit = np.where(spare > 0, rss / np.maximum(spare, 1), _ASSUMED_NOISE**2)
+    noise = np.maximum(np.where(data.freedom > 0, data.variance, misfit), _LEAST_NOISE**2)
+    bend = np.sqrt(np.maximum(misfit - noise, 0) + _LEAST_BEND**2)
+    features = _features(top, everywhere, measured, bend)
+    # A point's own scatter counts beside the series', as if that had four degrees of freedom.
+    local = np.maximum((observed.scatter + 4 * noise[:, None]) / (observed.freedom + 4), _LEAST_NOISE**2)
+    weights = (data.weights > 0) * observed.count / local
+    known = features[:, :measured]
+    covariance = np.linalg.inv((known * weights[..., None]).mT @ known + np.eye(features.shape[2]))
+    spread = features @ covariance
+    variance, shared = (spread * features).sum(axis=2), (spread[:, :-1] * features[:, -1:]).sum(axis=2)
+    of_run = np.hstack([local, np.repeat(noise[:, None], len(points) - measured, axis=1)])
+    after = variance[:, -1:] - shared**2 / (variance[:, :-1] + of_run)
+    return np.sqrt(variance[:, -1]), np.sqrt(np.maximum(after, 0))
+
+
+def _features(top: StoredModels, points: Floats, measured: int, bend: Floats) -> Floats:
+    """How ln of each call path at the points answers to independent unknowns of variance 1, shaped (S, Q, F)."""
+    floor = np.where(points > 0, points, np.inf).min(axis=0) / 2
+    positive = np.maximum(points, np.where(np.isfinite(floor), floor, 1))
+    logs = np.log(positive) - np.log(positive[:measured].max(axis=0))
+    terms = np.nan_to_num(top.formulas.term_values(positive), posinf=0, neginf=0)
+    parts = np.concatenate([np.broadcast_to(top.formulas.constant[:, None, None], (*terms.shape[:2], 1)), terms], axis=2)
+    shares = parts / (np.abs(parts).sum(axis=2, keepdims=True) + TINY)
+    exponents = (shares[:, :, 1:, None] * logs[:, None]).reshape(*terms.shape[:2], -1)
+    hidden = np.abs(shares[:, :, :1]) * np.log1p(_HIDDEN_SHARE * np.exp(logs))
+    knots = np.linspace(logs.min(axis=0), logs.max(axis=0), _KNOTS, endpoint=False)
+    hinges = np.maximum(logs[:, None] - knots, 0) * np.sqrt(np.ptp(logs, axis=0) / _KNOTS)
+    bends = bend[:, None, None] * hinges.reshape(len(points), -1)
+    return np.concatenate([np.ones((*terms.shape[:2], 1)), shares, _EXPONENT_SPREAD * exponents, hidden, bends], axis=2)
+
+
+def _repetitions(observed: Observed, shares: Floats, rows: int) -> Floats:
+    """For each point: the noise of the top call paths, the repetitions that it lacks, and who is noisiest there."""
+    pooled = observed.scatter.sum(axis=1, keepdims=True) / np.maximum(observed.freedom.sum(axis=1, keepdims=True), 1)
+    variances = shares[:, None] * (observed.scatter + pooled) / (observed.freedom + 1)
+    runs, variance = observed.count.max(axis=0), variances.sum(axis=0)
+    wanted = np.clip(np.ceil(variance / WANTED_ERROR**2), FEWEST_REPETITIONS, MOST_REPETITIONS)
+    result = np.zeros((3, rows))
+    result[0] = np.nan
+    noise = np.where(observed.freedom.any(axis=0), np.sqrt(variance), np.nan)
+    result[:, : len(runs)] = noise, np.maximum(wanted - runs, 0), variances.argmax(axis=0)
+    return result

@@ -1,0 +1,1 @@
+"""One experiment against another: two stores, or many in a row."""

@@ -1,0 +1,113 @@
+"""Bringing several stores onto common call paths and points, and refusing those that cannot be compared."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...config import Names, as_list
+from ...errors import UsageError, listing, unknown_name
+from ...profile import Floats
+from ...store import callpaths
+from ...store.folder import choose_metrics
+from ...store.models import StoredModels, time_metric
+from ..observations import Observed, observe
+
+log = logging.getLogger(__name__)
+
+
+def common_parameters(stores: Sequence[StoredModels], ignore: Names = None) -> list[str]:
+    """The parameters that vary in any store. The others must agree, unless they are ignored."""
+    designs, ignored = [models.info.design for models in stores], as_list(ignore)
+    varying = list(dict.fromkeys(name for design in designs for name in design.parameters))
+    for name in ignored:
+        if name in varying:
+            raise UsageError(f"--ignore {name}: it varies within a store. Choose one of its values with --where.")
+        if not any(name in design.names for design in designs):
+            raise unknown_name("parameter", name, [name for design in designs for name in design.names])
+    first = stores[0]
+    for other in stores[1:]:
+        one, two = first.info.design, other.info.design
+        pair = f"{first.store.path} and {other.store.path}"
+        if not set(varying) <= {*one.names} & {*two.names}:
+            raise UsageError(
+                f"{pair} have different parameters: {listing(one.names) or '(none)'} against "
+                f"{listing(two.names) or '(none)'}. Ingest both with the same names, using --pattern or --param."
+            )
+        for name in sorted({*one.fixed, *two.fixed} - {*varying, *ignored}):
+            if name not in one.fixed or name not in two.fixed:
+                log.warning("Only one of %s states the parameter %s. Check that it is the same in both.", pair, name)
+            elif one.fixed[name] != two.fixed[name]:
+                raise UsageError(
+                    f"{pair} differ in the parameter {name}: {one.fixed[name]:.12g} against {two.fixed[name]:.12g}. "
+                    f"If that is the comparison you want, add --ignore {name}."
+                )
+        _check_views(first, other, pair)
+    return varying
+
+
+def common_metrics(stores: Sequence[StoredModels], metric: Names = None) -> list[str]:
+    """The named metrics, or else those that all stores have and that add up. Time comes first."""
+    known = [models.info.metrics for models in stores]
+    names = choose_metrics(known[0], metric)
+    if not metric:
+        names = [name for name in names if all(name in metrics for metrics in known)]
+        if not names:
+            each = "; ".join(f"{models.store.path} has {listing(models.info.metrics)}" for models in stores[:4])
+            raise UsageError(f"The stores have no metric in common: {each}. Ingest them with the same names.")
+        if others := sorted({name for metrics in known for name in metrics} - {*names}):
+            log.warning("Not all stores have %s, so that is not compared.", listing(others))
+        names = [name for name in names if known[0][name].combine == "sum"] or names
+    for name in names:
+        stated = next((models for models in stores if models.info.metrics[name].unit), stores[0])
+        for other in stores:
+            one, two = stated.info.metrics[name], other.info.metrics[name]
+            if not one.same_unit(two):
+                raise UsageError(
+                    f"{name} is in {one.unit} in {stated.store.path}, but in {two.unit} in {other.store.path}. "
+                    "Convert one of the inputs, or choose another --metric."
+                )
+            if one.unit and not two.unit:
+                log.warning("%s gives no unit for %s. It is taken to be %s.", other.store.path, name, one.unit)
+    time = time_metric({name: known[0][name] for name in names})
+    return sorted(names, key=lambda name: name != time)
+
+
+def all_callpaths(stores: Sequence[StoredModels]) -> pa.Array:
+    """The call paths that any of the models have."""
+    first = stores[0].callpaths
+    others = [models.callpaths for models in stores[1:] if not models.callpaths.equals(first)]
+    return pc.unique(pa.concat_arrays([first, *others])) if others else first
+
+
+def all_points(stores: Sequence[StoredModels], names: Sequence[str]) -> Floats:
+    """The points at which any of the stores was measured."""
+    designs = [models.info.design for models in stores]
+    points = np.vstack([design.full[:, [design.names.index(name) for name in names]] for design in designs])
+    return np.unique(points, axis=0) if names else points[:1]
+
+
+def observe_on(models: StoredModels, paths: pa.Array, names: Sequence[str], points: Floats) -> Observed:
+    """The series of one metric at these call paths and points, without the noise that is common to a run."""
+    observed = observe(models, level_runs=True)
+    known = {tuple(point): column for column, point in enumerate(observed.points_in(names).tolist())}
+    columns = np.array([known.get(tuple(point), -1) for point in points.tolist()])
+    same = paths.equals(models.callpaths)
+    rows = np.arange(len(paths)) if same else callpaths.positions(paths, models.callpaths)
+    return observed.arranged(rows, columns, names, points)
+
+
+def _check_views(first: StoredModels, other: StoredModels, pair: str) -> None:
+    one, two = first.info, other.info
+    if (one.view.reduce, one.view.inclusive) != (two.view.reduce, two.view.inclusive):
+        options = f"--reduce {one.view.reduce}" + " --inclusive" * one.view.inclusive
+        raise UsageError(
+            f"{pair} were modeled with different reductions: {one.view} against {two.view}. "
+            f"Refit with `extrap-pipeline model --store {other.store.path} {options}`."
+        )
+    if one.selection["callpath"] != two.selection["callpath"]:
+        raise UsageError(f"{pair} were modeled with different --callpath options. Run `model` on both with the same.")

@@ -1,0 +1,191 @@
+"""The growth of time beside that of the work done, and the growth of load imbalance."""
+
+from __future__ import annotations
+
+import logging
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..config import Names
+from ..errors import UsageError
+from ..pmnf import Formulas
+from ..pmnf.text import growth_texts
+from ..profile import Floats
+from ..store import callpaths
+from ..store.columns import finite, lists
+from ..store.folder import choose_metrics
+from ..store.models import ModelInfo, StoredModels, default_metric
+from . import totals
+from .answer import Answer
+from .likelihood import Data, Scale, above, capped, chance_of
+from .observations import observe
+from .prediction import as_points, describe, forecast_at
+from .ranking import scaled_parameter
+from .regression import TINY, Mask, discoveries, solve, tail
+from .targets import default_target
+from .units import seconds_per
+
+FALSE_FLAGS = 0.02
+"""The false discovery rate among the wait states, and among the growing imbalances."""
+LEAST_EXCESS = 1.2
+"""Time must grow by this factor more than the work, over the measured range or on the way to the target."""
+LEAST_IMBALANCE = 1.1
+"""The maximum over the mean must grow by this factor over the measured range."""
+_NO_WORK = re.compile(r"(?i)time|duration|latency|elapsed|wait|idle|stall|energy|power|joule|percent|(^|[\W_])secs?\b")
+_FINDINGS = ("wait state", "unclear", "cannot tell", "explained by work", "no growth")
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Work:
+    """For each call path, its fastest-growing requirement."""
+
+    poly: Floats
+    log: Floats
+    factors: Floats  # (S, 2) the most that any requirement grows up to the largest run, and from there to the target
+    metric: pa.Array
+    growth: pa.Array
+    each: pa.Array  # all requirements that are not 0, with their growth
+
+
+def requirement_metrics(info: ModelInfo, time: str, named: Names = None) -> list[str]:
+    """The named metrics, or else all that count work: those that add up and are no time, energy or share."""
+    if named:
+        return [name for name in choose_metrics(info.metrics, named) if name != time]
+    return [
+        name
+        for name, metric in info.metrics.items()
+        if name != time and metric.combine == "sum" and not seconds_per(metric.unit) and not _NO_WORK.search(name)
+    ]
+
+
+def requirements(
+    models: StoredModels,
+    metric: str | None = None,
+    requirement: Names = None,
+    callpath: Names = None,
+    point: Mapping[str, float] | None = None,
+    along: str | None = None,
+) -> Answer:
+    """One row per call path of the time metric, with the wait states first. `models` hold the requirements too."""
+    info, along = models.info, scaled_parameter(models.info, along)
+    if along is None:
+        raise UsageError("All runs are at one point, so nothing can be said about growth. Add runs at other scales.")
+    metric = choose_metrics(info.metrics, metric or default_metric(info.metrics))[0]
+    names = [name for name in requirement_metrics(info, metric, requirement) if name in models.metrics]
+    if not names:
+        log.warning("Cannot tell wait states from work: there is no requirement metric, such as visits or bytes.")
+    time, axis, point = models.of_metric(metric), info.parameters.index(along), point or default_target(info, along)
+    scales = np.array([info.design.points[:, axis].min(), info.largest[along], point[along]])
+    line = as_points(info.largest, along, scales)
+    work = _fastest_work(time, [models.of_metric(name) for name in names], axis, line)
+    known, own = np.isfinite(work.poly), time.formulas.growth(axis)
+    excess = (_factors(time, line) / work.factors).max(axis=1)
+    faster = known & above(*own, work.poly, work.log) & (excess >= LEAST_EXCESS)
+    waits = faster & discoveries(np.where(known, _chances(time, faster, work, axis), np.nan), FALSE_FLAGS)
+    finding = np.select([waits, faster, ~known, above(*own, 0 * own[0], 0 * own[1])], range(4), 4)
+    first, last, widens = _imbalance(time, axis)
+    prediction = forecast_at(time, as_points(point)).prediction[:, 0]
+    columns = {
+        "callpath": time.callpaths,
+        "metric": time.column("metric"),
+        "wait_state": waits,
+        "finding": pa.array(_FINDINGS).take(finding),
+        "kind": totals.kinds(time),
+        "growth": _growth_along(time, axis),
+        "work_metric": work.metric,
+        "work_growth": work.growth,
+        "requirements": work.each,
+        "imbalance_grows": widens,
+        "imbalance_smallest": finite(first),
+        "imbalance": finite(last),
+        "measured": finite(time.measured),
+        "prediction": finite(prediction),
+        "formula": time.column("formula"),
+    }
+    order = np.lexsort((-np.nan_to_num(prediction), ~widens, ~waits))
+    order = order[callpaths.select(time.callpaths, callpath)[order]]
+    facts = {**describe(time), "at": dict(point), "along": along, "requirements": names}
+    return Answer(pa.table(columns).take(order), {**facts, "has_locations": bool(np.isfinite(last).any())})
+
+
+def _factors(models: StoredModels, line: Floats) -> Floats:
+    """By how much each model grows from one point of the line to the next. From 0 to 0 it is 1."""
+    values = np.abs(forecast_at(models, line).prediction)
+    values += 1e-9 * values.max(axis=1, keepdims=True) + TINY
+    return np.asarray(values[:, 1:] / values[:, :-1])
+
+
+def _growth_along(models: StoredModels, axis: int) -> pa.Array:
+    poly, log_power = (exponents[:, None, None] for exponents in models.formulas.growth(axis))
+    term = ((poly != 0) | (log_power != 0))[:, 0] * 1.0
+    return growth_texts(Formulas(1 - term[:, 0], term, poly, log_power), models.info.parameters[axis : axis + 1])
+
+
+def _fastest_work(time: StoredModels, metrics: Sequence[StoredModels], axis: int, line: Floats) -> _Work:
+    count, nothing = len(time), pa.nulls(len(time), pa.string())
+    lowest = np.full(count, -np.inf)
+    work = _Work(lowest, np.zeros(count), np.full((count, 2), 1e-9), nothing, nothing, nothing)
+    owners, entries = [np.zeros(0, np.int64)], [pa.StructArray.from_arrays([nothing[:0]] * 2, ["metric", "growth"])]
+    for models in metrics:
+        used = (models.formulas.constant != 0) | models.formulas.coefficients.any(axis=1)
+        if not used.any():
+            continue
+        models = models.take(used)
+        row = callpaths.positions(time.callpaths, models.callpaths)
+        (poly, log_power), growth = models.formulas.growth(axis), _growth_along(models, axis)
+        leads = (row >= 0) & above(poly[row], log_power[row], work.poly, work.log)
+        work.poly, work.log = np.where(leads, poly[row], work.poly), np.where(leads, log_power[row], work.log)
+        work.factors = np.maximum(work.factors, _factors(models, line)[row] * (row >= 0)[:, None])
+        work.metric = pc.if_else(leads, models.metrics[0], work.metric)
+        work.growth = pc.if_else(leads, growth.take(np.maximum(row, 0)), work.growth)
+        owners.append(np.flatnonzero(row >= 0))
+        entry = pa.StructArray.from_arrays([models.column("metric"), growth], ["metric", "growth"])
+        entries.append(entry.take(row[row >= 0]))
+    owner = np.concatenate(owners)
+    work.each = lists(np.bincount(owner, minlength=count), pa.concat_arrays(entries).take(owner.argsort(kind="stable")))
+    return work
+
+
+def _chances(time: StoredModels, faster: Mask, work: _Work, axis: int) -> Floats:
+    """The chance that a time which grows only like the work would fit its own formula so much better."""
+    chances = np.ones(len(time))
+    if faster.any():
+        models = time.take(faster)
+        data, formulas = Data.of(models, observe(models)), models.formulas
+        poly, log_power = formulas.poly.copy(), formulas.log.copy()
+        poly[..., axis], log_power[..., axis] = work.poly[faster, None], work.log[faster, None]
+        own, slower = data.refit(formulas)[1], data.refit(capped(formulas, poly, log_power))[1]
+        coefficients = (formulas.coefficients != 0).sum(axis=1) + 1.0
+        scale = Scale.of(data, own, coefficients)
+        evidence = scale.deviance(slower) - scale.deviance(own)
+        chances[faster] = np.where(data.measured > coefficients, np.minimum(4 * chance_of(evidence), 1), 1)
+    return chances
+
+
+def _imbalance(time: StoredModels, axis: int) -> tuple[Floats, Floats, Mask]:
+    """The maximum over the mean at both ends of the scaled parameter, and whether it grows."""
+    info, nothing = time.info, np.full(len(time), np.nan)
+    if not all(source.has_locations for source in time.store.sources.values()):
+        return nothing, nothing, np.zeros(len(time), bool)
+    mean, most = (observe(time, replace(info.view, reduce=reduce)) for reduce in ("mean", "max"))  # type: ignore[arg-type]
+    points = mean.points_in(info.parameters)
+    used = (mean.value > 0) & (most.value > 0) & (points > 0).all(axis=1)
+    ratio = np.log(np.divide(most.value, mean.value, out=np.ones(used.shape), where=used))
+    columns = np.column_stack([np.ones(len(points)), np.log(np.where(points > 0, points, 1))])
+    fit, freedom = solve(columns, ratio, used * 1.0), used.sum(axis=1) - columns.shape[1]
+    error = np.sqrt(fit.variances[:, axis + 1] * (fit.rss / np.maximum(freedom, 1) + 1e-8))
+    ends = []
+    for sign in (-1, 1):
+        place = np.where(used, sign * points[:, axis], -np.inf)
+        end = used & (place == place.max(axis=1, keepdims=True))
+        ends.append(np.where(used.any(axis=1), np.exp((ratio * end).sum(axis=1) / np.maximum(end.sum(1), 1)), np.nan))
+    large = (ends[1] >= LEAST_IMBALANCE * ends[0]) & (freedom > 0)
+    chances = np.where(large, tail(fit.coefficients[:, axis + 1] / error, freedom * 1.0), np.nan)
+    return ends[0], ends[1], discoveries(chances, FALSE_FLAGS)

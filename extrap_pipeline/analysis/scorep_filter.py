@@ -1,0 +1,171 @@
+"""A Score-P filter file for the next measurement."""
+
+from __future__ import annotations
+
+import logging
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..config import Names
+from ..errors import UsageError, listing
+from ..fitting import fit_slice
+from ..profile import Floats, Indices, unescape
+from ..store import callpaths, outputs
+from ..store.columns import finite
+from ..store.design import point_text
+from ..store.folder import choose_metrics
+from ..store.models import ModelInfo, StoredModels, default_metric
+from . import totals
+from .answer import Answer
+from .prediction import as_points, describe, forecast_at
+from .regression import TINY, Mask
+from .units import seconds_per
+
+FREQUENT = 1_000
+"""In visits per process or thread."""
+KERNELS = 10
+HARMLESS_GROWTH = 1.5
+"""A function is harmless if it grows by at most this factor more than most of the program, or stays `SMALL`."""
+SMALL, KERNEL, COARSE = 0.001, 0.01, 0.1
+"""Shares of the program's time. Own time above `COARSE` deserves finer instrumentation."""
+
+_VISITS = re.compile(r"(?i)visits|calls|count|(n|num|no)[_ .]?calls|call[_ .]?count")
+_INSTANCE = r"\[[^\[\]=]*[^\[\]= ]=[^ ][^\[\]]*\]$"  # as in `solve[level=2]`, but not in `f() [with T = int]`
+_KEYWORD = re.compile(r"EXCLUDE|INCLUDE|MANGLED|SCOREP_(FILE|REGION)_NAMES_(BEGIN|END)")
+_DECISIONS = (
+    ("keep", "Score-P filters functions and user regions only"),
+    ("refine", "its own time is large"),
+    ("keep", "it is a top kernel"),
+    ("keep", "it was asked for"),
+    ("keep", "it is on the path to a top kernel, to MPI, or to something that grows"),
+    ("keep", "it is not short and frequently called"),
+    ("keep", "it is short, but its time grows"),
+    ("exclude", "it is short, frequently called and harmless"),
+)
+
+log = logging.getLogger(__name__)
+
+
+def needed_metrics(info: ModelInfo, metric: str | None = None) -> list[str]:
+    """The metrics of time and of visits."""
+    visits = sorted(filter(_VISITS.fullmatch, info.metrics), key=lambda name: name.lower() != "visits")
+    if not visits:
+        raise UsageError(
+            f"A filter needs the number of calls, but no metric is called visits or calls: there are "
+            f"{listing(info.metrics)}. Score-P profiles have it, unless `model --metric` left it out."
+        )
+    time = choose_metrics(info.metrics, metric or default_metric(info.metrics))[0]
+    if time == visits[0] or not seconds_per(info.metrics[time].unit or "s"):
+        raise UsageError(f"A filter needs the time per call, but {time} is not a time. Name one with --metric.")
+    return [time, visits[0]]
+
+
+def decide(models: StoredModels, names: Sequence[str], point: Mapping[str, float], short: float, keep: Names = None) -> Answer:
+    """One row per region, since Score-P filters by name. `names` are the `needed_metrics`."""
+    if not short > 0:
+        raise UsageError(f"--shorter-than takes a positive number of microseconds, but got {short:g}.")
+    view = models.info.view
+    if view.inclusive or view.reduce not in ("mean", "sum"):
+        log.info("Fitting the exclusive means, which a filter is judged by. The stored models stay as they are.")
+        models = fit_slice(models, replace(view, inclusive=False, reduce="mean"), names)
+    time, counts = models.of_metric(names[0]), models.of_metric(names[1])
+    row = callpaths.positions(time.callpaths, counts.callpaths)
+    coded = pc.replace_substring_regex(callpaths.regions(time.callpaths), _INSTANCE, "").dictionary_encode()
+    regions = totals.Groups(coded.dictionary, np.asarray(coded.indices, dtype=np.int64))
+    own_now, own_then = np.nan_to_num(time.measured), forecast_at(time, as_points(point)).prediction[:, 0]
+    now, then = regions.total(own_now), regions.total(own_then)
+    visits = regions.total(np.nan_to_num(counts.measured)[row] * (row >= 0))
+    per_visit = np.divide(now, visits, out=np.full(len(now), np.nan), where=visits > 0)
+    per_visit *= (seconds_per(time.info.metrics[names[0]].unit) or 1.0) * 1e6
+    brief = (per_visit < short) & (visits >= FREQUENT * _processes(time.info))
+    share = np.maximum(now / max(now.sum(), TINY), then / max(then.sum(), TINY))
+    grows = (then > HARMLESS_GROWTH * _usual_growth(now[~brief], then[~brief]) * now) & (then > SMALL * now.sum())
+    kernel = (share >= KERNEL) & ~(brief & ~grows)
+    kernel[np.argsort(-np.where(kernel, share, 0))[KERNELS:]] = False
+
+    def anywhere(paths: Mask) -> Mask:
+        return np.asarray(np.bincount(regions.member_of, paths, len(now)) > 0)
+
+    ordinary = pc.is_in(time.column("paradigm").fill_null(""), pa.array(["", "compiler", "user", "unknown"]))
+    special = ~np.asarray(pc.and_(ordinary, pc.equal(totals.kinds(time), "computation")))
+    parents = callpaths.parents(time.callpaths)
+    asked = callpaths.select(time.callpaths, keep) & bool(keep)
+    leads = _callers(parents, special | asked | (kernel | grows)[regions.member_of]) | (parents < 0)
+    tests = [anywhere(special), (share >= COARSE) & ~brief, kernel, anywhere(asked), anywhere(leads), ~brief, grows]
+    decision = np.select(tests, range(len(tests)), len(tests))
+    actions, reasons = (pa.array(texts).take(decision) for texts in zip(*_DECISIONS, strict=True))
+    columns = {
+        "region": pc.replace_substring(regions.names, "-\\>", unescape("-\\>")),
+        "action": actions,
+        "reason": reasons,
+        "visits": visits,
+        "microseconds_per_visit": finite(per_visit),
+        "measured": now,
+        "prediction": finite(then),
+        "share": finite(share),
+    }
+    excluded = decision == len(tests)
+    table = pa.table(columns).take(np.lexsort((-np.where(excluded, visits, share), decision != 1, ~excluded)))
+    saved = float(visits[excluded].sum() / max(visits.sum(), TINY))
+    return Answer(table, {**describe(time), "at": dict(point), "visits_saved": saved, "text": _text(table, point, saved)})
+
+
+def pattern(name: str) -> str:
+    """The pattern that fits a region's name.
+
+    Score-P cuts a line at an unescaped `#`, splits it at unescaped blanks, and hands each piece to fnmatch(3). A
+    backslash or a line break cannot be escaped safely, so `?` stands for it.
+    """
+    if _KEYWORD.fullmatch(name):
+        return f"[{name[0]}]{name[1:]}"
+    return re.sub(r"[ #*?\[\]]|([\\\x00-\x1f])", lambda found: "?" if found[1] else "\\" + found[0], name)
+
+
+def _processes(info: ModelInfo) -> float:
+    """By how much the values of the largest run exceed those of one process."""
+    known = {**info.design.fixed, **info.largest}
+    return known.get(info.design.process_parameter or "", 1.0) if info.view.reduce == "sum" else 1.0
+
+
+def _usual_growth(now: Floats, then: Floats) -> float:
+    """The factor by which the middle second of today's time grows, but at least 1."""
+    now, then = now[now > 0], then[now > 0]
+    if not len(now):
+        return 1.0
+    return max(float(np.quantile(then / now, 0.5, weights=now, method="inverted_cdf")), 1.0)
+
+
+def _callers(parents: Indices, chosen: Mask) -> Mask:
+    """The call paths above the chosen ones."""
+    above, rows = np.zeros(len(parents), bool), np.flatnonzero(chosen)
+    while len(rows):
+        rows = np.unique(parents[rows])
+        rows = rows[(rows >= 0) & ~above[rows]]
+        above[rows] = True
+    return above
+
+
+def _text(table: pa.Table, point: Mapping[str, float], saved: float) -> str:
+    def rows(action: str) -> list[dict[str, str]]:
+        return list(table.filter(pc.equal(table["action"], action)).select(["region", "share"]).to_pylist())
+
+    excluded, coarse = rows("exclude"), rows("refine")
+    comments = [
+        f"{outputs.MARK}. Use it with: export SCOREP_FILTERING_FILE=/path/to/this/file",
+        f"Short, frequently called functions that stay harmless up to {point_text(point) or 'the measured run'}: "
+        + (f"{len(excluded):,}, with {saved:.1%} of all visits." if excluded else "none."),
+        *["These kernels have so much time of their own that they deserve finer instrumentation:"] * bool(coarse),
+        *(f"  {row['share']:4.0%}  {row['region']}" for row in coarse),
+    ]
+    lines = [
+        *("# " + re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", comment) for comment in comments),
+        "SCOREP_REGION_NAMES_BEGIN",
+        *(f"  EXCLUDE {pattern(row['region'])}" for row in excluded if row["region"]),
+        "SCOREP_REGION_NAMES_END",
+    ]
+    return "\n".join(lines) + "\n"

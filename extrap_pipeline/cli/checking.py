@@ -1,0 +1,103 @@
+"""`check`: models against expectations."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated, Any
+
+import typer
+
+from .. import api
+from ..config import DEFAULT_STORE, check_top
+from ..errors import UsageError
+from . import options as o
+from .layout import counted, heading, interval, number, paragraph, table
+from .output import Row, emit, left_out, records
+from .status_codes import FOUND
+
+VERDICT_ROWS = 20
+
+Expect = Annotated[
+    list[str] | None,
+    typer.Option(metavar="RULE", help="Such as '*MPI_Allreduce=O(log p)' or 'solve<=2.5 at p=4096'. May be repeated."),
+]
+ExpectFile = Annotated[str | None, typer.Option(metavar="FILE", help="A TOML file of rules.")]
+Junit = Annotated[str | None, typer.Option(metavar="FILE", help="Write the verdicts as JUnit XML, for a CI server.")]
+
+
+def check(
+    context: typer.Context,
+    file: Annotated[str | None, typer.Argument(metavar="[FILE]", help="The same as --expect-file.")] = None,
+    expect: Expect = None,
+    expect_file: ExpectFile = None,
+    store: o.Store = DEFAULT_STORE,
+    metric: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="The metric to check. May be repeated.  [default: time]")
+    ] = None,
+    callpath: o.Callpath = None,
+    where: o.Where = None,
+    at: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE,...", help="The scale of budgets that name none.")
+    ] = None,
+    junit: Junit = None,
+    init: Annotated[bool, typer.Option("--init", help="Write the file of rules from today's models.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Replace an existing file.")] = False,
+    top: Annotated[int | None, typer.Option(metavar="N", help="The table's rows.")] = None,
+    format: o.Format = "table",
+) -> None:
+    """Check models against expected growth or budgets.
+
+    Without rules it reads expectations.toml. A mismatch gives exit status 1.
+
+    \b
+    Examples:
+      extrap-pipeline check --expect '*MPI_Allreduce=O(log p)'
+      extrap-pipeline check --expect 'solve=O(n^3 / p) within log p' --expect 'solve<=60 at p=4096'
+      extrap-pipeline check --init
+      extrap-pipeline check --expect-file expectations.toml --junit scaling.xml
+    """
+    check_top(top)
+    if file and expect_file:
+        raise UsageError(f"There are two files of rules, {file} and {expect_file}. Give each with --expect.")
+    if file and "=" in file and not file.endswith(".toml"):
+        raise UsageError(f"{file!r} looks like a rule. Put --expect before it.")
+    frame = api.check(**o.forwarded(context, "top", "file", "expect_file"), expect_file=file or expect_file)
+    emit(frame, format, lambda: verdict_lines(records(frame.head(top or VERDICT_ROWS)), frame.attrs))
+    raise typer.Exit(FOUND if frame.attrs["counts"]["mismatch"] else 0)
+
+
+def verdict_lines(rows: Sequence[Row], facts: Mapping[Any, Any]) -> Iterator[str]:
+    """The first verdicts, each with its model below it, and then the counts of all."""
+    several, counts = len(facts["units"]) > 1, facts["counts"]
+    yield heading(f"{', '.join(facts['units'])} against expectations ({facts['view']})")
+    columns = {
+        "Call path": [row["callpath"] for row in rows],
+        **({"Metric": [row["metric"] for row in rows]} if several else {}),
+        "Expected": [_expected(row) for row in rows],
+        "Verdict": [row["verdict"] for row in rows],
+    }
+    notes = [_note(row, facts["units"][row["metric"]]) for row in rows]
+    yield from table(list(columns), list(zip(*columns.values(), strict=True)), 0, notes)
+    yield from left_out(len(rows), sum(counts.values()), "verdicts")
+    yield ""
+    found = ", ".join(f"{count:,} {verdict}" for verdict, count in counts.items() if count)
+    yield paragraph(f"{counted(sum(counts.values()), 'check')}: {found}.")
+    if counts["inconclusive"]:
+        yield paragraph("Inconclusive checks do not fail. `advise` says what to measure next.")
+    if written := facts.get("written"):
+        yield paragraph(f"Wrote these rules to {written}. Edit them, and run `check --expect-file {written}`.")
+
+
+def _expected(row: Row) -> str:
+    return str(row["expectation"]).replace(" * ", " ")
+
+
+def _note(row: Row, unit: str) -> str:
+    parts = [row["formula"]]
+    if row["budget"] is not None:
+        predicted = f"{number(row['prediction'])} {unit}".strip()
+        parts.append(f"predicted {predicted} ({interval(row['lower'], row['upper'])})")
+    else:
+        parts += [f"R\u00b2 {row['r2']:.3f}"] if row["r2"] is not None else []
+        parts += [f"divergence {row['divergence']}"] * (row["divergence"] != "1")
+    return "; ".join(filter(None, [*parts, row["reason"]]))
