@@ -44,14 +44,18 @@ def measure(work: Path) -> Iterator[Figure]:
     pandas = _call_seconds(sys.executable, _PANDAS, table)
     ingest = median_of(lambda: ours("ingest", table, "--store", new_store(work), "--jobs", 1))
     detail = f"{ingest.seconds:.1f} s for the command, {pandas:.1f} s for the call"
-    yield Figure("Ingest a table of 5 million rows, over pandas.read_csv", ingest.seconds / pandas, "x", detail, None, 5)
+    yield Figure(
+        "Ingest a table of 5 million rows, over pandas.read_csv", ingest.seconds / pandas, "x", detail, None, 5
+    )
     yield Figure("Ingest a table of 5 million rows, memory", ingest.megabytes, "MB", at_most=2000)
 
     lines, frame = work / "lines.jsonl", runs(JSON_LINES)
     frame.insert(0, "params", frame[["p", "n"]].to_dict("records"))
     frame[["params", "callpath", "metric", "value"]].to_json(lines, orient="records", lines=True)
     peer, own = _call_seconds(PEER / "python", _EXTRAP, lines), _call_seconds(sys.executable, _OUR_READER, lines)
-    yield Figure("Read 250,000 JSON Lines, Extra-P over ours", peer / own, "x", f"{peer:.1f} s, {own:.2f} s", at_least=5)
+    yield Figure(
+        "Read 250,000 JSON Lines, Extra-P over ours", peer / own, "x", f"{peer:.1f} s, {own:.2f} s", at_least=5
+    )
 
 
 def _call_seconds(python: object, program: str, path: Path) -> float:

@@ -10,7 +10,27 @@ from . import ingest as _ingest  # noqa: F401
 from . import report as _report  # noqa: F401
 
 # isort: split
-from .api import export, ingest, measurements, model, plot, predict, rank, readers, remove, report, run, show, status
+from .api import (
+    advise,
+    check,
+    diff,
+    export,
+    filter,
+    history,
+    ingest,
+    measurements,
+    model,
+    plot,
+    predict,
+    rank,
+    readers,
+    remove,
+    report,
+    requirements,
+    run,
+    show,
+    status,
+)
 from .errors import ExtrapError, InputError, StoreError, UsageError
 
 __all__ = [
@@ -18,7 +38,12 @@ __all__ = [
     "InputError",
     "StoreError",
     "UsageError",
+    "advise",
+    "check",
+    "diff",
     "export",
+    "filter",
+    "history",
     "ingest",
     "measurements",
     "model",
@@ -28,6 +53,7 @@ __all__ = [
     "readers",
     "remove",
     "report",
+    "requirements",
     "run",
     "show",
     "status",

@@ -13,6 +13,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from .analysis.commands import advise, check, diff, filter, history, requirements, verdicts
 from .config import (
     DEFAULT_STORE,
     Exponents,
@@ -40,13 +41,19 @@ from .results import IngestResult, ModelResult, RunResult, Status
 if TYPE_CHECKING:
     import pandas as pd
 
+    from .analysis.checking.rules import Rule
     from .execution import Executor
     from .store import Store
 
     Inputs = PathLike | pd.DataFrame | Iterable[PathLike | pd.DataFrame]
 
 __all__ = [
+    "advise",
+    "check",
+    "diff",
     "export",
+    "filter",
+    "history",
     "ingest",
     "measurements",
     "model",
@@ -56,12 +63,14 @@ __all__ = [
     "readers",
     "remove",
     "report",
+    "requirements",
     "run",
     "show",
     "status",
 ]
 
 log = logging.getLogger(__name__)
+_report = report  # `run` has an argument of that name
 
 
 def run(
@@ -91,16 +100,25 @@ def run(
     segments: bool = True,
     at: Pairs = None,
     top: int | None = 10,
+    expect: Names = None,
+    expect_file: PathLike | None = None,
+    junit: PathLike | None = None,
+    report: PathLike | None = None,
+    baseline: PathLike | None = None,
     summary: PathLike | None = None,
     force: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> RunResult:
-    """`ingest`, then `model`, then the first `top` places of `rank`."""
+    """`ingest`, then `model`, then the first `top` places of `rank`.
+
+    With expectations it goes on to `check`, and with `report` it writes that file.
+    """
     from .analysis import loading, prediction, ranking
     from .analysis.summary import write_summary
     from .execution import executor_for
     from .ingest.update import opened, update
+    from .store import Store
     from .store.outputs import check_output
 
     reading = IngestSettings.from_options(
@@ -110,7 +128,14 @@ def run(
     settings = ModelSettings.from_options(method, measure, max_terms, poly_exponents, log_exponents, segments)
     parse_point(at, "--at")
     check_top(top)
-    summary_file = None if summary is None else check_output(summary, force)
+    summary_file, junit_file, _ = (
+        None if out is None else check_output(out, force) for out in (summary, junit, report)
+    )
+    rules = _rules(expect, expect_file, junit)
+    if baseline is not None:
+        if report is None:
+            raise UsageError("--baseline is shown in the report. Add --report FILE, or compare stores with `diff`.")
+        Store.open(baseline)
     seconds: dict[str, float] = {}
     with executor_for(jobs, scheduler) as executor, opened(store, dry_run) as target:
         with _timed(seconds, "ingest"):
@@ -124,7 +149,16 @@ def run(
         with _timed(seconds, "rank"):
             models = loading.load_one_metric(store)
             ranked = ranking.rank(models, prediction.target_point(models.info, at) if at else None, top=top)
-    result = RunResult(ingested, modeled, seconds, None, ranked)
+        checked = written = None
+        if rules:
+            with _timed(seconds, "check"):
+                checked = verdicts(store, rules, junit_file, at=at).frame()
+        if report is not None:
+            with _timed(seconds, "report"):
+                written = _report(
+                    report, store=store, at=at, expect=expect, expect_file=expect_file, baseline=baseline, force=force
+                ).path
+    result = RunResult(ingested, modeled, seconds, checked, written, ranked)
     if summary_file:
         write_summary(summary_file, result)
     return result
@@ -296,6 +330,16 @@ def readers() -> pd.DataFrame:
 
 def _as_inputs(inputs: Any) -> list[Any]:
     return [inputs] if isinstance(inputs, str | os.PathLike) or hasattr(inputs, "columns") else list(inputs)
+
+
+def _rules(expect: Names, expect_file: PathLike | None, junit: PathLike | None) -> list[Rule]:
+    if not expect and expect_file is None:
+        if junit is not None:
+            raise UsageError("--junit writes the verdicts on expectations. Add --expect or --expect-file.")
+        return []
+    from .analysis.checking.rules import read_rules
+
+    return read_rules(expect, expect_file)
 
 
 def _fit(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -79,6 +80,7 @@ class RunResult:
     model: ModelResult | None = None
     seconds: dict[str, float] = field(default_factory=dict)
     verdicts: pd.DataFrame | None = None  # as from `check`, if there were expectations
+    report: Path | None = None
     _ranking: Any = field(default=None, repr=False)
 
     @cached_property

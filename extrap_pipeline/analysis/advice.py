@@ -186,7 +186,9 @@ def _features(top: StoredModels, points: Floats, measured: int, bend: Floats) ->
     positive = np.maximum(points, np.where(np.isfinite(floor), floor, 1))
     logs = np.log(positive) - np.log(positive[:measured].max(axis=0))
     terms = np.nan_to_num(top.formulas.term_values(positive), posinf=0, neginf=0)
-    parts = np.concatenate([np.broadcast_to(top.formulas.constant[:, None, None], (*terms.shape[:2], 1)), terms], axis=2)
+    parts = np.concatenate(
+        [np.broadcast_to(top.formulas.constant[:, None, None], (*terms.shape[:2], 1)), terms], axis=2
+    )
     shares = parts / (np.abs(parts).sum(axis=2, keepdims=True) + TINY)
     exponents = (shares[:, :, 1:, None] * logs[:, None]).reshape(*terms.shape[:2], -1)
     hidden = np.abs(shares[:, :, :1]) * np.log1p(_HIDDEN_SHARE * np.exp(logs))

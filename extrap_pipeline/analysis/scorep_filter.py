@@ -65,7 +65,9 @@ def needed_metrics(info: ModelInfo, metric: str | None = None) -> list[str]:
     return [time, visits[0]]
 
 
-def decide(models: StoredModels, names: Sequence[str], point: Mapping[str, float], short: float, keep: Names = None) -> Answer:
+def decide(
+    models: StoredModels, names: Sequence[str], point: Mapping[str, float], short: float, keep: Names = None
+) -> Answer:
     """One row per region, since Score-P filters by name. `names` are the `needed_metrics`."""
     if not short > 0:
         raise UsageError(f"--shorter-than takes a positive number of microseconds, but got {short:g}.")
@@ -112,7 +114,9 @@ def decide(models: StoredModels, names: Sequence[str], point: Mapping[str, float
     excluded = decision == len(tests)
     table = pa.table(columns).take(np.lexsort((-np.where(excluded, visits, share), decision != 1, ~excluded)))
     saved = float(visits[excluded].sum() / max(visits.sum(), TINY))
-    return Answer(table, {**describe(time), "at": dict(point), "visits_saved": saved, "text": _text(table, point, saved)})
+    return Answer(
+        table, {**describe(time), "at": dict(point), "visits_saved": saved, "text": _text(table, point, saved)}
+    )
 
 
 def pattern(name: str) -> str:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from . import building, export, extrap, housekeeping, queries, ranking, report, run
+from . import building, checking, comparing, export, extrap, housekeeping, planning, queries, ranking, report, run
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -49,6 +49,12 @@ app.command()(ranking.rank)
 app.command()(queries.predict)
 app.command()(queries.show)
 app.command()(queries.measurements)
+app.command()(checking.check)
+app.command()(comparing.diff)
+app.command()(comparing.history)
+app.command()(planning.requirements)
+app.command()(planning.advise)
+app.command()(planning.filter)
 app.command()(report.report)
 app.command()(report.plot)
 app.command()(export.export)

@@ -17,19 +17,12 @@ from .status_codes import FOUND
 
 VERDICT_ROWS = 20
 
-Expect = Annotated[
-    list[str] | None,
-    typer.Option(metavar="RULE", help="Such as '*MPI_Allreduce=O(log p)' or 'solve<=2.5 at p=4096'. May be repeated."),
-]
-ExpectFile = Annotated[str | None, typer.Option(metavar="FILE", help="A TOML file of rules.")]
-Junit = Annotated[str | None, typer.Option(metavar="FILE", help="Write the verdicts as JUnit XML, for a CI server.")]
-
 
 def check(
     context: typer.Context,
     file: Annotated[str | None, typer.Argument(metavar="[FILE]", help="The same as --expect-file.")] = None,
-    expect: Expect = None,
-    expect_file: ExpectFile = None,
+    expect: o.Expect = None,
+    expect_file: o.ExpectFile = None,
     store: o.Store = DEFAULT_STORE,
     metric: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="The metric to check. May be repeated.  [default: time]")
@@ -39,7 +32,7 @@ def check(
     at: Annotated[
         list[str] | None, typer.Option(metavar="NAME=VALUE,...", help="The scale of budgets that name none.")
     ] = None,
-    junit: Junit = None,
+    junit: o.Junit = None,
     init: Annotated[bool, typer.Option("--init", help="Write the file of rules from today's models.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Replace an existing file.")] = False,
     top: Annotated[int | None, typer.Option(metavar="N", help="The table's rows.")] = None,

@@ -84,9 +84,7 @@ def difference_lines(frame: pd.DataFrame, top: int = CHANGE_ROWS) -> Iterator[st
     target = f" at {point(facts['at'])}" * bool(facts["at"])
     yield heading(f"{facts['new']} against {facts['old']} ({facts['view']})")
     for metric, rows, total in _changes(frame, top):
-        cells = [
-            [row["callpath"], _change(row), _ratio(row["ratio"]), _signed(row["effect"])] for row in rows
-        ]
+        cells = [[row["callpath"], _change(row), _ratio(row["ratio"]), _signed(row["effect"])] for row in rows]
         yield ""
         yield heading(with_unit(metric, facts["units"][metric]))
         notes = [_note(row, facts) for row in rows]

@@ -23,6 +23,18 @@ Callpath = Annotated[
 ]
 Where = Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="Only the runs with this parameter value.")]
 At = Annotated[list[str] | None, Option(metavar="NAME=VALUE,...", help="The target scale, such as p=4096,n=50.")]
+Target = Annotated[
+    list[str] | None,
+    Option(metavar="NAME=VALUE,...", help="The target scale.  [default: 16 times the largest run]"),
+]
+Baseline = Annotated[str | None, Option(metavar="STORE", help="Compare with this older store.")]
+
+Expect = Annotated[
+    list[str] | None,
+    Option(metavar="RULE", help="Such as '*MPI_Allreduce=O(log p)' or 'solve<=2.5 at p=4096'. May be repeated."),
+]
+ExpectFile = Annotated[str | None, Option(metavar="FILE", help="A TOML file of rules.")]
+Junit = Annotated[str | None, Option(metavar="FILE", help="Write the verdicts as JUnit XML, for a CI server.")]
 
 Inputs = Annotated[list[str], typer.Argument(metavar="INPUT...", help="Profiles, tables, or folders that hold them.")]
 Reader = Annotated[str | None, Option(metavar="NAME", help="Use this reader and do not detect the format.")]

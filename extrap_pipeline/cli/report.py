@@ -13,27 +13,18 @@ from . import options as o
 from .layout import counted, paragraph
 from .output import emit
 
-Target = Annotated[
-    list[str] | None,
-    typer.Option(metavar="NAME=VALUE,...", help="The target scale.  [default: 16 times the largest run]"),
-]
-Baseline = Annotated[str | None, typer.Option(metavar="STORE", help="Compare with this older store.")]
-
 
 def report(
     context: typer.Context,
     out: Annotated[str, typer.Option(metavar="FILE", help="The HTML file to write.")],
     store: o.Store = DEFAULT_STORE,
-    at: Target = None,
+    at: o.Target = None,
     metric: o.Metric = None,
     callpath: o.Callpath = None,
     where: o.Where = None,
-    expect: Annotated[
-        list[str] | None,
-        typer.Option(metavar="RULE", help="Add the verdicts for a rule such as '*MPI_Allreduce=O(log p)'."),
-    ] = None,
-    expect_file: Annotated[str | None, typer.Option(metavar="FILE", help="Take such rules from a TOML file.")] = None,
-    baseline: Baseline = None,
+    expect: o.Expect = None,
+    expect_file: o.ExpectFile = None,
+    baseline: o.Baseline = None,
     force: o.Force = False,
 ) -> None:
     """Write one HTML file with the ranking, call tree and plots.
@@ -53,7 +44,7 @@ def plot(
     context: typer.Context,
     out: Annotated[str, typer.Option(metavar="FILE", help="The file to write: .png, .svg or .pdf.")],
     store: o.Store = DEFAULT_STORE,
-    at: Target = None,
+    at: o.Target = None,
     metric: Annotated[str | None, typer.Option(metavar="NAME", help="The metric.  [default: time]")] = None,
     callpath: o.Callpath = None,
     where: o.Where = None,
@@ -64,7 +55,7 @@ def plot(
         str | None, typer.Option(metavar="NAME", help="The parameter on the x axis.  [default: the processes]")
     ] = None,
     top: Annotated[int, typer.Option(metavar="N", help="Plot the N call paths that are largest at the target.")] = 5,
-    baseline: Baseline = None,
+    baseline: o.Baseline = None,
     x_scale: Annotated[AxisScale, typer.Option(help="The spacing of the x axis.")] = "auto",
     y_scale: Annotated[AxisScale, typer.Option(help="The spacing of the y axis.")] = "auto",
     force: o.Force = False,

@@ -13,13 +13,14 @@ from ..config import DEFAULT_STORE
 from ..results import RunResult
 from . import options as o
 from .building import ingest_lines, model_lines
+from .checking import VERDICT_ROWS, verdict_lines
 from .layout import paragraph
 from .messages import tell
-from .output import emit
+from .output import emit, records
 from .ranking import ranking_lines
 from .settings_file import Config
 from .startup import defer_pandas
-from .status_codes import SKIPPED
+from .status_codes import FOUND, SKIPPED
 
 _ROWS = 10
 
@@ -52,6 +53,11 @@ def run(
     poly_exponents: o.PolyExponents = None,
     log_exponents: o.LogExponents = None,
     segments: o.Segments = True,
+    expect: o.Expect = None,
+    expect_file: o.ExpectFile = None,
+    junit: o.Junit = None,
+    report: Annotated[str | None, typer.Option(metavar="FILE", help="Write the HTML report to this file.")] = None,
+    baseline: o.Baseline = None,
     summary: Annotated[
         str | None, typer.Option(metavar="FILE", help="Write counts, skipped inputs and times to this JSON file.")
     ] = None,
@@ -66,7 +72,7 @@ def run(
 
     \b
     Examples:
-      extrap-pipeline run scorep-runs/ --at p=4096
+      extrap-pipeline run scorep-runs/ --at p=4096 --report report.html
       extrap-pipeline run timings.csv --scaling strong
       extrap-pipeline run caliper-runs/ --param p=@jobsize
       extrap-pipeline run --config nightly.toml
@@ -74,8 +80,10 @@ def run(
     defer_pandas()
     result = api.run(**o.forwarded(context, "top"), top=_ROWS if top is None and format == "table" else top)
     if format != "table":
-        tell(_plain("\n".join(_progress_lines(result))))
+        tell(_plain("\n".join([*_progress_lines(result), *_closing_lines(result)])))
     emit([] if format == "table" or result.ranking is None else result.ranking, format, lambda: _lines(result))
+    if result.verdicts is not None and result.verdicts.attrs["counts"]["mismatch"]:
+        raise typer.Exit(FOUND)
     raise typer.Exit(SKIPPED if result.ingest.skipped else 0)
 
 
@@ -97,3 +105,13 @@ def _lines(result: RunResult) -> Iterator[str]:
         if not answer.facts["at"] and (along := answer.facts["along"]):
             target = f"{along}={answer.facts['largest_run'][along] * 16:.12g}"
             yield paragraph(f"To see what dominates at your target scale, add --at {target}, here or to `rank`.")
+    yield from _closing_lines(result)
+
+
+def _closing_lines(result: RunResult) -> Iterator[str]:
+    if result.verdicts is not None:
+        yield ""
+        yield from verdict_lines(records(result.verdicts.head(VERDICT_ROWS)), result.verdicts.attrs)
+    if result.report:
+        yield ""
+        yield paragraph(f"Report: {result.report}")

@@ -50,5 +50,3 @@ def subject_of(
     target = targets.chosen_target(models.info, at, along)
     old = None if baseline is None else loading.load_models(baseline, None, where)
     return Subject(models, globs, callpaths.select(models.callpaths, globs), target, along, old)
-
-

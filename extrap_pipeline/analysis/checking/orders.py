@@ -51,7 +51,10 @@ class Expectation:
         poly, log = (np.pad(e, [(0, 0), (1, 0), (0, 0)])[:, :, None] for e in (formulas.poly, formulas.log))
         counts = np.column_stack([formulas.constant, formulas.coefficients]) > 0
         counts[:, 0] |= ~counts.any(axis=1)
-        over, under = above(poly, log, self.poly, self.log).any(axis=3), above(self.poly, self.log, poly, log).any(axis=3)
+        over, under = (
+            above(poly, log, self.poly, self.log).any(axis=3),
+            above(self.poly, self.log, poly, log).any(axis=3),
+        )
         beyond = above(poly, log, self.limit_poly, self.limit_log).any(axis=3)
         grade = np.select([beyond, over, ~under], [MISMATCH, APPROXIMATE, MATCH], BETTER)  # (S, T + 1, E)
         gap = poly - self.poly + 1e-3 * (log - self.log)
@@ -64,7 +67,9 @@ class Expectation:
         reached = ((grade == MATCH) & counts[..., None]).any(axis=1)
         short = (verdict == MATCH) & ~reached.all(axis=1)
         against = np.where(short, reached.argmin(axis=1), against)
-        worst = np.where(short, np.where(counts, np.abs(gap).sum(axis=3)[rows, :, against], np.inf).argmin(axis=1), worst)
+        worst = np.where(
+            short, np.where(counts, np.abs(gap).sum(axis=3)[rows, :, against], np.inf).argmin(axis=1), worst
+        )
         divergence = poly[rows, worst, 0] - self.poly[against], log[rows, worst, 0] - self.log[against]
         return np.where(short, BETTER, verdict), divergence[0].round(9), divergence[1].round(9)
 

@@ -82,7 +82,9 @@ def diff(
         paths = alignment.all_callpaths([before, after])
         sides = [_Side(models, callpaths.positions(paths, models.callpaths)) for models in (before, after)]
         second = alignment.observe_on(after, paths, names, points)
-        first, bias = (alignment.observe_on(before, paths, names, points), None) if shared else _modeled(sides[0], second)
+        first, bias = (
+            (alignment.observe_on(before, paths, names, points), None) if shared else _modeled(sides[0], second)
+        )
         changes = detect(first, second, least, bias)
         pairs.append((paths, sides))
         tested.append((changes, _is_offset(first, second, changes)))
@@ -104,7 +106,9 @@ def diff(
         "along": _along(old, new),
         "threshold": threshold,
         "counts": {name: counts.get(name, 0) for name in CHANGES},
-        "totals": {name: [_total(side, point) for side in sides] for name, (_, sides) in zip(metrics, pairs, strict=True)},
+        "totals": {
+            name: [_total(side, point) for side in sides] for name, (_, sides) in zip(metrics, pairs, strict=True)
+        },
     }
     return Answer(table, facts)
 

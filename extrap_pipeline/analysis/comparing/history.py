@@ -61,7 +61,9 @@ def history(
     return Answer(table, {**describe(stores[-1]), "units": units, "stores": paths, "threshold": threshold})
 
 
-def _follow(stores: Sequence[StoredModels], names: Sequence[str], points: Floats, least: float, rate: float) -> pa.Table:
+def _follow(
+    stores: Sequence[StoredModels], names: Sequence[str], points: Floats, least: float, rate: float
+) -> pa.Table:
     paths = alignment.all_callpaths(stores)
     nights = [alignment.observe_on(models, paths, names, points) for models in stores]
     present = np.array([np.isfinite(night.value).any(axis=1) for night in nights])

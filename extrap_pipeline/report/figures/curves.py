@@ -84,7 +84,16 @@ def _draw_runs(axes: Axes, curve: _Curve) -> tuple[Floats, Floats]:
     mean, lower, upper = listing.mean_intervals(curve.runs)
     face = "white" if curve.is_old else curve.colour
     look: dict[str, Any] = {"color": curve.colour, "markerfacecolor": face, "markersize": 5, "elinewidth": 0.9}
-    axes.errorbar(curve.x, mean, upper - mean, fmt=curve.marker, capsize=2, zorder=2.5 if curve.is_old else 3, label="mean", **look)
+    axes.errorbar(
+        curve.x,
+        mean,
+        upper - mean,
+        fmt=curve.marker,
+        capsize=2,
+        zorder=2.5 if curve.is_old else 3,
+        label="mean",
+        **look,
+    )
     if curve.runs.shape[1] > 1:
         x = np.repeat(curve.x, curve.runs.shape[1])
         axes.plot(x, curve.runs.ravel(), ".", color=INK, alpha=0.5, markersize=2, zorder=4, label="run")
@@ -114,7 +123,9 @@ def _draw_model(axes: Axes, curve: _Curve, along: str, own: Scale) -> Floats:
         axes.plot(x, formula(x), color=curve.colour, linewidth=0.8, linestyle=_DOTTED, label="continued")
         axes.plot(x, forecast.prediction[0], color=curve.colour, linewidth=width, linestyle=_DASHED, label="forecast")
     fitted = formula(own.steps(_STEPS, *curve.x[[0, -1]])) if pieces else forecast.prediction[0]
-    return np.array([np.tile(forecast.prediction[0], 3), np.concatenate([forecast.lower[0], forecast.upper[0], fitted])])
+    return np.array(
+        [np.tile(forecast.prediction[0], 3), np.concatenate([forecast.lower[0], forecast.upper[0], fitted])]
+    )
 
 
 def _value_scale(core: Floats, wide: Floats, choice: str, log_from_ratio: float) -> Scale:

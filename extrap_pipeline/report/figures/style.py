@@ -141,7 +141,9 @@ def legend_below(axes: Axes, handles: Sequence[Artist], labels: Sequence[tuple[s
     figure, size = axes.figure, SETTINGS["legend.fontsize"]
     rows: dict[str, Any] = {"handleheight": 2.2, "labelspacing": 0, "columnspacing": 0.5}  # of even height
     while True:
-        legend = figure.legend(handles, [" "] * len(handles), loc="outside lower center", ncols=2, fontsize=size, **rows)
+        legend = figure.legend(
+            handles, [" "] * len(handles), loc="outside lower center", ncols=2, fontsize=size, **rows
+        )
         for text, (label, is_math) in zip(legend.get_texts(), labels, strict=True):
             text.set(text=label, parse_math=is_math)  # given earlier, a name that starts with _ would be dropped
         if (excess := legend.get_window_extent().width / figure.bbox.width) <= _FULL_WIDTH or size < 4:
