@@ -42,7 +42,7 @@ def measure(work: Path) -> Iterator[Figure]:
 
 
 def reading_speed(work: Path, compressed: bool) -> Figure:
-    """Ten runs of 500 call paths at 64 to 1,024 ranks, in CPU time. Ours is the whole ingest, up to the store on disk."""
+    """Ten runs of 500 call paths at 64 to 1,024 ranks, in CPU time. Ours is the whole ingest, store included."""
     runs = make_cube(work / f"runs-{compressed}", *["--compress"] * compressed)
     owns, peers = [], []
     for _ in range(3):

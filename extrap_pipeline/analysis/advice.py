@@ -53,7 +53,7 @@ class _Costs:
 def advise(
     models: StoredModels, point: Mapping[str, float], callpath: Names = None, budget: float | None = None
 ) -> Answer:
-    """One row for each measured point and each new one, with the best run for its cost first. `models` are one metric."""
+    """One row for each measured point and each new one, the best for its cost first. `models` are one metric."""
     if not models.info.parameters:
         raise UsageError("All runs are at one point. Measure five scales or more first, each three times.")
     if budget is not None and not budget > 0:

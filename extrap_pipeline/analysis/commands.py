@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -24,6 +25,8 @@ THRESHOLD = 5.0
 """In percent. A smaller change is `same`, however certain it is."""
 SHORT = 10.0
 """In microseconds per call."""
+
+log = logging.getLogger(__name__)
 
 
 def check(
@@ -122,7 +125,7 @@ def history(
     threshold: float = THRESHOLD,
     ignore: Names = None,
 ) -> pd.DataFrame:
-    """Follow stores from the oldest to the newest. `store` and `night`, from 1, tell where a call path first changed."""
+    """Follow stores from oldest to newest. `store` and `night`, from 1, tell where a call path first changed."""
     from .comparing import history as following
 
     paths = [stores] if isinstance(stores, str | os.PathLike) else list(stores)
@@ -154,7 +157,9 @@ def requirements(
 
     info = _info(store)
     metric = metric or default_metric(info.metrics)
-    models = load_models(store, [metric, *comparing.requirement_metrics(info, metric, requirement)], where)
+    if not (work := comparing.requirement_metrics(info, metric, requirement)):
+        log.warning("Cannot tell wait states from work: there is no requirement metric, such as visits or bytes.")
+    models = load_models(store, [metric, *work], where)
     point = chosen_target(models.info, at, along)
     return comparing.requirements(models, metric, requirement, callpath, point, along).frame()
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -38,8 +37,6 @@ LEAST_IMBALANCE = 1.1
 """The maximum over the mean must grow by this factor over the measured range."""
 _NO_WORK = re.compile(r"(?i)time|duration|latency|elapsed|wait|idle|stall|energy|power|joule|percent|(^|[\W_])secs?\b")
 _FINDINGS = ("wait state", "unclear", "cannot tell", "explained by work", "no growth")
-
-log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -79,8 +76,6 @@ def requirements(
         raise UsageError("All runs are at one point, so nothing can be said about growth. Add runs at other scales.")
     metric = choose_metrics(info.metrics, metric or default_metric(info.metrics))[0]
     names = [name for name in requirement_metrics(info, metric, requirement) if name in models.metrics]
-    if not names:
-        log.warning("Cannot tell wait states from work: there is no requirement metric, such as visits or bytes.")
     time, axis, point = models.of_metric(metric), info.parameters.index(along), point or default_target(info, along)
     scales = np.array([info.design.points[:, axis].min(), info.largest[along], point[along]])
     line = as_points(info.largest, along, scales)
@@ -174,12 +169,12 @@ def _imbalance(time: StoredModels, axis: int) -> tuple[Floats, Floats, Mask]:
     info, nothing = time.info, np.full(len(time), np.nan)
     if not all(source.has_locations for source in time.store.sources.values()):
         return nothing, nothing, np.zeros(len(time), bool)
-    mean, most = (observe(time, replace(info.view, reduce=reduce)) for reduce in ("mean", "max"))  # type: ignore[arg-type]
+    mean, most = (observe(time, replace(info.view, reduce=reduce)) for reduce in ("mean", "max"))
     points = mean.points_in(info.parameters)
     used = (mean.value > 0) & (most.value > 0) & (points > 0).all(axis=1)
     ratio = np.log(np.divide(most.value, mean.value, out=np.ones(used.shape), where=used))
     columns = np.column_stack([np.ones(len(points)), np.log(np.where(points > 0, points, 1))])
-    fit, freedom = solve(columns, ratio, used * 1.0), used.sum(axis=1) - columns.shape[1]
+    fit, freedom = solve(columns, ratio, used.astype(float)), used.sum(axis=1) - columns.shape[1]
     error = np.sqrt(fit.variances[:, axis + 1] * (fit.rss / np.maximum(freedom, 1) + 1e-8))
     ends = []
     for sign in (-1, 1):

@@ -210,5 +210,5 @@ def _filter_lines(frame: pd.DataFrame, out: str) -> Iterator[str]:
         yield ""
     yield paragraph(
         f"Wrote {shortened(out, 200)}. It excludes {len(excluded):,} of {counted(len(frame), 'region')}, with "
-        f"{percent(frame.attrs['visits_saved'])} of all visits. Set SCOREP_FILTERING_FILE to its path for the next runs."
+        f"{percent(frame.attrs['visits_saved'])} of all visits. Set SCOREP_FILTERING_FILE to it in the job script."
     )

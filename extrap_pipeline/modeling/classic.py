@@ -117,4 +117,4 @@ def _combine(design: Design, data: Observations, factors: Indices) -> Indices:
         solution = solve(data, columns)
         residuals = (data.values - solution.value(columns)) * data.seen
         errors.append(_left_out_error(data.values, residuals, solution.leverage(columns) * data.seen) + _TIE * n)
-    return table[np.argmin(errors, axis=0)].transpose(1, 2, 0) * factors
+    return np.asarray(table[np.argmin(errors, axis=0)].transpose(1, 2, 0) * factors)

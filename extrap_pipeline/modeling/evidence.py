@@ -4,7 +4,8 @@ With d degrees of freedom left and errors of variance v, the likelihood is propo
 once the coefficients are integrated out. The variance is not known, and there are two accounts of it:
 
 - *noise*: v is about what the repetitions, or else the batch, say. Integrating over v gives Student's t.
-- *misfit*: v is anything on a logarithmic scale. This covers series that no formula fits, and exact ones in a noisy batch.
+- *misfit*: v is anything on a logarithmic scale. This covers series that no formula fits, and exact ones in a
+  noisy batch.
 
 A hypothesis is judged by the account that suits it better.
 """

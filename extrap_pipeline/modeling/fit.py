@@ -24,9 +24,9 @@ _BLOCK_SERIES = 4096
 
 
 def fit(points: Floats, values: Floats, settings: ModelSettings, calibration: Calibration) -> Models:
-    """Model S series, measured R times at each of M different `points` (M, P). `values` (S, M, R) are NaN where missing.
+    """Model S series, measured R times at M different `points` (M, P). `values` (S, M, R) are NaN where missing.
 
-    Each series' result depends on its own values and on the calibration alone. One without any value gets a NaN constant.
+    Each series' result depends on its own values and on the calibration alone. One without values gets a NaN constant.
     """
     order = np.lexsort(points.T[::-1]) if points.shape[1] else np.arange(len(points))
     if (np.diff(order) < 0).any():

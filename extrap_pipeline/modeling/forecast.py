@@ -43,9 +43,9 @@ def forecast(formulas: Formulas, state: Floats, at: Floats) -> Forecast:
     """Predict at `at`, shaped (Q, P) or (S, Q, P).
 
     `prediction = formula(clamped point) * exp(sum of the parameters' corrections)`, and never below 0 unless the series
-    is signed. Where the formula is undefined, as a logarithm is at 0, the nearest point of the measured range stands in.
-    The half-width h is the root of the sum of the squares of the margin and the widenings. For a positive series the
-    interval is `prediction * exp(-h)` to `prediction * exp(h)`.
+    is signed. Where the formula is undefined, as a logarithm is at 0, the nearest point of the measured range stands
+    in. The half-width h is the root of the sum of the squares of the margin and the widenings. For a positive series
+    the interval is `prediction * exp(-h)` to `prediction * exp(h)`.
     """
     state = np.asarray(state, dtype=float)
     axes = state[:, SHARED:].reshape(len(state), 1, at.shape[-1], PER_PARAMETER)

@@ -1,8 +1,8 @@
 """How much each measured value can be trusted.
 
 Noise is taken to be relative: a share of the value. A variance from a few repetitions is itself noisy, so it is pulled
-towards that of its peers, a point's towards its series' and a series' towards its batch's. How hard it is pulled depends
-on how alike the peers are, which `learn_noise` measures.
+towards that of its peers, a point's towards its series' and a series' towards its batch's. How hard it is pulled
+depends on how alike the peers are, which `learn_noise` measures.
 """
 
 from __future__ import annotations

@@ -35,9 +35,9 @@ class Profile:
 def profiles(fitted: Fitted, trusted: Mask) -> tuple[list[Profile], Mask]:
     """One profile per parameter, and for each series whether its formula serves as the base.
 
-    It does if it is positive, and `trusted` or near the values. What the base leaves of ln(value) is split into one part per
-    parameter, by averaging along the lines of points with most weight on the largest runs. So any design will do.
-    Points whose value is 0 or negative count as not measured.
+    It does if it is positive, and `trusted` or near the values. What the base leaves of ln(value) is split into one
+    part per parameter, by averaging along the lines of points with most weight on the largest runs. So any design will
+    do. Points whose value is 0 or negative count as not measured.
     """
     design, data = fitted.design, fitted.data
     edges = [fitted.solution.value(fitted.along(k, a.at_levels[:, a.nodes])) for k, a in enumerate(design.axes)]
@@ -66,7 +66,7 @@ def profiles(fitted: Fitted, trusted: Mask) -> tuple[list[Profile], Mask]:
 
 
 def _fill_gaps(values: Floats, measured: Mask) -> None:
-    """Interpolate `values` (G, S) where they were not `measured`. Beyond the outermost measured ones they stay level."""
+    """Interpolate `values` (G, S) where they were not `measured`. Beyond the last measured ones they stay level."""
     if measured.all():
         return
     nodes = np.arange(len(values))[:, None]

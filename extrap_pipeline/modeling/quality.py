@@ -37,7 +37,7 @@ def errors(data: Observations, fitted: Floats, terms: Floats) -> tuple[Floats, F
 
 def coverage_flags(design: Design, seen: Mask) -> Indices:
     """(S,) the flags that follow from which points (M, S) of the experiment's design each series has."""
-    complete = seen.all(axis=0)
+    complete = np.asarray(seen.all(axis=0))
     few = np.full(len(complete), min((len(axis.levels) for axis in design.axes), default=0) < ENOUGH_LEVELS)
     for axis in design.axes if not complete.all() else ():
         order = np.argsort(axis.level_of, kind="stable")

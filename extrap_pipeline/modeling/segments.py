@@ -52,7 +52,7 @@ class Pieces:
 def lead_in(state: Floats, segments: Segments, last: Indices) -> Floats:
     """The `state` (S, K) of the `last` segments' forecasts, with the inner table bent to follow the earlier segments.
 
-    The last formula is held at its segment's start, and the table scales that to the earlier formulas at its five knots.
+    The last formula is held at its segment's start, and the table scales that to the earlier formulas at its knots.
     """
     state, each, k = state.copy(), np.arange(len(last)), segments.parameter[last]
     first = np.r_[0, last[:-1] + 1]

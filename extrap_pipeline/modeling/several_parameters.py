@@ -130,7 +130,7 @@ class Climb:
             self.offer(series, _without(self.terms[..., series], t))
 
     def rescan(self, series: Indices, slot: Indices, k: int) -> Scan:
-        """Try every shape, the constant included, as parameter k's factor in the term `slot` of each of the `series`."""
+        """Try every shape, the constant included, as parameter k's factor in the term `slot` of the `series`."""
         others, each = self.terms[..., series], np.arange(len(series))
         rest = others[slot, :, each].T
         others[slot, :, each] = rest[k] = 0

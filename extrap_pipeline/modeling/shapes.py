@@ -20,7 +20,7 @@ DEFAULT = (-2, -3 / 2, -1, -3 / 4, -2 / 3, -1 / 2, -1 / 3, -1 / 4, *PUBLISHED, 7
 LOGS = (0, 1, 2)
 
 # Prior weights. Trees give logarithms, the faces and edges of a domain give roots, and loop nests give whole powers.
-_WEIGHTS = {
+_WEIGHTS: dict[float, list[tuple[float, float]]] = {
     1.6: [(1, 0)],
     1.5: [(0, 1), (-1, 0)],
     1.0: [(0, 2), (1 / 3, 0), (1 / 2, 0), (2 / 3, 0), (1, 1), (3 / 2, 0), (2, 0), (3, 0)],
@@ -60,7 +60,7 @@ class Shapes:
         return {}
 
     def subsets(self, size: int) -> Indices:
-        """(N, size) sets of different shapes, likeliest first. If there are too many, the rarest shapes are left out."""
+        """(N, size) sets of different shapes, likeliest first. If there are too many, rare shapes are left out."""
         if size not in self._subsets:
             pool = 1 + np.argsort(-self.log_prior[1:])
             while math.comb(len(pool), size) > _MOST_SUBSETS:

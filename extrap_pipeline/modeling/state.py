@@ -83,5 +83,5 @@ def least_squares_state(fitted: Fitted) -> Floats:
 
 
 def widened(variance: Floats, dof: Floats) -> Floats:
-    """A variance that was estimated with `dof` degrees of freedom, raised so that `WIDTH` acts about like Student's t."""
+    """A variance estimated with `dof` degrees of freedom, raised so that `WIDTH` acts about like Student's t."""
     return variance * (1 + 2.5 / dof + 5 / dof**2)

@@ -26,7 +26,7 @@ Partition = tuple[tuple[int, ...], ...]
 
 
 def partitions(parameters: Sequence[int]) -> Iterator[Partition]:
-    """All ways to put parameters into terms. With very many parameters: just the plain sum, the product and each alone."""
+    """All ways to put parameters into terms. With very many: just the plain sum, the product and each alone."""
     if len(parameters) > _MOST_PARTITIONED:
         yield from [(), tuple((k,) for k in parameters), (tuple(parameters),), *(((k,),) for k in parameters)]
     elif not parameters:
@@ -41,7 +41,7 @@ def partitions(parameters: Sequence[int]) -> Iterator[Partition]:
 
 @lru_cache(maxsize=16)
 def partition_table(parameters: tuple[int, ...], count: int) -> Indices:
-    """(N, T, P) the partitions of `parameters`, fewest terms first: 1 where a term holds a parameter, of `count` in all."""
+    """(N, T, P) the partitions of `parameters`, fewest terms first: 1 where a term holds one of `count`."""
     found = sorted(partitions(parameters), key=len)
     table = np.zeros((len(found), len(parameters), count), np.int64)
     for n, terms in enumerate(found):

@@ -106,7 +106,7 @@ def step_likelihood(steps: Steps, expected: Floats) -> Floats:
 
 
 def learn_prior(steps: Steps) -> TrendPrior:
-    """How common each curve is in the batch, by a few rounds of expectation-maximisation, and how rough its steps are."""
+    """How common each curve is in the batch, by expectation-maximisation, and how rough its steps are."""
     likelihood, prior = step_likelihood(steps, np.diff(steps.curves(steps.positions)).T[..., None]), PRIOR
     for _ in range(LEARNING_ROUNDS):
         counts = prior * (likelihood @ (1 / (prior @ likelihood)))

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NoReturn
 
-from ..config import LARGEST_EXPONENT
 from ..errors import UsageError, listing
 
 Term = dict[str, tuple[float, float]]
 """The exponents `(poly, log)` of each parameter in a product. The constant term is empty."""
 
+LARGEST_EXPONENT = 10
 LONGEST_TEXT = 2_000
 DEEPEST_NESTING = 20
 MOST_TERMS = 16

@@ -53,6 +53,7 @@ def report(
     It opens at the target `at`, by default 16 times the largest run. `expect` and `expect_file` add the verdicts of
     `check`, and `baseline` the differences from another store.
     """
+    from ..analysis.checking.rules import read_rules
     from ..analysis.loading import load_models
     from ..store import outputs
     from .findings import gather
@@ -60,8 +61,9 @@ def report(
     from .subject import subject_of
 
     target = outputs.check_output(out, force)
+    rules = read_rules(expect, expect_file)
     subject = subject_of(load_models(store, metric, where), at, callpath, where, baseline)
-    page = fitting_page(subject, gather(subject, expect, expect_file))
+    page = fitting_page(subject, gather(subject, rules))
     with outputs.writing(target) as file:
         file.write_bytes(page.content)
     return ReportResult(target, len(page.content), subject.target, page.models, page.left_out)

@@ -1,25 +1,114 @@
-"""Findings."""
+"""What the analyses say about a report's models: verdicts, differences from a baseline, and wait states."""
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass
+from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from ..config import Names, PathLike
+from ..analysis import loading, requirements
+from ..analysis.answer import Answer
+from ..analysis.checking import verdicts
+from ..analysis.checking.rules import Rule
+from ..analysis.comparing import difference
+from ..store import callpaths
+from ..store.models import time_metric
 from .subject import Subject
+from .wording import brief_names
+
+MOST_ROWS = 300
+"""That one section lists. Its counts and the badges in the call tree cover all."""
+_URGENT = ("mismatch", "worse", "wait state")
+
+
+@dataclass(frozen=True)
+class Section:
+    """The rows of one analysis that deserve a word, the most pressing first. Their `badge` is that word."""
+
+    table: pa.Table
+    facts: dict[str, Any]
+
+    @property
+    def counts(self) -> Counter[str]:
+        """How many rows have each badge."""
+        return Counter(",".join(self.table["badge"].to_pylist()).split(",") if len(self.table) else [])
+
+    @property
+    def rows(self) -> list[dict[str, Any]]:
+        """The first rows, each with its function's `name`."""
+        head = self.table.slice(0, MOST_ROWS)
+        names = brief_names(callpaths.regions(head["callpath"].combine_chunks()))
+        return list(head.append_column("name", names).to_pylist())
 
 
 @dataclass(frozen=True)
 class Findings:
-    sections: list[str]
+    """A section is None if it was not asked for, or if the data cannot give it."""
+
+    verdicts: Section | None
+    differences: Section | None
+    waiting: Section | None
+
+    @property
+    def urgent(self) -> int:
+        """How many findings call for action."""
+        return sum(section.counts[badge] for section in vars(self).values() if section for badge in _URGENT)
 
     def callpaths(self, metric: str) -> pa.Array:
-        return pa.array([], pa.string())
+        """The call paths that a report must keep, since they are listed here."""
+        return self._marks(metric, MOST_ROWS)["callpath"].combine_chunks()
 
     def badges(self, metric: str, paths: pa.Array) -> pa.Array:
-        return pa.nulls(len(paths), pa.string())
+        """The badges of each call path, joined by commas. Null where it has none."""
+        grouped = self._marks(metric).group_by("callpath", use_threads=False).aggregate([("badge", "distinct")])
+        row = callpaths.positions(paths, grouped["callpath"].combine_chunks())
+        return pc.binary_join(grouped["badge_distinct"].combine_chunks(), ",").take(pa.array(row, mask=row < 0))
+
+    def _marks(self, metric: str, most: int | None = None) -> pa.Table:
+        schema = pa.schema({"callpath": pa.string(), "metric": pa.string(), "badge": pa.string()})
+        tables = [part.table.slice(0, most).select(schema.names).cast(schema) for part in vars(self).values() if part]
+        return pa.concat_tables([schema.empty_table(), *tables]).filter(pc.field("metric") == metric)
 
 
-def gather(subject: Subject, expect: Names, expect_file: PathLike | None) -> Findings:
-    return Findings([])
+def gather(subject: Subject, rules: list[Rule]) -> Findings:
+    """Run the analyses on the report's metrics and call paths."""
+    return Findings(_verdicts(subject, rules), _differences(subject), _waiting(subject))
+
+
+def _verdicts(subject: Subject, rules: list[Rule]) -> Section | None:
+    if not rules:
+        return None
+    narrowed = subject.models.metrics if len(subject.models.metrics) < len(subject.info.metrics) else None
+    pairs = verdicts.rule_metrics(subject.info, rules, narrowed)
+    answer = verdicts.check(subject.models, pairs, subject.globs, subject.target)
+    return _section(answer, answer.table["verdict"])
+
+
+def _differences(subject: Subject) -> Section | None:
+    if subject.baseline is None:
+        return None
+    shared = [name for name in subject.metrics if name in subject.baseline.info.metrics]
+    narrowed = shared if len(subject.models.metrics) < len(subject.info.metrics) else None
+    answer = difference.diff(subject.baseline, subject.models, narrowed, subject.globs, subject.target)
+    change = answer.table["change"]
+    return _section(answer, pc.if_else(pc.equal(change, "same"), None, change))
+
+
+def _waiting(subject: Subject) -> Section | None:
+    time = time_metric({name: subject.info.metrics[name] for name in subject.metrics})
+    if time is None or subject.along is None:
+        return None
+    names = [time, *requirements.requirement_metrics(subject.info, time)]
+    models = subject.models
+    if not set(names) <= set(models.metrics):
+        models = loading.load_models(models.store.path, names, subject.where)
+    answer = requirements.requirements(models, time, None, subject.globs, subject.target, subject.along)
+    kind = pc.add(pc.cast(answer.table["wait_state"], "int8"), pc.if_else(answer.table["imbalance_grows"], 2, 0))
+    return _section(answer, pa.array([None, "wait state", "imbalance", "wait state,imbalance"]).take(kind))
+
+
+def _section(answer: Answer, badges: pa.Array) -> Section:
+    return Section(answer.table.append_column("badge", badges).filter(pc.is_valid(badges)), answer.facts)

@@ -12,7 +12,7 @@ import numpy as np
 from ..store import outputs
 from ..store.design import point_text
 from . import assets, payload
-from .findings import Findings
+from .findings import MOST_ROWS, Findings
 from .provenance import provenance
 from .selection import allot
 from .subject import Subject
@@ -80,9 +80,22 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"mark": f"{outputs.MARK} {version('extrap-pipeline')}", "flags": FLAGS}
+    environment.globals |= {
+        "mark": f"{outputs.MARK} {version('extrap-pipeline')}",
+        "flags": FLAGS,
+        "most_findings": MOST_ROWS,
+    }
     environment.filters |= {"point": point_text, "counted": _counted, "exact": "{:,.12g}".format}
+    environment.filters |= {"rounded": _rounded, "tail": _tail}
     return environment
+
+
+def _rounded(value: float | None) -> str:
+    return "-" if value is None else f"{value:,.0f}" if 1e3 <= abs(value) < 1e9 else f"{value:.3g}"
+
+
+def _tail(text: str, most: int) -> str:
+    return text if len(text) <= most else f"\u2026{text[-most:]}"
 
 
 def _counted(count: int, noun: str) -> str:

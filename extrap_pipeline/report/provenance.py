@@ -28,7 +28,7 @@ def provenance(subject: Subject) -> Provenance:
     """Describe the store behind the models."""
     store, info = subject.models.store, subject.info
     sources = sorted(store.sources.values(), key=lambda source: (source.points[:1], source.path))
-    folders = [os.path.split(entry.path)[0] for entry in (*sources, *store.catalog.skipped)]
+    folders = [os.path.split(path)[0] for path in [s.path for s in sources] + [s.path for s in store.catalog.skipped]]
     root = os.path.commonpath(absolute) if (absolute := [f for f in folders if f.startswith(os.sep)]) else ""
 
     def short(path: str) -> str:

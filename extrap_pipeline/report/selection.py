@@ -83,7 +83,7 @@ def allot(wanted: Indices, room: int) -> Indices:
     sizes = np.sort(wanted[1:])
     levels = (room - first - (sizes.cumsum() - sizes)) // np.arange(len(sizes), 0, -1)
     level = next(iter(levels[levels < sizes]), room)
-    return np.maximum(np.concatenate([[first], np.minimum(wanted[1:], level)]), 1)
+    return np.asarray(np.maximum(np.concatenate([[first], np.minimum(wanted[1:], level)]), 1))
 
 
 def _stand_ins(rows: Indices, predicted: Floats, most: int) -> tuple[Indices, Floats]:

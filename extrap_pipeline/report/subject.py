@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..analysis import loading, ranking, targets
+from ..analysis.comparing.alignment import common_parameters
 from ..config import Names, Pairs, PathLike, as_list
 from ..store import callpaths
 from ..store.models import ModelInfo, StoredModels, time_metric
@@ -19,6 +20,7 @@ class Subject:
 
     models: StoredModels
     globs: list[str]
+    where: Pairs
     chosen: NDArray[np.bool_]  # which of the models fit `globs`
     target: dict[str, float]
     along: str | None  # the parameter that is scaled up
@@ -49,4 +51,6 @@ def subject_of(
     globs, along = as_list(callpath), ranking.scaled_parameter(models.info, along)
     target = targets.chosen_target(models.info, at, along)
     old = None if baseline is None else loading.load_models(baseline, None, where)
-    return Subject(models, globs, callpaths.select(models.callpaths, globs), target, along, old)
+    if old is not None:
+        common_parameters([old, models])  # which refuses stores that cannot be compared
+    return Subject(models, globs, where, callpaths.select(models.callpaths, globs), target, along, old)

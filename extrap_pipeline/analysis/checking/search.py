@@ -72,7 +72,7 @@ def _search_block(data: Data, stored: Formulas, expected: Expectation, shapes: F
     formulas = Formulas(constant, slope[:, None], shapes.poly[chosen], shapes.log[chosen])
     best = _Best(formulas, pick(lines.rss, chosen), pick(cost, chosen), np.where(beyond, np.inf, lines.rss).min(axis=1))
 
-    doubtful = pick(beyond, chosen)
+    doubtful = pick(beyond, chosen).astype(bool)
     for like, fee in _richer_shapes(expected, stored):
         hopeful = doubtful | (scale.deviance(np.zeros(len(stored))) + fee < best.cost)
         _try(best, data, scale, expected, like, fee, hopeful)

@@ -44,7 +44,8 @@ log = logging.getLogger(__name__)
 
 def write_starter(target: Path, models: StoredModels) -> list[Rule]:
     """Write a rule for each call path, or for the largest of a metric that has many."""
-    blocks, rules = [_HEAD.format(view=_comment(str(models.info.view)))], []
+    blocks = [_HEAD.format(view=_comment(str(models.info.view)))]
+    rules: list[Rule] = []
     for metric in models.metrics:
         own = _largest(models.of_metric(metric))
         formulas = own.column("formula").to_pylist()

@@ -89,7 +89,7 @@ def detect(old: Observed, new: Observed, least: float, bias: Floats | None = Non
     result[0] = np.nan
     if not live.any():
         return Changes(*result)
-    own, shapes = everything[live], _Shapes(old.points, everything.weights.any(axis=0))
+    own, shapes = everything[live], _Shapes(old.points, np.asarray(everything.weights.any(axis=0)))
     batch = everything[sampled(np.flatnonzero(everything.size > 0), _SAMPLE)]
     shared, run_variance, run_freedom = _shared(batch, shapes, old, new)
     run_noise = (old.run_scatter + new.run_scatter) / max(old.run_freedom + new.run_freedom, 1)
@@ -107,7 +107,7 @@ def detect(old: Observed, new: Observed, least: float, bias: Floats | None = Non
 
 
 class _Shapes:
-    """Ways in which a ratio can rise with the scale: like a logarithm, a power or a step, in one parameter or in all."""
+    """How a ratio can rise with the scale: like a logarithm, a power or a step, in one parameter or in all."""
 
     def __init__(self, points: Floats, used: Mask) -> None:
         shapes, heights = [np.zeros(len(points))], []
@@ -196,7 +196,8 @@ def _test(
         left[np.arange(len(rows)), support.argmax(axis=1)] = 0
         rest = shapes.fit(data.values[rows], left)
         chance[rows] += (2 * spikes) ** dropped * np.minimum(2 * np.minimum(*chances(rest, rows, left)), 1)
-    return Changes(np.minimum(chance, 1), fit.level, *(fit.level + sloped * ends), variance)
+    bottom, top = fit.level + sloped * ends
+    return Changes(np.minimum(chance, 1), fit.level, bottom, top, variance)
 
 
 def _without_spikes(data: Differences, weights: Floats, shapes: _Shapes) -> tuple[Floats, float]:

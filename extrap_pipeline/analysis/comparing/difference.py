@@ -91,8 +91,8 @@ def diff(
     found = discoveries(np.concatenate([changes.chance for changes, _ in tested]), FALSE_ALARMS)
     parts = np.split(found, np.cumsum([len(paths) for paths, _ in pairs])[:-1])
     table = pa.concat_tables(
-        _rows(paths, *sides, *outcome, significant, point, least)
-        for (paths, sides), outcome, significant in zip(pairs, tested, parts, strict=True)
+        _rows(paths, sides[0], sides[1], changes, offset, significant, point, least)
+        for (paths, sides), (changes, offset), significant in zip(pairs, tested, parts, strict=True)
     )
     if as_list(callpath):
         table = table.filter(callpaths.select(table["callpath"].combine_chunks(), callpath))

@@ -7,7 +7,6 @@ finds a jump, and the later half against the earlier, which finds a small step o
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -113,8 +112,8 @@ def _pooled(nights: Sequence[Observed], rows: Mask | Indices) -> Observed:
     scatter = sum((night.scatter[rows] for night in nights), np.zeros(1))
     freedom = sum((night.freedom[rows] for night in nights), np.zeros(1))
     value = np.where(count > 0, total / np.maximum(count, 1), np.nan)
-    runs = {name: sum(getattr(night, name) for night in nights) for name in ("run_scatter", "run_freedom")}
-    return replace(nights[0], value=value, count=count, scatter=scatter, freedom=freedom, **runs)
+    runs = sum(night.run_scatter for night in nights), sum(night.run_freedom for night in nights)
+    return Observed(nights[0].names, nights[0].points, value, count, scatter, freedom, *runs)
 
 
 def _night_variance(nights: Sequence[Observed]) -> float:

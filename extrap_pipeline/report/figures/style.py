@@ -128,7 +128,7 @@ def names(paths: pa.Array) -> list[str]:
 
 
 def typeset(formula: str, parameters: Sequence[str]) -> tuple[str, bool]:
-    """A formula for matplotlib's mathtext, and True; or as plain text if it is long or a parameter's name is unusual."""
+    """A formula for matplotlib's mathtext, and True; or as plain text if it is long or has an unusual name."""
     if len(formula) > _LONGEST_FORMULA or not all(re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) for name in parameters):
         return shortened(formula.replace(" * ", "·"), _LONGEST_FORMULA * 3 // 4), False
     text = re.sub(r"\^\(?(-?[\d./]+)\)?", r"^{\1}", formula.replace("_", r"\_"))
@@ -137,7 +137,7 @@ def typeset(formula: str, parameters: Sequence[str]) -> tuple[str, bool]:
 
 
 def legend_below(axes: Axes, handles: Sequence[Artist], labels: Sequence[tuple[str, bool]]) -> None:
-    """A legend of two columns under the figure, in smaller type if it is too wide. Each label says if it is mathtext."""
+    """A legend of two columns under the figure, in smaller type if it is too wide. Labels say if they are mathtext."""
     figure, size = axes.figure, SETTINGS["legend.fontsize"]
     rows: dict[str, Any] = {"handleheight": 2.2, "labelspacing": 0, "columnspacing": 0.5}  # of even height
     while True:

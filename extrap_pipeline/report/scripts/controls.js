@@ -3,6 +3,7 @@
 import { description, parameters } from "./data.js";
 import { byId, el, fill } from "./dom.js";
 import { exact, labelled, number, parseNumber, shortened } from "./format.js";
+import { formula } from "./parts.js";
 import { moved } from "./ranking.js";
 import { objection, state, update } from "./state.js";
 
@@ -63,6 +64,7 @@ export function setUpControls() {
   for (const button of document.querySelectorAll("[data-view]")) {
     button.addEventListener("click", () => update({ view: button.dataset.view }));
   }
+  for (const text of document.querySelectorAll("[data-formula]")) fill(text, formula(text.textContent));
   for (const button of document.querySelectorAll("[data-callpath]")) {
     const metric = description.metrics.findIndex(({ name }) => name === button.dataset.metric);
     const select = [button.dataset.callpath];

@@ -138,9 +138,10 @@ def _seconds(columns: Mapping[Attribute, Floats], notes: list[str]) -> dict[Attr
     """For each duration, the factor to seconds. Old files name no unit: they have whole microseconds, or seconds."""
     durations = [attribute for attribute in columns if attribute.is_duration]
     unknown = [attribute for attribute in durations if attribute.seconds is None]
-    whole = [not np.nansum(columns[attribute] % 1) for attribute in unknown if "avg#" not in attribute.name]
+    known = {attribute: columns[attribute][np.isfinite(columns[attribute])] for attribute in unknown}
+    whole = [not (values % 1).any() for attribute, values in known.items() if "avg#" not in attribute.name]
     # Whole seconds, as in a file that was typed, are not to be taken for a run of less than a millisecond.
-    in_microseconds = bool(whole) and all(whole) and max(np.nansum(columns[a]) for a in unknown) >= 1_000
+    in_microseconds = bool(whole) and all(whole) and max(values.sum() for values in known.values()) >= 1_000
     if unknown:
         unit = "whole numbers, so they were taken for microseconds" if in_microseconds else "taken for seconds"
         notes.append(f"The file names no unit of time. Its durations are {unit}.")
