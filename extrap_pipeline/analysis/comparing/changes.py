@@ -24,6 +24,9 @@ _MOST_STEPS = 6
 _SAMPLE = 5_000
 _SPIKE = 4.5**2
 _MOST_DROPPED = 3
+_FEWEST_TO_VOUCH = 4  # degrees of freedom from repetitions
+_MOST_EXCESS = 16  # of the variance between points over the usual one
+_JOB_NOISE = 0.1  # by which jobs may differ however well their repetitions agree
 
 
 @dataclass(frozen=True)
@@ -118,7 +121,7 @@ class _Shapes:
                 height = np.interp(column, values, np.log(values / values[0]) if values[0] > 0 else values - values[0])
                 heights.append(height / height.max())
                 steps = [column >= value for value in values[:0:-1][:: -(-len(values) // _MOST_STEPS)]]
-                shapes += [heights[-1], share, share**2, *steps]
+                shapes += [heights[-1], heights[-1] ** 2, heights[-1] ** 0.5, share, share**2, *steps]
         if len(heights) > 1:
             shapes += [np.mean(heights, axis=0), np.prod(np.exp(2 * np.array(heights) - 2), axis=0)]
         self.table = np.unique(np.array(shapes, dtype=float).T * used[:, None], axis=1)
@@ -220,11 +223,16 @@ def _variances(data: Differences, fit: _Fit) -> tuple[Floats, Floats]:
     """The variance of one repetition in each series, and its degrees of freedom."""
     within, between = data.scatter / np.maximum(data.freedom, 1), fit.rss / np.maximum(fit.freedom, 0.1)
     repeated = within > noise.EXACT
+    is_batch = repeated.sum() >= FEWEST_FOR_A_BATCH
+    # A ratio that none of the shapes follows is a large change, and must not pass for noise of that size.
+    usual = np.maximum(within, noise.typical(between[repeated], fit.freedom[repeated]) * is_batch)
+    plausible = np.where(data.freedom >= _FEWEST_TO_VOUCH, _MOST_EXCESS * usual + _JOB_NOISE**2, np.inf)
+    between = np.minimum(between, plausible)
     # Repetitions in one job can agree better than runs at different points do. Then they count for less.
     excess = noise.typical(between[repeated], fit.freedom[repeated]) / (noise.typical(within, data.freedom) or 1)
-    credited = np.where(repeated, data.freedom / max(excess, 1), data.freedom)
+    credited = np.where(repeated, data.freedom / np.clip(excess, 1, np.inf if is_batch else 4), data.freedom)
     freedom = credited + fit.freedom
-    own = (data.scatter + fit.rss * (fit.freedom > 0)) / np.maximum(freedom, 0.1)
+    own = (data.scatter + between * fit.freedom) / np.maximum(freedom, 0.1)
     prior, worth = noise.priors(own, freedom, data.size)
     worth *= own > noise.EXACT
     variance = np.maximum(own, (own * freedom + prior * worth) / np.maximum(freedom + worth, 0.1))

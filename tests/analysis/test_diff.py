@@ -1,0 +1,104 @@
+"""One experiment against another, and against many."""
+
+import numpy as np
+import pytest
+
+import extrap_pipeline as ep
+from tests.experiments import modeled, random_functions, write_series
+
+P = np.array([32.0, 64, 128, 256, 512])
+
+
+def pair(folder, old, new, noise=0.03, repetitions=3, seed=0):
+    return [modeled(folder / f"{seed}-{k}", t, P, repetitions, noise, 2 * seed + k) for k, t in enumerate((old, new))]
+
+
+def test_equal_programs_raise_no_alarm(tmp_path):
+    truth = random_functions(2000, P, seed=0)
+    alarms = [ep.diff(*pair(tmp_path, truth, truth, seed=seed)).attrs["counts"]["worse"] for seed in range(20)]
+    assert alarms.count(0) >= 19
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_twenty_regressions_among_two_thousand(tmp_path, seed):
+    old = random_functions(2000, P, seed)
+    new = old.copy()
+    new[:10] *= 1.3
+    new[10:20] += 0.5 * old[10:20, -1:] * (P / P[-1]) ** 3
+    found = ep.diff(*pair(tmp_path, old, new, seed=seed)).query("change == 'worse'").set_index("callpath")
+    planted = found.index.intersection([f"f{k}" for k in range(20)])
+    assert len(planted) >= 18
+    assert len(found) - len(planted) <= 2
+    assert sum(found.kind[name] == ("level" if int(name[1:]) < 10 else "growth") for name in planted) >= 16
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (0.2 * np.log2(P), 0.1 + 0.01 * P),
+        (0.2 * np.log2(P), 1 + 1e-5 * P**2),
+        (5 + 0 * P, 5 + 1e-7 * P**3),
+        (1000 / P, 1000 / P + 0.02 * P),
+        (P, 1.2 * P),
+    ],
+)
+def test_a_lone_call_path_that_got_worse(tmp_path, old, new):
+    for seed in range(3):
+        assert ep.diff(*pair(tmp_path, [old], [new], noise=0.02, seed=seed)).change.tolist() == ["worse"]
+
+
+def test_a_lone_call_path_that_stayed(tmp_path):
+    changes = [ep.diff(*pair(tmp_path, [P], [P], noise=0.1, seed=seed)).change[0] for seed in range(20)]
+    assert changes.count("same") >= 19
+
+
+def test_kinds_order_crossing_and_exit_status(cli):
+    old = {"flat": lambda p: 10, "tree": lambda p: 100, "gone": lambda p: 1, "io": lambda p: 8, "same": lambda p: p}
+    new = {"flat": lambda p: 13, "tree": lambda p: p / 2, "fresh": lambda p: 1, "io": lambda p: 4, "same": lambda p: p}
+    for name, functions in ("old", old), ("new", new):
+        cli("run", write_series(f"{name}.jsonl", functions, repetitions=2), "--store", name)
+    rows = cli("diff", "old", "new", "--at", "p=1000", "--format", "json", code=1).rows
+    assert [(row["callpath"], row["change"], row["kind"]) for row in rows] == [
+        ("tree", "worse", "growth"),
+        ("flat", "worse", "level"),
+        ("fresh", "added", None),
+        ("io", "better", "level"),
+        ("gone", "removed", None),
+        ("same", "same", None),
+    ]
+    assert (rows[0]["effect"], rows[0]["crosses_at"], rows[1]["effect"]) == pytest.approx((400, 200, 3), rel=1e-3)
+    assert "they cross at p=200" in cli("diff", "old", "new", code=1).out
+    assert "Nothing changed" in cli("diff", "old", "old").out
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "cause"),
+    [
+        ("n,time [s]", [], "different parameters"),
+        ("p,time [J]", [], "is in s"),
+        ("p,time [s]", ["--scaling", "strong"], "different reductions"),
+    ],
+)
+def test_unlike_stores_are_refused(cli, tmp_path, table, options, cause):
+    for name, header, more in ("old", "p,time [s]", []), ("new", table, options):
+        (tmp_path / f"{name}.csv").write_text(header + "".join(f"\n{p},{p}" for p in (2, 4, 8, 16, 32)))
+        cli("run", f"{name}.csv", "--store", name, *more)
+    assert cause in cli("diff", "old", "new", code=2).err
+
+
+def test_history_names_the_first_night(cli):
+    truth = random_functions(100, P, seed=3)
+    for night in range(1, 9):
+        if night == 3:
+            truth[0] *= 1.3
+        if night == 6:
+            truth[1] *= 0.7
+        modeled(f"night-{night}", truth[: 100 if night >= 5 else 99], P, noise=0.03, seed=night)
+    stores = [f"night-{night}" for night in range(1, 9)]
+    rows = cli("history", *stores, "--format", "json").rows
+    assert [(row["callpath"], row["change"], row["store"]) for row in rows if row["change"] != "same"] == [
+        ("f0", "worse", "night-3"),
+        ("f99", "added", "night-5"),
+        ("f1", "better", "night-6"),
+    ]
+    assert "night-3" in cli("history", *stores).out

@@ -1,0 +1,126 @@
+"""Wait states, the next run, and the next measurement's filter."""
+
+import fnmatch
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import extrap_pipeline as ep
+from extrap_pipeline.analysis.scorep_filter import pattern
+from tests.experiments import write_series
+
+SCALES = (16, 32, 64, 128, 256)
+
+
+def test_time_that_outgrows_its_work_is_a_wait_state(cli):
+    times = {"waits->MPI_Recv": lambda p: 0.1 * p**0.5, "works->MPI_Recv": lambda p: 0.1 * p**0.5}
+    write_series("runs.jsonl", times, SCALES, 3, 0.03)
+    write_series("runs.jsonl", dict.fromkeys(times, lambda p: 100), SCALES, 3, metric="visits")
+    sizes = {"waits->MPI_Recv": lambda p: 4096, "works->MPI_Recv": lambda p: 4096 * p**0.5}
+    cli("run", write_series("runs.jsonl", sizes, SCALES, 3, metric="bytes_received"))
+    rows = cli("requirements", "--format", "json").rows
+    assert {row["callpath"]: row["wait_state"] for row in rows} == {"waits->MPI_Recv": True, "works->MPI_Recv": False}
+
+
+def test_without_work_it_cannot_tell(cli):
+    cli("run", write_series("runs.jsonl", {"MPI_Recv": lambda p: p}))
+    done = cli("requirements", "--format", "json")
+    assert [(row["wait_state"], row["finding"]) for row in done.rows] == [(False, "cannot tell")]
+    assert "Cannot tell" in done.err
+
+
+def test_the_story_of_the_samples(cli, samples):
+    cli("run", samples / "scorep")
+    rows = {row["callpath"].rpartition("->")[2]: row for row in cli("requirements", "--format", "json").rows}
+    assert rows["MPI_Recv"]["wait_state"]
+    assert not rows["MPI_Allgather"]["wait_state"]
+    assert [name for name, row in rows.items() if row["imbalance_grows"]] == ["deposit_charge"]
+    actions = {row["region"]: row["action"] for row in cli("filter", "--out", "f", "--format", "json").rows}
+    assert actions["interpolate"] == "exclude"
+    assert actions["push_particles"] == "refine"
+    lines = [line.strip() for line in Path("f").read_text().splitlines() if not line.startswith("#")]
+    excluded = [f"EXCLUDE {name}" for name, action in actions.items() if action == "exclude"]
+    assert lines == ["SCOREP_REGION_NAMES_BEGIN", *excluded, "SCOREP_REGION_NAMES_END"]
+    assert not [line for line in lines if re.search("MPI_|rebalance|time_step|owner", line)]
+    assert "interpolate" not in cli("filter", "--keep", "interpolate").out
+
+
+@pytest.mark.parametrize("name", ["int f(char*, a[2])", "operator#", "INCLUDE", "a?b"])
+def test_a_filter_pattern_is_one_word_that_fits_its_name_alone(name):
+    written = pattern(name)
+    assert not re.search(r"(?<!\\)[ #]|^INCLUDE$", written)
+    as_python = re.sub(r"\\(.)", r"[\1]", written)  # Python's fnmatch has no backslash
+    assert fnmatch.fnmatchcase(name, as_python)
+    assert not fnmatch.fnmatchcase(re.sub(r"[*?#D]", "x", name), as_python)
+
+
+def test_advice_names_the_noisy_point_and_keeps_to_a_budget(cli):
+    write_series("runs.jsonl", {"f": lambda p: 100 + p}, SCALES[:-1], 4, 0.005)
+    cli("run", write_series("runs.jsonl", {"f": lambda p: 100 + p}, SCALES[-1:], 4, 0.2, seed=1))
+    rows = cli("advise", "--budget", 20, "--format", "json").rows
+    assert max(rows, key=lambda row: row["more_repetitions"])["param_p"] == 256
+    assert rows[0]["cost"] <= 20
+    cost = {row["param_p"]: row["cost"] for row in rows}
+    assert cost[64] == pytest.approx(64 * 164 / 3600, rel=0.05)
+
+
+class Study:
+    """Eight call paths whose runs have 5% noise and cost their core hours."""
+
+    TARGET = 4096
+
+    def __init__(self, seed):
+        rng = np.random.default_rng(seed)
+        self.powers, self.shares = rng.choice([0.25, 0.5, 0.75, 1, 1.5], 8), rng.uniform(0.2, 2, 8)
+        self.rng, self.rows = rng, []
+        for p in SCALES * 2:
+            self.measure(p)
+
+    def truth(self, p):
+        return 10 * (1 + self.shares * (p / SCALES[-1]) ** self.powers)
+
+    def cost(self, p):
+        return p * self.truth(p).sum() / 3600
+
+    def measure(self, p):
+        self.rows += [(f"f{k}", p, value) for k, value in enumerate(self.truth(p) * self.rng.normal(1, 0.05, 8))]
+
+    def model(self, store):
+        ep.run(pd.DataFrame(self.rows, columns=["callpath", "p", "time"]), store=store)
+        return store
+
+    def error(self, store):
+        predicted = ep.predict({"p": self.TARGET}, store=self.model(store)).sort_values("callpath").prediction
+        return np.abs(np.log2(predicted / self.truth(self.TARGET))).mean()
+
+
+def test_following_advice_beats_random_runs_of_the_same_cost(tmp_path):
+    errors = []
+    for seed in range(12):
+        advised, blind = Study(seed), Study(seed)
+        spent = 0
+        for step in range(2):
+            advice = ep.advise({"p": Study.TARGET}, store=advised.model(tmp_path / f"{seed}-{step}"))
+            advised.measure(advice.param_p[0])
+            spent += advised.cost(advice.param_p[0])
+        while choices := [p for p in advice.param_p if blind.cost(p) <= spent]:
+            blind.measure(p := blind.rng.choice(choices))
+            spent -= blind.cost(p)
+        errors.append((advised.error(tmp_path / f"{seed}-advised"), blind.error(tmp_path / f"{seed}-blind")))
+    advised, blind = np.mean(errors, axis=0)
+    assert advised < 0.9 * blind
+
+
+@pytest.mark.corpus
+def test_each_command_on_real_profiles(cli, corpus):
+    cli("run", corpus / "cube" / "series" / "lulesh")
+    waiting = [row["callpath"] for row in cli("requirements", "--format", "json").rows if row["wait_state"]]
+    assert waiting[0].endswith("MPI_Allreduce")
+    assert cli("advise", "--format", "json").rows[0]["param_p"] > 343
+    assert "int main(int, char**)" in cli("filter").out
+    cli("check", "--init")
+    cli("check", "--expect", "*MPI_Allreduce=O(1)", code=1)
+    assert "Nothing changed" in cli("diff", "extrap-store", "extrap-store").out

@@ -1,0 +1,112 @@
+"""What every reader must do. A reader without a sample here fails."""
+
+import gzip
+import shutil
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+
+import extrap_pipeline as ep
+from extrap_pipeline import plugins
+from sample_profiles import make_text
+from sample_profiles.cube_writer import write_run
+from tests.experiments import snapshot
+from tests.readers.caliper.test_profiles import SPOT, SPOT_TIMES
+from tests.readers.cube.test_version3 import DOCUMENT
+from tests.readers.hpctoolkit.test_databases import SUMS, TIME, version4
+from tests.readers.profilers import damaged
+
+HEAT = {path: sum(points[64]) / 3 for path, points in make_text.runs().items()}
+TEXTS = {
+    "long.csv": "table",
+    "wide.tsv": "table",
+    "aligned.txt": "table",
+    "long.xlsx": "table",
+    "long.parquet": "table",
+    "extrap.txt": "extrap-text",
+    "extrap.json": "extrap-json",
+    "extrap-legacy.json": "extrap-json",
+    "extrap.jsonl": "jsonl",
+    "talpas.txt": "talpas",
+    "heat.extra-p": "extrap-experiment",
+}
+# sample: (its reader, the mean exclusive times at the largest point)
+SAMPLES = {
+    **{name: (reader, HEAT) for name, reader in TEXTS.items()},
+    "profile.cubex": ("cube", {"main": 1, "main->solve": 3}),
+    "epitome.cube.gz": ("cube3", {"größe": 4, "größe->MPI_Recv": 2}),
+    "spot.cali": ("caliper", SPOT_TIMES),
+    "database": ("hpctoolkit", {path: total / 4 for path, total in SUMS.items()}),
+}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory, samples):
+    folder = shutil.copytree(samples / "text", tmp_path_factory.mktemp("all") / "samples")
+    make_text.write_containers(folder)
+    write_run(folder / "profile.cubex", {"main": 1, "main->solve": [4, 0, 0, 8]}, processes=4)
+    (folder / "epitome.cube.gz").write_bytes(gzip.compress(DOCUMENT.encode()))
+    (folder / "spot.cali").write_bytes(SPOT.encode())
+    version4(folder / "database")
+    return folder
+
+
+def test_each_reader_has_a_sample():
+    assert {reader for reader, _ in SAMPLES.values()} == set(plugins.usable())
+
+
+def test_the_text_samples_are_what_their_script_writes(tmp_path, samples):
+    make_text.write_texts(tmp_path)
+    assert snapshot(tmp_path).items() <= snapshot(samples / "text").items()
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_content_decides_and_values_are_right(folder, tmp_path, name):
+    (reader, expected), store = SAMPLES[name], tmp_path / "store"
+    path = (shutil.copytree if name == "database" else shutil.copy)(folder / name, tmp_path / "meaningless")
+    options = {"store": store, "param": None if name in TEXTS else {"p": 64}}
+    assert ep.ingest(path, **options).contents.readers == [reader]
+    rows = ep.measurements(store=store, metric=TIME if name == "database" else "time", where="p=64")
+    assert rows.groupby("callpath", observed=True).value.mean().to_dict() == pytest.approx(expected)
+    assert ep.ingest(path, **options).added == 0
+
+
+@pytest.mark.parametrize("name", [name for name in SAMPLES if name != "database"])
+def test_an_empty_file_is_named(tmp_path, name):
+    (tmp_path / name).touch()
+    with pytest.raises(ep.ExtrapError, match=name):
+        ep.ingest(tmp_path / name, store=tmp_path / "store", reader=SAMPLES[name][0])
+    assert not (tmp_path / "store").exists()
+
+
+@pytest.mark.parametrize("name", TEXTS)
+def test_damage_gives_an_error_or_a_result(folder, tmp_path_factory, name):
+    @settings(max_examples=40)
+    @given(damaged((folder / name).read_bytes()))
+    def attempt(content):
+        work = tmp_path_factory.mktemp("damaged")
+        (work / name).write_bytes(content)
+        try:
+            result, message = ep.ingest(work / name, store=work / "store", reader=TEXTS[name]), name
+        except ep.ExtrapError as error:
+            result, message = None, str(error)
+        assert name in message
+        assert "Error(" not in message  # the form in which a reader's own fault is passed on
+        assert result is None or len(ep.measurements(store=work / "store"))
+
+    attempt()
+
+
+def test_an_unknown_format_lists_the_known_ones(cli, tmp_path):
+    (tmp_path / "picture.bin").write_bytes(bytes(range(256)))
+    message = cli("ingest", "picture.bin", code=2).err
+    assert all(name in message for name in plugins.usable())
+
+
+@pytest.mark.corpus
+def test_each_library_and_operation_gets_a_model(cli, corpus):
+    table = pd.read_csv(corpus / "extrap" / "mpi_data.csv")
+    cli("run", corpus / "extrap" / "mpi_data.csv")
+    paths = [row["callpath"] for row in cli("show", "--format", "json").rows]
+    assert sorted(paths) == sorted(set(table.mpi + "->" + table.variable))

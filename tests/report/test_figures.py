@@ -1,0 +1,33 @@
+"""Figures for papers, and what both outputs refuse."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import extrap_pipeline as ep
+from tests.experiments import write_series
+
+GRID = [{"p": p, "n": n} for p in (2, 4, 8, 16, 32) for n in (10, 20, 30, 40, 50)]
+
+
+@pytest.mark.parametrize(("suffix", "start"), [("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")])
+@pytest.mark.parametrize("kind", ["curves", "shares", "heatmap"])
+def test_each_kind_and_format_can_be_written_twice(cli, kind, suffix, start):
+    cli("run", write_series("in.jsonl", {r"$\bad{$ _x": lambda p, n: p * n, "g": lambda p, n: n}, GRID))
+    for _ in range(2):
+        cli("plot", "--kind", kind, "--out", f"figure.{suffix}")
+    assert Path(f"figure.{suffix}").read_bytes().startswith(start)
+
+
+def test_the_figure_shows_the_measurements_and_reaches_the_target(cli):
+    cli("run", write_series("in.jsonl", {"f": lambda p: 3 * p}))
+    points = np.vstack([line.get_xydata() for line in ep.plot(at="p=1000").axes[0].lines])
+    for point in (2, 6), (32, 96), (1000, 3000):
+        assert np.isclose(points, point).all(axis=1).any()
+
+
+@pytest.mark.parametrize("arguments", [("report", "--out", "r.html"), ("plot", "--out", "r.png")])
+def test_a_store_without_models_says_what_to_run(cli, arguments):
+    cli("ingest", write_series("in.jsonl", {"f": lambda p: p}))
+    assert "extrap-pipeline model" in cli(*arguments, code=2).err

@@ -1,0 +1,39 @@
+"""The docs' commands run, and their links lead somewhere."""
+
+import re
+import shlex
+
+import pytest
+
+from tests.conftest import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def test_the_guide(cli, tmp_path, samples):
+    (tmp_path / "sample_profiles").symlink_to(samples)
+    text = "".join(re.findall(r"(?s)```console\n(.*?)```", (ROOT / "docs" / "guide.md").read_text()))
+    steps = re.findall(r"(?m)^\$ extrap-pipeline (.*)\n((?:[^$].*\n)*)", text)
+    assert len(steps) == text.count("$ ") > 0
+    for command, excerpts in steps:
+        printed = cli(*shlex.split(command, comments=True), code=int("exit status 1" in command)).out
+        assert [line for line in excerpts.splitlines() if line not in printed] == [], printed
+
+
+def test_the_rules_on_the_page_about_checking(cli, tmp_path, samples):
+    (rules,) = re.findall(r"(?s)```toml\n(.*?)```", (ROOT / "docs" / "checking.md").read_text())
+    (tmp_path / "expectations.toml").write_text(rules)
+    cli("run", samples / "scorep")
+    rows = cli("check", "--format", "json", code=1).rows
+    failed = {row["callpath"].rpartition("->")[2] for row in rows if row["verdict"] == "mismatch"}
+    assert failed == {"MPI_Recv", "MPI_Allgather"}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    broken = []
+    for name, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text()):
+        target = page.parent / name if name else page
+        if not target.exists() or (anchor and f"# {anchor.replace('-', ' ')}\n" not in target.read_text().lower()):
+            broken.append(f"{name}#{anchor}")
+    assert broken == []
