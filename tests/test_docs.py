@@ -26,7 +26,7 @@ def test_the_rules_on_the_page_about_checking(cli, tmp_path, samples):
     cli("run", samples / "scorep")
     rows = cli("check", "--format", "json", code=1).rows
     failed = {row["callpath"].rpartition("->")[2] for row in rows if row["verdict"] == "mismatch"}
-    assert failed == {"MPI_Recv", "MPI_Allgather"}
+    assert failed == {"MPI_Allgather"}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

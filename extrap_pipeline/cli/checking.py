@@ -9,7 +9,6 @@ import typer
 
 from .. import api
 from ..config import DEFAULT_STORE, check_top
-from ..errors import UsageError
 from . import options as o
 from .layout import counted, heading, interval, number, paragraph, table
 from .output import Row, emit, left_out, records
@@ -20,7 +19,6 @@ VERDICT_ROWS = 20
 
 def check(
     context: typer.Context,
-    file: Annotated[str | None, typer.Argument(metavar="[FILE]", help="The same as --expect-file.")] = None,
     expect: o.Expect = None,
     expect_file: o.ExpectFile = None,
     store: o.Store = DEFAULT_STORE,
@@ -50,11 +48,7 @@ def check(
       extrap-pipeline check --expect-file expectations.toml --junit scaling.xml
     """
     check_top(top)
-    if file and expect_file:
-        raise UsageError(f"There are two files of rules, {file} and {expect_file}. Give each with --expect.")
-    if file and "=" in file and not file.endswith(".toml"):
-        raise UsageError(f"{file!r} looks like a rule. Put --expect before it.")
-    frame = api.check(**o.forwarded(context, "top", "file", "expect_file"), expect_file=file or expect_file)
+    frame = api.check(**o.forwarded(context, "top"))
     emit(frame, format, lambda: verdict_lines(records(frame.head(top or VERDICT_ROWS)), frame.attrs))
     raise typer.Exit(FOUND if frame.attrs["counts"]["mismatch"] else 0)
 

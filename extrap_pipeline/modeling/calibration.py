@@ -19,7 +19,7 @@ from .search import Fitted, search
 from .trend import PRIOR, TrendPrior, learn_prior
 
 CALIBRATION_SERIES = 400
-MARGIN = 0.05
+TREND_FAVOUR = 0.05  # in a backtest that ends about even, the trend wins
 _CELLS = 10_000  # series times points; series with many points say more each, and cost more
 _PSEUDO_SERIES = 3  # the weight of the defaults
 
@@ -87,7 +87,7 @@ def _backtest(design: Design, data: Observations, settings: ModelSettings, calib
         )
         ratios = predicted.prediction.T / (data.values[hidden] * data.unit)
         errors.append(np.abs(np.log(np.clip(ratios, 0.1, 10))).mean(axis=0))
-    gain = (errors[0] - errors[1]) / (errors[0] + errors[1] + 1e-9) + MARGIN
+    gain = (errors[0] - errors[1]) / (errors[0] + errors[1] + 1e-9) + TREND_FAVOUR
     return float(1 / (1 + np.exp(-np.clip(1.7 * gain.sum() / np.sqrt((gain**2).sum() + 1), -30, 30))))
 
 

@@ -17,13 +17,8 @@ from .trend import TrendPrior, extrapolate, step_likelihood
 
 SMALL_MISFIT = 0.003  # at this relative error, the formula shares the forecast equally with the trend
 FORMULA_ODDS = 0.05  # the prior odds of a formula against all the trend's curves; low, as it was fitted to the steps
-DRIFT = 1.0
-CHOICE = 0.3
-ROUGH0 = 0.03
-POWER = 1.0
-OWN = 0.5
-MARG = 1.0
-SHRINK = 1.0
+CURVE_DOUBT = 0.3  # the share of the variance among the trend's curves that the random walk does not cover already
+LEAST_ROUGHNESS = 0.03  # of one step of the random walk, on the ln scale
 _NEGLIGIBLE_WEIGHT = 0.02
 
 
@@ -84,13 +79,15 @@ def _lean_on_trend(draft: Draft, fitted: Fitted, weight: Floats, priors: tuple[T
         family = formula + own[layout.OUTER]
         blend = share * trend.growth[1:] + (1 - share) * family
         own[layout.OUTER] = blend - follows * formula
-        rough = OWN * trend.roughness + (1 - OWN) * prior.roughness
+        rough = (trend.roughness + prior.roughness) / 2
         disagreement = share * (1 - share) * (trend.growth[1:] - family) ** 2
         own[layout.WIDENING] *= 1 - share
-        own[layout.WIDENING] += weight * _drift(profile, rough) + share * CHOICE * trend.variance[1:] + disagreement
+        own[layout.WIDENING] += (
+            weight * _drift(profile, rough) + share * CURVE_DOUBT * trend.variance[1:] + disagreement
+        )
         departure = np.maximum(departure, np.abs(offset + blend[1] - formula[1]))
         roughness = np.maximum(roughness, rough)
-    draft.entries[layout.MARGIN] = (1 - weight) * draft.entries[layout.MARGIN] + MARG * weight * roughness**2
+    draft.entries[layout.MARGIN] = (1 - weight) * draft.entries[layout.MARGIN] + weight * roughness**2
     return departure
 
 
@@ -110,7 +107,7 @@ def _hold_base(draft: Draft, fitted: Fitted, based: Mask, follows: Mask) -> Floa
 def _drift(profile: Profile, roughness: Floats) -> Floats:
     """(3, S) the variance at the horizons of a random walk whose steps are as rough as the measured ones."""
     step = np.diff(profile.positions)[-3:].mean() if len(profile.positions) > 1 else 1.0
-    return DRIFT * (roughness**2 + ROUGH0**2) * (layout.HORIZONS[1:, None] / step) ** POWER
+    return np.asarray((roughness**2 + LEAST_ROUGHNESS**2) * layout.HORIZONS[1:, None] / step)
 
 
 def _at_knots(profile: Profile, own: Floats) -> Floats:

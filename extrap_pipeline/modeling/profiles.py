@@ -12,7 +12,7 @@ from .search import Fitted
 from .shapes import Mask
 from .trend import Steps
 
-CLOSE = 0.05
+CLOSE = 0.05  # the relative error within which a formula is near its values
 _SWEEPS = 4
 NEIGHBOUR_WEIGHT = 0.2  # of a line of points, over the line that is one node nearer to the largest runs
 

@@ -17,9 +17,8 @@ from .posterior import Choice
 from .several_parameters import search_several_parameters
 from .shapes import Indices
 
-ROUGH = 0.05
-RECENCY = 0.5
-TEMPER = 1.0
+ROUGH = 0.05  # the relative error beyond which a formula is only approximate
+RECENCY = 0.5  # for such a formula, the weight of a point over that of the next larger one
 _EXACT_DIGITS = 11
 _NEGLIGIBLE = 1e-4  # of the smallest value
 
@@ -45,7 +44,7 @@ def approximate(design: Design, data: Observations, choice: Choice, max_terms: i
     nearness = RECENCY ** np.asarray(below)[:, None] * part.seen
     size = noise_scale(part.values)
     top = size[nearness.argmax(axis=0), np.arange(len(series))]
-    shares = nearness * np.minimum(size / top, 1) ** TEMPER
+    shares = nearness * np.minimum(size / top, 1)
     weights = data.weights.copy()
     weights[:, series] = shares * (part.count / shares.sum(axis=0)) / size**2
     part = replace(part, weights=weights[:, series], misfit_share=np.full(len(series), 1 - 1e-9))

@@ -2,8 +2,8 @@
 
 A trend is judged on the steps of ln(value) from one measured size to the next. The last steps count most, and their
 errors have heavy tails, so that one jump (a second node, a cache that overflows) does not pass for growth. The
-candidates are a fixed set of curves through the last value: powers, and a constant plus `1/x`, `log x` or `x` in all
-proportions. The batch teaches which of them are common in this program.
+candidates are a fixed set of curves through the last value: powers, and a constant plus `1/x`, `log x`, `x` or `x^2` in
+all proportions. The batch teaches which of them are common in this program.
 """
 
 from __future__ import annotations
@@ -25,18 +25,13 @@ _CENTRAL = (0.3, 0.7)  # the quantiles between which the curves' predictions are
 
 _POWERS = np.r_[np.arange(-2, -1, 1 / 4), np.arange(-1, 1.5, 1 / 12), np.arange(1.5, 5.01, 1 / 8)].round(9)
 _SHARES = 1 / (1 + np.exp(-np.linspace(-3, 3, 11)))  # of the last value that is not constant
-
-
-NOISE = 2
-AGG = np.mean
-PSEUDO = 1
-MIX = [0.25, 0.3, 0.42, 0.03]
+_MIXTURES = (0.25, 0.3, 0.42, 0.03)  # the priors of a constant plus 1/x, log x, x and x^2
 
 
 def _prior() -> Floats:
     smooth = np.gradient(_POWERS) / (1 + (_POWERS / 2) ** 2) ** 1.5
     powers = 0.8 * smooth / smooth.sum() + 0.1 * (_POWERS == 0) + 0.07 * (_POWERS == 1) + 0.03 * (_POWERS == -1)
-    prior: Floats = np.r_[powers, np.repeat(MIX, len(_SHARES)) / len(_SHARES)] / 2
+    prior: Floats = np.r_[powers, np.repeat(_MIXTURES, len(_SHARES)) / len(_SHARES)] / 2
     return prior
 
 
@@ -65,7 +60,7 @@ class Steps:
         """The steps of `logs` (G, S), whose variance is `noise` (S,). `known` (G - 1, S) says which steps count."""
         weights = (known * MEMORY ** np.arange(len(known))[::-1, None])[-MOST_STEPS:]
         rises = np.diff(logs, axis=0)[-MOST_STEPS:]
-        return cls(positions[-MOST_STEPS - 1 :], rises, weights, STEP_ERROR**2 + NOISE * noise)
+        return cls(positions[-MOST_STEPS - 1 :], rises, weights, STEP_ERROR**2 + 2 * noise)
 
     def curves(self, at: Floats) -> Floats:
         """(K, len(at)) ln of each curve at `at = ln(x / last x)`."""
@@ -112,9 +107,7 @@ def learn_prior(steps: Steps) -> TrendPrior:
         counts = prior * (likelihood @ (1 / (prior @ likelihood)))
         prior = (1 - BATCH_SHARE) * PRIOR + BATCH_SHARE * (counts + 5 * PRIOR) / (likelihood.shape[1] + 5)
     roughness = extrapolate(steps, prior).roughness
-    return TrendPrior(
-        prior, float((AGG(roughness) * len(roughness) + PSEUDO * TrendPrior.roughness) / (len(roughness) + PSEUDO))
-    )
+    return TrendPrior(prior, float(np.append(roughness, TrendPrior.roughness).mean()))
 
 
 def extrapolate(steps: Steps, prior: Floats) -> Trend:

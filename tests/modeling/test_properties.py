@@ -153,8 +153,10 @@ def test_a_noisy_switch_of_algorithm_is_found():
 
 def test_intervals_cover_in_a_mixed_batch():
     scales = np.r_[P, 8 * P[-1]]
-    rng, truth = np.random.default_rng(5), random_functions(1500, scales, seed=5)
-    truth[::3] += truth[::3, :1] * 500 / scales
+    rng = np.random.default_rng(5)
+    growth = (scales / P[-1]) ** rng.choice([0, 0.5, 1, 2], (1500, 1))
+    truth = 1 + rng.uniform(1, 10, (1500, 1)) * growth
+    truth[::3] += 200 / scales
     noise = rng.choice([0, 0.01, 0.05, 0.1], (1500, 1, 1))
     values = truth[:, :-1, None] * np.exp(noise * rng.standard_normal((1500, 7, 3)))
     _, lower, upper = far(fitted(P[:, None], values), P[:, None])

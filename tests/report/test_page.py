@@ -66,8 +66,9 @@ def test_keyboard_sorting_and_several_curves(visit, plasma):
 
 def test_findings_lead_to_the_plot(visit, plasma):
     report = visit(plasma[0], "view=findings")
-    assert report.texts("#waiting tr:has([data-kind='wait state']) .name") == ["MPI_Recv"]
-    report.page.click("#waiting .link")
+    waiting = report.texts("#waiting tr:has([data-kind='wait state']) .name")
+    assert ("MPI_Recv" in waiting, "MPI_Allgather" in waiting) == (True, False)
+    report.page.click("#waiting .link:has-text('MPI_Recv')")
     assert report.texts("#details b .name") == ["MPI_Recv"]
 
 

@@ -19,6 +19,7 @@ _KEYWORD_LINE = re.compile(r"^[^\S\n]*(PARAMETER|POINTS|REGION|METRIC|DATA)S?:?[
 _STARTS_WITH_PARAMETER = re.compile(r"(?:\s+|#.*)*+(?:PARAMETERS?:?\s|\s*PARAMETER\Z)")
 _COMMENT = re.compile(r"(?:^|\s)#.*")
 _COMMENT_AFTER_NAME = re.compile(r"\s#+(?:\s.*|$)")  # `lambda #2` and `update #cells` are names.
+_UNIT = re.compile(r"# unit: (.+)")  # before METRIC, as `export` writes it
 _BRACKETED = re.compile(r"\(([^()]*)\)")
 _SEPARATOR = re.compile(r"[\s;]+|,(?=\s|$)")
 _COULD_BE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
@@ -47,7 +48,7 @@ class TextReader:
                 parser.take(line.strip())
             except MalformedError as error:
                 raise error.at(path, f"line {line_number}") from error
-        return parser.rows.samples(path, parser.notes())
+        return parser.rows.samples(path, parser.notes(), parser.units)
 
 
 class _Parser:
@@ -55,7 +56,8 @@ class _Parser:
 
     def __init__(self, decimal: str | None) -> None:
         self.rows = Rows([])
-        self._decimal = decimal
+        self.units: dict[str, str] = {}
+        self._decimal, self._unit = decimal, ""
         self._points: list[list[float]] = []
         self._region, self._metric = DEFAULT_CALLPATH, DEFAULT_METRIC
         self._next_point = 0
@@ -63,7 +65,9 @@ class _Parser:
 
     def take(self, line: str) -> None:
         if not line or line.startswith("#"):
+            self._unit = found[1] if (found := _UNIT.fullmatch(line)) else self._unit
             return
+        unit, self._unit = self._unit, ""
         word, *rest = line.split(None, 1)
         text = "".join(rest)
         match word.upper().removesuffix(":"):
@@ -73,6 +77,7 @@ class _Parser:
                 self._region, self._next_point = _name(text), 0
             case "METRIC":
                 self._metric, self._next_point = _name(text), 0
+                self.units |= {self._metric: unit} if unit else {}
             case "POINTS" | "POINT":
                 self._add_points(_COMMENT.sub("", text))
             case "PARAMETER" | "PARAMETERS":
