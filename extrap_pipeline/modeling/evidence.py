@@ -33,10 +33,20 @@ def accounts(data: Observations, rss: Floats, terms: Floats | int) -> tuple[Floa
     shared = -dof / 2 * np.log(np.pi)
     noise = _log_gamma(both) - _log_gamma(data.noise_dof / 2) + data.noise_dof / 2 * np.log(prior_squares)
     misfit = np.where(dof > 0, _log_gamma(np.maximum(dof, 1) / 2) - np.log(2 * _MISFIT_RANGE), 0)
-    noise = shared + noise + np.log1p(-data.misfit_share) - both * np.log(rss + prior_squares)
-    least = np.where(rss > data.resolution, _least_squares(data, dof), data.resolution)
-    misfit = shared + misfit + np.log(data.misfit_share) - dof / 2 * np.log(rss + least)
-    return noise, misfit - rss * (0.5 / LARGE_MISFIT**2 / np.maximum(dof, 1))
+    noise = _line_of_log(rss + prior_squares, both, shared + noise + np.log1p(-data.misfit_share))
+    squares = rss + _least_squares(data, dof)
+    if (rss.min(axis=0, initial=np.inf) <= data.resolution.max(initial=0)).any():
+        squares = np.where(rss > data.resolution, squares, rss + data.resolution)
+    misfit = _line_of_log(squares, dof / 2, shared + misfit + np.log(data.misfit_share))
+    misfit -= rss * (0.5 / LARGE_MISFIT**2 / np.maximum(dof, 1))
+    return noise, misfit
+
+
+def _line_of_log(values: Floats, fall: Floats, start: Floats) -> Floats:
+    """`start - fall * ln(values)`, written over the values. Most of the modeler's time goes into arrays like these."""
+    np.log(values, out=values)
+    values *= fall
+    return np.subtract(start, values, out=values)
 
 
 def _least_squares(data: Observations, dof: Floats) -> Floats:
@@ -57,15 +67,21 @@ def evidence(data: Observations, fits: Fits, terms: Floats | int, log_prior: Flo
     """
     dof = data.count - 1 - terms
     allowed = (dof > 0) | ((dof == 0) & (np.asarray(terms) <= 1))
-    result: Floats = np.maximum(*accounts(data, fits.rss, terms))
+    result, spare = accounts(data, fits.rss, terms)
+    np.maximum(result, spare, out=result)
     result += np.where(allowed, -terms * term_cost(data), -np.inf)
     result += log_prior
-    below = np.minimum(fits.constant, 0) ** 2
-    doubt = fits.constant_variance * (fits.rss + _least_squares(data, dof)) * (3 / np.maximum(dof, 1))
-    negatives = below / (below + np.abs(doubt) + 1e-300)
+    doubt = np.add(fits.rss, _least_squares(data, dof), out=spare)
+    doubt *= fits.constant_variance
+    doubt *= 3 / np.maximum(dof, 1)
+    negatives = np.minimum(fits.constant, 0)
+    negatives *= negatives
+    doubt += negatives
+    negatives /= doubt
     for coefficient in fits.coefficients:
         negatives += coefficient < 0
-    result -= NEGATIVE_COST * negatives
+    negatives *= NEGATIVE_COST
+    result -= negatives
     return result
 
 

@@ -19,6 +19,7 @@ SMALL_MISFIT = 0.003  # at this relative error, the formula shares the forecast 
 FORMULA_ODDS = 0.05  # the prior odds of a formula against all the trend's curves; low, as it was fitted to the steps
 CURVE_DOUBT = 0.3  # the share of the variance among the trend's curves that the random walk does not cover already
 LEAST_ROUGHNESS = 0.03  # of one step of the random walk, on the ln scale
+_EXTENDED_MISFIT = 6.0
 _NEGLIGIBLE_WEIGHT = 0.02
 
 
@@ -44,6 +45,10 @@ def outlook(fitted: Fitted, choice: Choice, priors: tuple[TrendPrior, ...], lean
     noise = (data.noise_dof * data.noise + rss) / (data.noise_dof + dof)
     variance = widened(misfit * error + (1 - misfit) * noise, np.maximum(dof + (1 - misfit) * data.noise_dof, 1))
     draft = follow_formula(fitted, choice, variance)
+
+    # A formula that misses by little, but by more than noise, misses by several times as much once it is extended.
+    slight = misfit * np.minimum(error, SMALL_MISFIT**2) * layout.HORIZONS[1:, None]
+    draft.by_parameter[:, layout.WIDENING] += _EXTENDED_MISFIT**2 * slight * (rss > data.resolution)
 
     weight = np.where((fitted.ahead > 0).all(axis=(0, 1)), misfit + (1 - misfit) * lean, 1)
     weight *= error / (error + SMALL_MISFIT**2) * (data.values >= 0).all(axis=0) * (data.count > 1)

@@ -1,4 +1,4 @@
-"""Formulas and growth orders as text. Python formats each distinct number once; Arrow joins the pieces."""
+"""Formulas and growth orders as text. Python formats each distinct exponent once, and Arrow does the rest."""
 
 from __future__ import annotations
 
@@ -55,9 +55,10 @@ def formula_texts(formulas: Formulas, parameters: Sequence[str]) -> pa.Array:
     used = formulas.coefficients != 0
     pieces = [pc.if_else((formulas.constant != 0) | ~used.any(axis=1), _signed(formulas.constant), "")]
     for term in range(used.shape[1]):
-        factors = _factors(formulas.poly[:, term], formulas.log[:, term], parameters)
-        text = pc.binary_join_element_wise(_signed(formulas.coefficients[:, term]), factors, "")
-        pieces.append(pc.if_else(used[:, term], text, ""))
+        rows = used[:, term]
+        factors = _factors(formulas.poly[rows, term], formulas.log[rows, term], parameters)
+        text = pc.binary_join_element_wise(_signed(formulas.coefficients[rows, term]), factors, "")
+        pieces.append(pa.concat_arrays([pa.array([""]), text]).take(rows.cumsum() * rows))
     joined = pc.binary_join_element_wise(*pieces, "")
     sign = pc.if_else(pc.starts_with(joined, " - "), "-", "")
     return pc.binary_join_element_wise(sign, pc.utf8_slice_codeunits(joined, len(" + ")), "")
@@ -69,13 +70,18 @@ def _each_distinct(values: Floats, describe: Callable[[float], str]) -> pa.Array
 
 
 def _signed(values: Floats) -> pa.Array:
+    """Each value after its sign, laid out as by `%g`. Arrow gives the shortest digits of a rounded number."""
     size = np.abs(values)
     with np.errstate(all="ignore"):
-        step = 10.0 ** (np.floor(np.log10(size)) - (DIGITS - 1))
         whole = (np.abs(size - size.round()) <= 1e-9 * size) & (size < _LARGEST_WHOLE)
-        rounded = np.where(whole, size.round(), (size / step).round() * step)
-    digits = _each_distinct(rounded, "{:.9g}".format)
-    return pc.binary_join_element_wise(pc.if_else(values < 0, " - ", " + "), digits, "")
+        decade = np.where(whole | ~np.isfinite(size), 0, np.floor(np.log10(size * (1 + 0.5 * 10.0**-DIGITS))))
+        digits = (size / 10.0**decade * 10 ** (DIGITS - 1)).round()
+    plain = (decade >= -4) & (10.0**decade < _LARGEST_WHOLE)
+    shift = decade * plain - (DIGITS - 1)
+    rounded = np.where(whole, size.round(), digits * 10.0 ** np.maximum(shift, 0) / 10.0 ** np.maximum(-shift, 0))
+    exponent = _each_distinct(decade * ~plain, lambda power: f"e{power:+03.0f}" if power else "")
+    sign = pc.if_else(values < 0, " - ", " + ")
+    return pc.binary_join_element_wise(sign, pa.array(rounded).cast(pa.string()), exponent, "")
 
 
 def _factors(poly: Floats, log: Floats, parameters: Sequence[str]) -> pa.Array:
