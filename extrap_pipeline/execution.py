@@ -150,8 +150,8 @@ def _use_one_core() -> Callable[[], None]:
     import pyarrow as pa
     from threadpoolctl import threadpool_limits
 
-    # glibc hands freed blocks back to the kernel until it has seen a large one go. That costs a page fault for each
-    # 4 KB of each temporary array, which can take as long as the arithmetic.
+    # glibc hands freed blocks back to the kernel until it has seen a large one go, and then each temporary array
+    # costs page faults.
     np.empty(_LARGEST_REUSED_BLOCK, np.uint8)
     arrow_threads, blas = pa.cpu_count(), threadpool_limits(1)
     pa.set_cpu_count(1)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
-import gc
 import io
 import os
 import signal
@@ -14,16 +12,15 @@ from typing import NoReturn
 from ..errors import ExtrapError
 from .app import app
 from .messages import messages_to_stderr, tell
+from .startup import tune_process
 from .status_codes import UNUSABLE
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run one command and exit."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or it starts a thread for each core of a login node
-    if arguments is None:  # the process is ours
-        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # so that NumPy reuses what Arrow frees
-        gc.set_threshold(200_000)  # imports make many objects and no garbage
-        atexit.register(gc.freeze)
+    if arguments is None:
+        tune_process()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -81,7 +81,8 @@ def solve_normal_equations(
             moments[i] = moments[i] - scaled[j] * moments[j]
             means[i] = means[i] - scaled[j] * means[j]
         lower.append(scaled)
-        inverses.append(1 / np.where(row[i] > _DEPENDENT * squares[i], row[i], np.inf))
+        independent = row[i] > _DEPENDENT * squares[i]
+        inverses.append(1 / (row[i] if independent.all() else np.where(independent, row[i], np.inf)))
         coefficients.append(moments[i] * inverses[i])
         rss = rss - coefficients[i] * moments[i]
         constant = constant - coefficients[i] * means[i]

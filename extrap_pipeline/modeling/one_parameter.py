@@ -17,7 +17,7 @@ from .shapes import Indices
 LIKELY_PAIRS = 160  # tried for each series that one term leaves unexplained
 MOST_SUMS = 4000  # of each size
 _CLOSE = 0.003  # the relative error of a likely pair below which a rare pair might be the true one
-_CELLS = 20_000  # hypotheses times series at a time, so that the arrays stay in the processor's cache
+_CELLS = 60_000  # hypotheses times series at a time, so that the arrays stay in the processor's cache
 
 
 def search_one_parameter(design: Design, data: Observations, max_terms: int) -> Choice:
@@ -71,7 +71,7 @@ def _candidates(axis: Axis, data: Observations, max_terms: int) -> Candidates:
         else:
             wanted = ~within_noise(data, rss, size, 1.5) & (data.count >= subsets.shape[1] + 3)
         if nearly_exact_only:
-            wanted &= closest < _CLOSE**2 * (data.count - 3)
+            wanted &= (closest < _CLOSE**2 * (data.count - 3)) & (data.known_noise < _CLOSE**2)
         chosen = np.flatnonzero(wanted & (len(subsets) > 0))
         step = max(_CELLS // max(len(subsets), 1), 32)
         for start in range(0, len(chosen), step):

@@ -13,6 +13,7 @@ from .shapes import Indices, Mask
 OUTLIER_LIMIT = 4.5  # in standard deviations
 _DEVIATION_PER_MAD = 1.4826  # of a normal distribution
 _TINY = 1e-300
+_FEW = 6
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ def summarize(values: Floats, measure: Measure) -> Summary:
     finite = np.isfinite(values)
     if not finite.all():
         values = np.where(finite, values, np.nan)
-    ordered = np.ascontiguousarray(np.sort(values, axis=2).T)  # (R, M, S), with NaN last
+    ordered = _sorted(values.T)  # (R, M, S)
     kept = ~np.isnan(ordered)
     count = kept.sum(axis=0)
     median = _median(ordered, count)
@@ -59,6 +60,18 @@ def summarize(values: Floats, measure: Measure) -> Summary:
     return Summary(value, largest, used, scatter * np.minimum(unit / largest, 1e100) ** 2)
 
 
+def _sorted(values: Floats) -> Floats:
+    """A copy, sorted along the first axis with NaN last. A few whole rows are swapped faster than NumPy sorts."""
+    ordered = np.array(values, order="C")
+    if len(ordered) > _FEW:
+        ordered.sort(axis=0)
+        return ordered
+    for end in range(1, len(ordered)):
+        for k in range(end, 0, -1):
+            ordered[k - 1], ordered[k] = np.fmin(ordered[k - 1], ordered[k]), np.maximum(ordered[k - 1], ordered[k])
+    return ordered
+
+
 def _median(ordered: Floats, count: Indices) -> Floats:
     """The median along the first axis of sorted values, of which the first `count` are there. NaN if none is."""
     if (count == len(ordered)).all():
@@ -76,7 +89,7 @@ def _outliers(deviations: Floats, size: Floats, count: Indices) -> Mask:
     deviation in the whole series, or from the point's own if that is larger. Of two repetitions, neither is an outlier.
     """
     distance = np.where(count > 2, np.abs(deviations), np.nan)
-    ordered = np.sort(distance, axis=0)
+    ordered = _sorted(distance)
     own = _median(ordered, count)
     # The smallest distance is the median's own, or one of two equal ones. It says nothing about the spread.
     relative = (ordered[1:] / np.maximum(size, _TINY)).reshape(-1, size.shape[1])

@@ -117,11 +117,12 @@ class Fitted:
         exact = self.solution.rss < 1e-24 * self.data.count
         coefficients[:, exact] = _rounded(coefficients[:, exact])
         terms = coefficients[1:].T, poly.transpose(2, 0, 1), log.transpose(2, 0, 1)
-        if len(self.terms) > 1:
-            first = (poly != 0) | (log != 0)
-            keys = first.argmax(axis=1), log.sum(axis=1), poly.sum(axis=1).round(9), coefficients[1:] == 0
-            order = np.arange(len(self.data))[:, None], np.lexsort(keys, axis=0).T
-            terms = terms[0][order], terms[1][order], terms[2][order]
+        if len(several := np.flatnonzero(coefficients[2:].any(axis=0))):
+            poly, log, unused = poly[..., several], log[..., several], coefficients[1:, several] == 0
+            keys = ((poly != 0) | (log != 0)).argmax(axis=1), log.sum(axis=1), poly.sum(axis=1).round(9), unused
+            order = several[:, None], np.lexsort(keys, axis=0).T
+            for column in terms:
+                column[several] = column[order]
         return Formulas(coefficients[0] + 0.0, *terms).widened(room)
 
 

@@ -71,8 +71,10 @@ class Rows:
         present, width = self.present(), len(points)
         cell = _ranks(present, len(self.callpaths))[self.callpath] * width
         cell += _ranks(points, len(self.design.points))[self.point]
-        order = np.argsort(cell, kind="stable")
-        cell, value = cell[order], self.value[order]
+        value = self.value
+        if (cell[1:] < cell[:-1]).any():
+            order = np.argsort(cell, kind="stable")
+            cell, value = cell[order], value[order]
         slot = np.arange(len(cell)) - np.maximum.accumulate(
             np.where(np.diff(cell, prepend=-1), np.arange(len(cell)), 0)
         )
