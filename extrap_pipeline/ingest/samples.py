@@ -82,6 +82,7 @@ def tabulate(
     point, points = _points(samples, fixed, names, path)
     paths, callpath = _sorted_names(_labelled(samples, point, path, notes))
     metrics, metric = _sorted_names(samples.metric)
+    tree = _tree(paths, path)
     rows, repetition = _in_order(samples, combined(metric, callpath, point), path, notes)
     finite = np.isfinite(samples.value)
     if not finite.any():
@@ -93,7 +94,7 @@ def tabulate(
         rows, repetition = rows[finite[rows]], repetition[finite[rows]]
     value, callpath, metric, point = samples.value[rows], callpath[rows], metric[rows], point[rows]
     place = combined(point, repetition, *([] if samples.location is None else [samples.location[rows]]))
-    inclusive = _with_callees(paths, metric, callpath, place, value, path)
+    inclusive = _with_callees(*tree, metric, callpath, place, value)
     if samples.location is None:
         values = {"value": value, "inclusive_mean": inclusive}
     else:
@@ -207,18 +208,22 @@ def _in_order(samples: Samples, key: Indices, path: Path, notes: list[str]) -> t
     return rows, repetition
 
 
-def _with_callees(
-    paths: pa.Array, metric: NDArray[Any], callpath: NDArray[Any], place: Indices, value: Floats, path: Path
-) -> Floats:
-    """Each value plus those below it in the call tree with its metric and place. Rows are sorted by these three."""
+def _tree(paths: pa.Array, path: Path) -> tuple[Indices, Indices]:
+    """Each call path's caller and depth."""
     depth = callpaths.depths(paths)
     if depth.max() > MOST_LEVELS:
         raise InputError(path, f"A call path is over {MOST_LEVELS:,} levels deep", "Shorten its call paths.")
-    caller = callpaths.parents(paths)
+    return callpaths.parents(paths), depth
+
+
+def _with_callees(
+    caller: Indices, depth: Indices, metric: NDArray[Any], callpath: NDArray[Any], place: Indices, value: Floats
+) -> Floats:
+    """Each value plus those below it in the call tree with its metric and place. Rows are sorted by these three."""
     if caller.max() < 0:
         return value
     place = place if place.max() < len(place) else dense(place)[1]
-    shape = int(metric.max()) + 1, len(paths), int(place.max()) + 1
+    shape = int(metric.max()) + 1, len(caller), int(place.max()) + 1
     cell = (metric.astype(np.int64) * shape[1] + callpath) * shape[2] + place
     if math.prod(shape) <= 2 * len(value):
         return _sum_up_grid(cell, value, shape, caller, depth)

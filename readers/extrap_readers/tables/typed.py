@@ -28,12 +28,24 @@ def read_parquet(path: Path) -> Sheet:
         schema = metadata.schema.to_arrow_schema()
         flat = [field.name for field in schema if not pa.types.is_nested(field.type)]
         with pq.ParquetFile(path, metadata=metadata, read_dictionary=flat) as file:
-            table = file.read(flat, use_threads=False)
-        table.validate(full=True)
+            groups = [_compact(file.read_row_group(k, flat, use_threads=False)) for k in range(file.num_row_groups)]
+            table = pa.concat_tables(groups or [file.read(flat)])
         return _sheet(path, table.column_names, table.columns, [name for name in schema.names if name not in flat])
     except (pa.ArrowException, OSError, ValueError) as error:
         cause = f"it is not an intact Parquet file ({' '.join(str(error).split())})"
         raise InputError(path, cause, "Write or copy the file again.") from error
+
+
+def _compact(group: pa.Table) -> pa.Table:
+    """A checked row group without the categories that it does not use. Writers repeat them all in each group."""
+    group.validate(full=True)
+    for k, column in enumerate(group.columns):
+        if pa.types.is_dictionary(column.type) and pa.types.is_string(column.type.value_type):
+            whole = column.combine_chunks()
+            used = whole.indices.dictionary_encode()
+            compact = pa.DictionaryArray.from_arrays(used.indices, whole.dictionary.take(used.dictionary))
+            group = group.set_column(k, group.column_names[k], compact)
+    return group
 
 
 def frame_sheet(frame: pd.DataFrame) -> Sheet:
