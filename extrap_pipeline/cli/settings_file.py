@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import codecs
 import glob
-import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 
 import typer
 
 from ..errors import UsageError, listing, unknown_name
+from ..toml_file import read_toml
 
-LARGEST_FILE = 1 << 20
+MOST_MEGABYTES = 1
 _PATHS = frozenset({"inputs", "store", "report", "summary", "junit", "baseline", "expect_file"})
 _JOINED = frozenset({"poly_exponents", "log_exponents"})
 
@@ -37,7 +36,7 @@ Config = Annotated[
 def read_settings(file: Path, kinds: dict[str, Any]) -> dict[str, Any]:
     """The options in a file, checked against their types. Paths are relative to the file."""
     settings = {}
-    for key, value in _parse(file).items():
+    for key, value in read_toml(file, MOST_MEGABYTES, 'store = "out"').items():
         name = key.replace("-", "_")
         if name not in kinds:
             known = (name.replace("_", "-") for name in kinds)
@@ -57,25 +56,6 @@ def read_settings(file: Path, kinds: dict[str, Any]) -> dict[str, Any]:
         if name in _PATHS:
             settings[name] = _beside(file, settings[name])
     return settings
-
-
-def _parse(file: Path) -> dict[str, Any]:
-    try:
-        with file.open("rb") as stream:
-            content = stream.read(LARGEST_FILE + 1)
-    except OSError as error:
-        raise UsageError(f"{file} cannot be read: {error.strerror}. Check the path after --config.") from error
-    if len(content) > LARGEST_FILE:
-        raise UsageError(f"{file} is larger than the limit of 1 MB for settings. Check the path after --config.")
-    try:
-        text = content.decode("utf-16" if content[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig")
-        return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
-    except UnicodeDecodeError as error:
-        raise UsageError(f"{file} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from error
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise UsageError(
-            f'{file} is not valid TOML: {error}. Text needs straight quotes, as in store = "out".'
-        ) from error
 
 
 def _without_none(kind: Any) -> Any:

@@ -100,6 +100,8 @@ class _Search:
                     self._result.found.append(Found(path, self._root, self._forced, Match.GUESS, stamp_of(path)))
         self._result.found = _one_report_per_run(self._one_format(self._result.found))
         self._note_runs_without_profile()
+        if self._root.is_file() and not (self._result.found or self._result.skipped or self._root.stat().st_size):
+            self._skip(self._root, "It is empty. Check that the run finished and that the file was copied whole.")
         if not self._result.found and not self._result.skipped:
             cause = "It holds no profile in a known format" if self._root.is_dir() else "Its format is unknown"
             known = listing(self._detector.readers, 99)

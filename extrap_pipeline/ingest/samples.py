@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -82,6 +82,7 @@ def tabulate(
     point, points = _points(samples, fixed, names, path)
     paths, callpath = _sorted_names(_labelled(samples, point, path, notes))
     metrics, metric = _sorted_names(samples.metric)
+    notes += [*_look_alikes(paths), *_look_alikes(metrics)]
     tree = _tree(paths, path)
     rows, repetition = _in_order(samples, combined(metric, callpath, point), path, notes)
     finite = np.isfinite(samples.value)
@@ -128,6 +129,15 @@ def _sorted_names(column: Coded) -> tuple[pa.Array, NDArray[np.int32]]:
     names = pa.array(column.names, pa.string())
     distinct = pc.unique(names).sort()
     return distinct, callpaths.positions(names, distinct).astype(np.int32)[column.codes]
+
+
+def _look_alikes(names: pa.Array) -> Iterator[str]:
+    """Point out names that may be one name typed in two ways."""
+    plain = names if pc.all(pc.string_is_ascii(names)).as_py() else pc.utf8_normalize(names, "NFKC")
+    codes = np.asarray(pc.utf8_rtrim(pc.utf8_lower(plain), ".,:; ").dictionary_encode().indices)
+    if len(rows := np.flatnonzero(np.bincount(codes)[codes] > 1)):
+        alike = map(repr, names.take(rows[np.argsort(codes[rows], kind="stable")]).to_pylist())
+        yield f"These names differ only in case or punctuation, and are kept apart: {listing(alike, 4)}."
 
 
 def _points(samples: Samples, fixed: Mapping[str, float], names: Sequence[str], path: Path) -> tuple[Indices, Floats]:

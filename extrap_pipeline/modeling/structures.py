@@ -93,7 +93,8 @@ def with_two_factors(design: Design, data: Observations, room: int) -> Iterator[
     coefficients, each = (inverse @ moments)[..., 0], np.arange(len(data))
     for size in range(max(alive.sum(axis=1).max(), room), 1, -1):
         if len(series := each[alive.sum(axis=1) > size]):
-            pivots = np.maximum(np.diagonal(inverse, axis1=1, axis2=2)[series], 1e-100)
+            pivots = np.diagonal(inverse, axis1=1, axis2=2)[series]
+            pivots[pivots < 0.5] = np.inf  # they are at least 1, unless rounding has spoilt a dependent column
             worst = np.where(alive[series], coefficients[series] ** 2 / pivots, np.inf).argmin(axis=1)
             row = inverse[series, worst]
             step = row / pivots[np.arange(len(series)), worst, None]

@@ -49,12 +49,17 @@ def tree_order(paths: pa.Array) -> Indices:
 def matching(paths: pa.Array, glob: str) -> NDArray[np.bool_]:
     """Which call paths fit a pattern, in which only `*` and `?` are special.
 
-    A pattern that fits no whole call path is tried on their ends, so that a region's name alone finds it.
+    A pattern that fits no whole call path is tried on their ends, so that a region's name alone finds it, and then on
+    the function's name in a signature such as `void Domain::solve(int)`.
     """
     body = re.sub(r"[ -/:-@\[-`{-~]", lambda sign: {"*": ".*", "?": "."}.get(sign[0], rf"\x{ord(sign[0]):02x}"), glob)
     try:
         found = np.asarray(pc.match_substring_regex(paths, f"(?s)^{body}$"))
-        return found if found.any() else np.asarray(pc.match_substring_regex(paths, f"(?s){SEPARATOR}{body}$"))
+        if not found.any():
+            found = np.asarray(pc.match_substring_regex(paths, f"(?s){SEPARATOR}{body}$"))
+        if not found.any():
+            found = np.asarray(pc.match_substring_regex(regions(paths), rf"(?s)^([^(]*[ :*&])?{body}\("))
+        return found
     except (pa.ArrowInvalid, UnicodeEncodeError) as error:
         raise UsageError(f"The pattern {glob[:80]!r} cannot be used. Shorten it with *.") from error
 

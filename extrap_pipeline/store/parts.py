@@ -85,12 +85,6 @@ def cut_into_parts(
     return parts
 
 
-def read_sample(store: Store, view: View, metric: str, size: int) -> Series:
-    """The sample that the parts of this metric come with."""
-    paths, points = read_outline(store, view, [metric])
-    return _first_block(read_rows(store, view, [metric], paths.take(_spread(len(paths), size))), points)
-
-
 def _survey(whole: Part) -> list[Part]:
     paths, points = read_outline(whole.store, whole.view, whole.metrics)
     if not len(paths):

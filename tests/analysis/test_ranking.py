@@ -103,3 +103,9 @@ def test_several_parameters(modeled, caplog):
     assert "Taking n=50" in caplog.text
     assert ep.show(where="n=10")["formula"].tolist() == ["30 * p", "1000"]
     assert ep.show()["formula"].tolist() == ["3 * p * n", "1 * n^3"]
+
+
+def test_a_function_is_found_inside_its_signature(cli):
+    names = ["main->void Grid::solve(int)", "main->void Grid::solve(int)->f(solve())", "main->int resolve()"]
+    cli("run", write_series("in.jsonl", dict.fromkeys(names, lambda p: p)))
+    assert [row["callpath"] for row in cli("rank", "--callpath", "solve", "--format", "json").rows] == names[:1]

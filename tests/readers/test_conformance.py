@@ -110,3 +110,26 @@ def test_each_library_and_operation_gets_a_model(cli, corpus):
     cli("run", corpus / "extrap" / "mpi_data.csv")
     paths = [row["callpath"] for row in cli("show", "--format", "json").rows]
     assert sorted(paths) == sorted(set(table.mpi + "->" + table.variable))
+
+
+@pytest.mark.corpus
+def test_every_public_input_goes_to_a_ranking(corpus, tmp_path):
+    series = [path for path in (corpus / "extrap").rglob("*") if path.is_file()]
+    series += [path for path in (corpus / "cube/series/extrap").iterdir() if "negative" not in path.name]
+    single = [*(corpus / "cube/single").iterdir(), *corpus.glob("hpctoolkit/*.d"), corpus / "caliper/lulesh-json"]
+    assert len(series) > 50
+    for k, path in enumerate(series + single):
+        own = {"p": 4} if path in single and path.name != "lulesh-json" else None
+        result = ep.run(path, store=tmp_path / str(k), param=own)
+        assert (len(result.ranking) > 0, result.ingest.skipped) == (True, []), path
+
+
+def test_names_typed_in_two_ways_are_pointed_out(cli, tmp_path):
+    (tmp_path / "t.csv").write_text("function,p,time [s]\n,,s\nsolve,2,1\nSolve.,4,2\nio,4,2\n")
+    assert "kept apart: 'Solve.', 'solve'" in " ".join(cli("ingest", "t.csv").err.split())
+    assert ep.status().contents.metrics == {"time": "s"}
+
+
+def test_an_empty_file_of_no_format_is_called_empty(cli, tmp_path):
+    (tmp_path / "runs.txt").touch()
+    assert "empty" in cli("ingest", "runs.txt", code=2).err

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import codecs
 import os
 import re
-import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -14,8 +12,9 @@ from typing import Any
 from ...config import Names, PathLike, as_list, parse_point, to_number
 from ...errors import UsageError, unknown_name
 from ...pmnf.parsing import ParseError, Term, parse_order
+from ...toml_file import read_toml
 
-LARGEST_FILE = 16 << 20
+MOST_MEGABYTES = 16
 MOST_RULES = 10_000
 _KEYS = ("callpath", "except", "metric", "expect", "within", "budget", "at")
 _FORMS = "GLOB=O(log p) or GLOB<=2.5 at p=4096"
@@ -106,7 +105,7 @@ def parse_rule(text: str) -> Rule:
 
 def read_file(file: Path) -> list[Rule]:
     """The `[[rule]]` tables of a TOML file. A `metric` above them holds for all that name none."""
-    content = _load(file)
+    content = read_toml(file, MOST_MEGABYTES, 'expect = "O(log p)"')
     for key in content.keys() - {"rule", "metric"}:
         raise UsageError(f"{file}: {key} is not expected here. Start each rule with a line [[rule]].")
     tables = content.get("rule", [])
@@ -123,23 +122,6 @@ def read_file(file: Path) -> list[Rule]:
         except UsageError as error:
             raise blank.blamed(error) from None
     return rules
-
-
-def _load(file: Path) -> dict[str, Any]:
-    try:
-        with file.expanduser().open("rb") as stream:
-            content = stream.read(LARGEST_FILE + 1)
-        if len(content) > LARGEST_FILE:
-            raise UsageError(f"{file} is larger than the limit of {LARGEST_FILE >> 20} MB for rules. Check the path.")
-        text = content.decode("utf-16" if content[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig")
-        return tomllib.loads(re.sub("\r\n?", "\n", text))
-    except OSError as error:
-        raise UsageError(f"The rules in {file} cannot be read: {error.strerror}. Check the path.") from error
-    except UnicodeDecodeError as error:
-        raise UsageError(f"{file} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from error
-    except (ValueError, RecursionError) as error:
-        remedy = 'Each rule starts with [[rule]], and text needs straight quotes, as in expect = "O(log p)".'
-        raise UsageError(f"{file} is not valid TOML: {error}. {remedy}") from error
 
 
 def _from_table(blank: Rule, table: Mapping[str, Any]) -> Rule:

@@ -110,7 +110,10 @@ def _header(head: Row, words: Sequence[Row], rows: Sequence[Row], kinds: Sequenc
         names = list(_with_groups(names, words[place - 1].cells))
     if place + 1 < len(words) and _holds_units(units := words[place + 1], head):
         bare = [*("" if is_missing(cell) else cell.strip("[]() ") for cell in units.cells), *[""] * len(names)]
-        names = [f"{name} [{unit}]" if name and unit else name for name, unit in zip(names, bare, strict=False)]
+        names = [
+            f"{name} [{unit}]" if name and unit and not Title.of(name).unit else name
+            for name, unit in zip(names, bare, strict=False)
+        ]
         last_line = units.line
     body = [(row, kind) for row, kind in zip(rows, kinds, strict=True) if row.line > last_line and not row.is_comment]
     fitting = [row.cells for row, has_numbers in body if has_numbers and _fits(head, row)]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -97,9 +97,6 @@ def _names(table: Table, uses: Sequence[Use], role: str) -> Coded | None:
         texts = use.column.texts
         if "" in texts.names and (empty := texts.codes == texts.names.index("")).any():
             raise use.column.error(np.argmax(empty), "the cell is empty", _FILL_IN)
-        spellings = Counter(name.casefold() for name in texts.names)
-        if alike := [repr(name) for name in texts.names if spellings[name.casefold()] > 1]:
-            table.notes.append(f"These names differ only in case, and are kept apart: {listing(alike, 4)}.")
     if len(columns) < 2:
         return columns[0].column.texts if columns else None
     _, rows, codes = np.unique(row_keys(columns, table.rows), return_index=True, return_inverse=True)
