@@ -23,15 +23,16 @@ from extrap_pipeline.store.series import Series, read_series
 
 OTHER_VALUES = {
     "trend.MEMORY": (0.5, 1.0),
+    "trend.MOST_STEPS": (3, 6),
+    "trend.LEARNING_ROUNDS": (4, 16),
     "trend.STEP_ERROR": (0.02, 0.08),
     "trend.BATCH_SHARE": (0.4, 0.95),
-    "outlook.FORMULA_ODDS": (0.01, 0.25),
+    "outlook.FORMULA_ODDS": (0.005, 0.1),
     "outlook.SMALL_MISFIT": (0.0015, 0.006),
     "search.ROUGH": (0.025, 0.1),
-    "search.RECENCY": (0.25, 1.0),
     "profiles.CLOSE": (0.025, 0.1),
     "profiles.NEIGHBOUR_WEIGHT": (0.1, 0.4),
-    "calibration.TREND_FAVOUR": (0.0, 0.1),
+    "calibration.TREND_FAVOUR": (0.0, 0.05),
 }
 
 

@@ -1,19 +1,37 @@
-"""Series modeled per second and core. Ours is the whole `model` command; Extra-P's is its fitting alone."""
+"""Series modeled per second and core.
+
+Extra-P is timed on its fitting alone. Ours is timed in the same way, and also as the whole `model` command, with
+start-up, reading and writing.
+"""
 
 from __future__ import annotations
 
 import json
+import sys
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import median
 
 import pyarrow as pa
 
-from .harness import PEER, Figure, Timing, median_of, ours, timed
+from .harness import PEER, Figure, Timing, ours, timed
 from .series import REPETITIONS, noisy_series, stored
 
 # parameters: (our series, Extra-P's sample, the target)
 CASES = {1: (100_000, 1000, 500), 2: (20_000, 200, 100), 3: (10_000, 100, 100)}
 
+_OUR_FIT = """
+import sys, time
+from extrap_pipeline import modeling
+from extrap_pipeline.config import ModelSettings, View
+from extrap_pipeline.store import Store
+from extrap_pipeline.store.series import read_series
+series, settings = read_series(Store.open(sys.argv[1]), View(), "time"), ModelSettings()
+start = time.perf_counter()
+calibration = modeling.calibrate(series.points, series.values[: modeling.CALIBRATION_SERIES], settings)
+modeling.fit(series.points, series.values, settings, calibration)
+print(time.perf_counter() - start)
+"""
 _PEER_FIT = """
 import sys, time
 from extrap.fileio.file_reader.jsonlines_file_reader import read_jsonlines_file
@@ -47,16 +65,19 @@ def _peer_seconds(table: pa.Table, work: Path) -> float:
 
 
 def measure(work: Path) -> Iterator[Figure]:
-    """One figure for each number of parameters."""
+    """For each number of parameters, the medians of three rounds in which the tools take turns."""
     for parameters, (count, sample, target) in CASES.items():
         table = noisy_series(count, parameters)
-        store = stored(table, work)
-        rate = count / median_of(lambda store=store: refit(store, "--jobs", 1)).seconds
-        peer_rate = sample / _peer_seconds(table[: sample * 5**parameters * REPETITIONS], work)
-        yield Figure(
-            f"Modeling {count:,} series in {parameters} parameter{'s' * (parameters > 1)}, one core",
-            rate / peer_rate,
-            "x",
-            f"{rate:,.0f} a second; Extra-P {peer_rate:.0f}",
-            at_least=target,
-        )
+        store, part = stored(table, work), table[: sample * 5**parameters * REPETITIONS]
+        rounds = [
+            (
+                count / float(timed(sys.executable, "-c", _OUR_FIT, store).output),
+                count / refit(store, "--jobs", 1).seconds,
+                sample / _peer_seconds(part, work),
+            )
+            for _ in range(3)
+        ]
+        fit, command, peer = map(median, zip(*rounds, strict=True))
+        title = f"Modeling {count:,} series in {parameters} parameter{'s' * (parameters > 1)}, one core"
+        yield Figure(title, fit / peer, "x", f"{fit:,.0f} a second; Extra-P {peer:.0f}", at_least=target)
+        yield Figure("The same as a whole command", command / peer, "x", f"{command:,.0f} a second", at_least=target)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import median
 
 from .harness import Figure, make_cube, median_of, new_store, ours
 from .modeling import refit
@@ -12,10 +13,11 @@ from .series import noisy_series, stored
 
 def _large_run(work: Path) -> Iterator[Figure]:
     runs, store = make_cube(work / "runs", "--callpaths", 50_000), work / "kept"
-    one, two = (median_of(lambda n=n: ours("run", runs, "--store", new_store(work), "--jobs", n)) for n in (1, 2))
-    detail = f"{one.seconds:.1f} s and {two.seconds:.1f} s"
-    yield Figure("Two cores against one, 50,000 call paths", one.seconds / two.seconds, "x", detail, at_least=1.6)
     first = ours("run", runs, "--store", store)
+    rounds = [[ours("run", runs, "--store", new_store(work), "--jobs", n).seconds for n in (1, 2)] for _ in range(5)]
+    one, two = map(median, zip(*rounds, strict=True))
+    detail = f"{one:.1f} s and {two:.1f} s"
+    yield Figure("Two cores against one, 50,000 call paths", one / two, "x", detail, at_least=1.6)
     again = median_of(lambda: ours("run", runs, "--store", store))
     detail = f"{first.seconds:.1f} s, then {again.seconds:.2f} s"
     yield Figure("That run again with nothing new", first.seconds / again.seconds, "x", detail, at_least=10)

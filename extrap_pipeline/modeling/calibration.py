@@ -19,7 +19,7 @@ from .search import Fitted, search
 from .trend import PRIOR, TrendPrior, learn_prior
 
 CALIBRATION_SERIES = 400
-TREND_FAVOUR = 0.05  # in a backtest that ends about even, the trend wins
+TREND_FAVOUR = 0.02  # in a backtest that ends about even, the trend wins
 _CELLS = 10_000  # series times points; series with many points say more each, and cost more
 _PSEUDO_SERIES = 3  # the weight of the defaults
 

@@ -48,7 +48,7 @@ def _stages(axis: Axis, max_terms: int) -> Iterator[tuple[Indices, bool]]:
 def _candidates(axis: Axis, data: Observations, max_terms: int) -> Candidates:
     """All hypotheses with evidence near the best. A sum of terms needs two points more than it has coefficients."""
     top, rss, size = np.full(len(data), -np.inf), data.total.copy(), np.zeros(len(data))
-    closest = rss.copy()
+    closest, falls = rss.copy(), axis.positions[axis.level_of] @ data.pull < 0
     parts = []
 
     def try_out(series: Indices, part: Observations, subsets: Indices) -> None:
@@ -69,7 +69,9 @@ def _candidates(axis: Axis, data: Observations, max_terms: int) -> Candidates:
         if subsets.shape[1] == 1:
             wanted = data.total > data.resolution
         else:
-            wanted = ~within_noise(data, rss, size, 1.5) & (data.count >= subsets.shape[1] + 3)
+            # What falls with the scale tends to have an overhead, which the interval must allow for before it shows.
+            suspect = falls & (size == 1) & (rss > data.resolution) & (subsets.shape[1] == 2)
+            wanted = (suspect | ~within_noise(data, rss, size, 1.5)) & (data.count >= subsets.shape[1] + 3)
         if nearly_exact_only:
             wanted &= (closest < _CLOSE**2 * (data.count - 3)) & (data.known_noise < _CLOSE**2)
         chosen = np.flatnonzero(wanted & (len(subsets) > 0))

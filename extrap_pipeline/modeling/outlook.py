@@ -16,7 +16,7 @@ from .state import Draft, follow_formula, widened
 from .trend import TrendPrior, extrapolate, step_likelihood
 
 SMALL_MISFIT = 0.003  # at this relative error, the formula shares the forecast equally with the trend
-FORMULA_ODDS = 0.05  # the prior odds of a formula against all the trend's curves; low, as it was fitted to the steps
+FORMULA_ODDS = 0.02  # the prior odds of a formula against all the trend's curves; low, as it was fitted to the steps
 CURVE_DOUBT = 0.3  # the share of the variance among the trend's curves that the random walk does not cover already
 LEAST_ROUGHNESS = 0.03  # of one step of the random walk, on the ln scale
 _EXTENDED_MISFIT = 6.0

@@ -103,9 +103,13 @@ def weigh(candidates: Candidates, count: int) -> Verdict:
         return np.bincount(series, values, count).astype(float, copy=False)
 
     best = candidates.best(count, candidates.evidence)
-    chosen = best[series]
-    weight = np.exp(candidates.evidence - candidates.evidence[chosen])
+    weight = np.exp(candidates.evidence - candidates.evidence[best[series]])
     weight /= total(weight)[series]
+    # Few points fit many sums of terms alike. Together these may outweigh a single term that beats each of them.
+    is_sum = candidates.shapes[1:].any(axis=0)
+    if (needs_sum := total(weight * is_sum) > 0.5).any():
+        best = candidates.best(count, np.where(needs_sum[series] & ~is_sum, -np.inf, candidates.evidence))
+    chosen = best[series]
     other = candidates.growth != candidates.growth[chosen]
     rival = candidates.best(count, np.where(other, candidates.evidence, -np.inf))
 

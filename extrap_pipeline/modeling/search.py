@@ -18,7 +18,6 @@ from .several_parameters import search_several_parameters
 from .shapes import Indices
 
 ROUGH = 0.05  # the relative error beyond which a formula is only approximate
-RECENCY = 0.5  # for such a formula, the weight of a point over that of the next larger one
 _EXACT_DIGITS = 11
 _NEGLIGIBLE = 1e-4  # of the smallest value
 
@@ -33,18 +32,17 @@ def approximate(design: Design, data: Observations, choice: Choice, max_terms: i
     """Search again for the series that no formula comes near, and write the result into `choice`.
 
     If a formula can only be approximate, it should be so where users extrapolate from. Relative errors would let the
-    smallest runs decide, so the weights move towards the largest runs. Returns the data with those weights.
+    smallest runs decide, so values below that of the largest run count for less. Returns the data with those weights.
     """
     dof = np.maximum(data.count - 1 - choice.term_count, 1)
     series = np.flatnonzero((choice.rss > ROUGH**2 * dof) & (choice.misfit_odds(data) > 0) & (data.count > 2))
     if not len(series) or not design.varied:
         return data
     part = data[series]
-    below = sum(len(axis.nodes) - 1 - axis.node_of for axis in design.axes) / len(design.varied)
-    nearness = RECENCY ** np.asarray(below)[:, None] * part.seen
+    height = np.sum([axis.node_of for axis in design.axes], axis=0)
     size = noise_scale(part.values)
-    top = size[nearness.argmax(axis=0), np.arange(len(series))]
-    shares = nearness * np.minimum(size / top, 1)
+    top = size[np.where(part.seen, height[:, None], -1).argmax(axis=0), np.arange(len(series))]
+    shares = part.seen * np.minimum(size / top, 1)
     weights = data.weights.copy()
     weights[:, series] = shares * (part.count / shares.sum(axis=0)) / size**2
     part = replace(part, weights=weights[:, series], misfit_share=np.full(len(series), 1 - 1e-9))

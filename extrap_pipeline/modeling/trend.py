@@ -16,11 +16,11 @@ from ..pmnf.formulas import Floats
 from .layout import HORIZONS
 from .shapes import Mask
 
-MOST_STEPS = 6
+MOST_STEPS = 4
 MEMORY = 0.75  # the weight of a step over that of the next
 STEP_ERROR = 0.04  # errors of a step below this, on the ln scale, are all as good as none
 BATCH_SHARE = 0.8  # of the prior; the rest is fixed, so that no batch can rule a curve out
-LEARNING_ROUNDS = 4
+LEARNING_ROUNDS = 8
 _CENTRAL = (0.3, 0.7)  # the quantiles between which the curves' predictions are averaged
 
 _POWERS = np.r_[np.arange(-2, -1, 1 / 4), np.arange(-1, 1.5, 1 / 12), np.arange(1.5, 5.01, 1 / 8)].round(9)

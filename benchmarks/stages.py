@@ -1,0 +1,68 @@
+"""Each stage of a run on one core, beside the least that it could cost."""
+
+from __future__ import annotations
+
+import json
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from threadpoolctl import threadpool_limits
+
+from .harness import Figure, make_cube, median_of, new_store, ours, timed
+
+SHAPES, POINTS = 86, 5  # of the default search, and of the generated experiment
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    times = []
+    for _ in range(3):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def _read(files: list[Path]) -> None:
+    buffer = bytearray(1 << 20)
+    for file in files:
+        with file.open("rb", buffering=0) as stream:
+            while stream.readinto(buffer):
+                pass
+
+
+def _products(series: int) -> None:
+    """The three matrix products that fit every one-term shape to every series."""
+    shapes, weights = np.ones((SHAPES, POINTS)), np.ones((POINTS, 500))
+    with threadpool_limits(1):
+        for _ in range(3 * series // 500):
+            shapes @ weights
+
+
+def measure(work: Path) -> Iterator[Figure]:
+    """The whole run on 5,000 call paths. Each figure is a stage's time over its floor."""
+    runs, summary = make_cube(work / "runs", "--callpaths", 5000), work / "summary.json"
+    for _ in range(2):  # the first brings the files into memory
+        store = new_store(work)
+        whole = ours("run", runs, "--store", store, "--jobs", 1, "--summary", summary).seconds
+    seconds = json.loads(summary.read_text())["seconds"]
+    seconds["start"] = whole - sum(seconds.values())
+    models = pq.read_table(store / "models")
+    pa.set_cpu_count(1)
+    floors = {
+        "start": (
+            "importing NumPy and Arrow",
+            median_of(lambda: timed(sys.executable, "-c", "import pyarrow.compute, pyarrow.parquet")).seconds,
+        ),
+        "ingest": ("reading the bytes", _seconds(lambda: _read(list(runs.rglob("*.cubex"))))),
+        "model": ("the matrix products", _seconds(lambda: _products(len(models)))),
+        "rank": ("reading the models", _seconds(lambda: pq.read_table(store / "models"))),
+    }
+    for stage, (what, floor) in floors.items():
+        yield Figure(
+            f"Stage `{stage}` over {what}", seconds[stage] / floor, "x", f"{seconds[stage]:.3f} s; {floor:.3f} s"
+        )
