@@ -5,11 +5,12 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 import pandas as pd
 
-from .harness import PEER, Figure, median_of, new_store, ours, timed
+from .harness import PEER, Figure, new_store, ours, timed
 
 TABLE_ROWS = 5_000_000
 JSON_LINES = 250_000
@@ -41,13 +42,18 @@ def measure(work: Path) -> Iterator[Figure]:
     """Whole `ingest` commands, and the reading calls alone."""
     table = work / "table.csv"
     runs(TABLE_ROWS).to_csv(table, index=False)
-    pandas = _call_seconds(sys.executable, _PANDAS, table)
-    ingest = median_of(lambda: ours("ingest", table, "--store", new_store(work), "--jobs", 1))
-    detail = f"{ingest.seconds:.1f} s for the command, {pandas:.1f} s for the call"
+    peers, owns = [], []
+    for _ in range(5):
+        peers.append(timed(sys.executable, "-c", _PANDAS, table))
+        owns.append(ingest := ours("ingest", table, "--store", new_store(work), "--jobs", 1))
+    own, process = (median(timing.seconds for timing in timings) for timings in (owns, peers))
+    call = median(float(timing.output) for timing in peers)
+    title = "`ingest` of 5 million rows, over the call `pandas.read_csv`"
+    yield Figure(title, own / call, "x", f"{own:.2f} s and {call:.2f} s", at_most=5)
     yield Figure(
-        "Ingest a table of 5 million rows, over pandas.read_csv", ingest.seconds / pandas, "x", detail, None, 5
+        "The same, with the start-up of pandas counted like ours", own / process, "x", f"pandas {process:.2f} s"
     )
-    yield Figure("Ingest a table of 5 million rows, memory", ingest.megabytes, "MB", at_most=2000)
+    yield Figure("Its memory", ingest.megabytes, "MB", at_most=2000)
 
     lines, frame = work / "lines.jsonl", runs(JSON_LINES)
     frame.insert(0, "params", frame[["p", "n"]].to_dict("records"))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,15 +26,18 @@ def dense(column: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
 
 def combined(*columns: NDArray[np.integer]) -> Indices:
     """One integer per row, from 0 on, that sorts as the columns do together."""
-    key, size = np.zeros(len(columns[0]), np.int64), 1
-    for column in columns if len(key) else ():
-        low, high = int(column.min()), int(column.max())
+    ranges = [(int(column.min()), int(column.max())) for column in columns] if len(columns[0]) else []
+    is_small = math.prod(high - low + 1 + abs(low) for low, high in ranges) < 2**31  # then half the memory will do
+    key: NDArray[Any] = np.zeros(len(columns[0]), np.int32 if is_small else np.int64)
+    size = 1
+    for column, (low, high) in zip(columns, ranges, strict=False):
         if size * (high - low + 1) >= 2**62:
-            key, column, size, low, high = dense(key)[1], dense(column)[1], len(key), 0, len(key)
+            key, column, size, low, high = dense(key)[1].astype(np.int64), dense(column)[1], len(key), 0, len(key)
         if low < high:
             key *= high - low + 1
             key += column
-            key -= low
+            if low:
+                key -= low
             size *= high - low + 1
     return key
 
@@ -54,12 +58,12 @@ class Groups:
             order = np.argsort(small, kind="stable")
             return cls(order, run_starts(small[order]))
         if len(key) <= size <= 2 * len(key):  # a full grid, perhaps, where each row has a slot of its own
-            slots = np.full(size, -1)
-            slots[key] = np.arange(len(key))
+            slots: NDArray[Any] = np.full(size, -1, np.int32 if size < 2**31 else np.int64)
+            slots[key] = np.arange(len(key), dtype=slots.dtype)
             if np.count_nonzero(filled := slots >= 0) == len(key):
                 return cls(slots[filled], np.arange(len(key)))
         if size.bit_length() + shift < 63:  # a plain sort is far quicker than a stable one
-            packed = (key << shift) | np.arange(len(key))
+            packed = (key.astype(np.int64) << shift) | np.arange(len(key))
             packed.sort()
             return cls(packed & ((1 << shift) - 1), run_starts(packed >> shift))
         order = np.argsort(key, kind="stable")

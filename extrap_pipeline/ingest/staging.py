@@ -181,9 +181,12 @@ def _prepare(task: Task) -> tuple[Source, Measurements] | Excluded:
 
 
 def _metric_infos(rows: Measurements, kinds: Mapping[str, tuple[str, str]]) -> dict[str, MetricInfo]:
-    counts = np.bincount(rows.metric, minlength=len(rows.metrics)).tolist()
-    totals = np.nan_to_num(np.bincount(rows.metric, np.abs(np.nan_to_num(rows.values["value"])), len(counts))).tolist()
-    return {name: MetricInfo(*kinds[name], counts[k], totals[k]) for k, name in enumerate(rows.metrics)}
+    starts = np.searchsorted(rows.metric, np.arange(1, len(rows.metrics), dtype=rows.metric.dtype))
+    with np.errstate(over="ignore"):
+        return {
+            name: MetricInfo(*kinds[name], len(own), float(np.nan_to_num(np.abs(own).sum(where=~np.isnan(own)))))
+            for name, own in zip(rows.metrics, np.split(rows.values["value"], starts), strict=True)
+        }
 
 
 def _runs_per_point(rows: Measurements) -> list[int]:
