@@ -17,6 +17,7 @@ from ..store.models import StoredModels
 from .prediction import as_points, predictions
 
 _KINDS = ("computation", "OpenMP", "GPU", "MPI")
+_FAR = 64  # times the largest run
 _DOUBLINGS = 24
 _SPEEDUP = 0.75
 _FASTER_BY = 1e-9
@@ -83,7 +84,7 @@ def fastest_scale(models: StoredModels, point: Mapping[str, float]) -> dict[str,
     """Under strong scaling, the number of processes at which the time per process is least, and that time.
 
     `models` are the whole program. The number is None if the time still falls at 2^24 times the smallest run.
-    The result is None unless the time falls by a quarter within the measured range.
+    `is_far` marks one that lies far past the runs. The result is None unless the time falls by a quarter in them.
     """
     design, name = models.info.design, models.info.design.process_parameter
     if name not in design.parameters or (measured := design.points[:, design.parameters.index(name)]).min() <= 0:
@@ -100,10 +101,10 @@ def fastest_scale(models: StoredModels, point: Mapping[str, float]) -> dict[str,
     counts = measured.min() * 2.0 ** np.arange(_DOUBLINGS + 1)
     times = per_process(counts)
     if not (rising := np.flatnonzero(np.diff(times) > -_FASTER_BY * times[1:])).size:
-        return {"processes": None, "time": float(times[-1])}
+        return {"processes": None, "time": float(times[-1]), "is_far": True}
     best = counts[rising[0]]
     for width in (1, 1 / 4, 1 / 16):
         counts = np.maximum((best * 2 ** np.linspace(-width, width, 9)).round(), 1)
         times = per_process(counts)
         best = counts[times.argmin()]
-    return {"processes": float(best), "time": float(times.min())}
+    return {"processes": float(best), "time": float(times.min()), "is_far": bool(best > _FAR * measured.max())}

@@ -133,7 +133,7 @@ def _change(row: Row) -> str:
 
 
 def _ratio(ratio: float | None) -> str:
-    return "-" if ratio is None else f"{number(ratio)}x" if ratio >= 3 else f"{round(100 * ratio) - 100:+d}%"
+    return "-" if ratio is None else f"{number(ratio)}x" if not 0.1 < ratio < 3 else f"{round(100 * ratio) - 100:+d}%"
 
 
 def _signed(value: float | None) -> str:

@@ -106,6 +106,8 @@ def _whole_program(facts: Mapping[Any, Any], unit: str) -> Iterator[str]:
         yield paragraph("The time per process falls with more processes, and the models show no point where it stops.")
     elif fastest:
         yield paragraph(
-            f"It stops getting faster at about {_rounded(fastest['processes'])} processes, "
+            f"The program stops getting faster at about {_rounded(fastest['processes'])} processes, "
             f"with {number(fastest['time'])}{unit} per process."
+            + " That is far past the runs, so it is only a guess."
+            * fastest["is_far"]
         )

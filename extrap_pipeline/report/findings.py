@@ -106,8 +106,11 @@ def _waiting(subject: Subject) -> Section | None:
     if not set(names) <= set(models.metrics):
         models = loading.load_models(models.store.path, names, subject.where)
     answer = requirements.requirements(models, time, None, subject.globs, subject.target, subject.along)
-    kind = pc.add(pc.cast(answer.table["wait_state"], "int8"), pc.if_else(answer.table["imbalance_grows"], 2, 0))
-    return _section(answer, pa.array([None, "wait state", "imbalance", "wait state,imbalance"]).take(kind))
+    table = answer.table
+    outgrows = pc.if_else(pc.equal(table["kind"], "computation"), "outgrows work", "wait state")
+    words = pc.if_else(table["wait_state"], outgrows, ""), pc.if_else(table["imbalance_grows"], "imbalance", "")
+    badges = pc.utf8_trim(pc.binary_join_element_wise(*words, ","), ",")
+    return _section(answer, pc.if_else(pc.equal(badges, ""), None, badges))
 
 
 def _section(answer: Answer, badges: pa.Array) -> Section:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ..analysis import loading, ranking, targets
 from ..analysis.comparing.alignment import common_parameters
 from ..config import Names, Pairs, PathLike, as_list
+from ..errors import UsageError
 from ..store import callpaths
 from ..store.models import ModelInfo, StoredModels, time_metric
 
@@ -53,4 +54,9 @@ def subject_of(
     old = None if baseline is None else loading.load_models(baseline, None, where)
     if old is not None:
         common_parameters([old, models])  # which refuses stores that cannot be compared
+        if set(old.info.parameters) != set(models.info.parameters):
+            raise UsageError(
+                f"The baseline {baseline} does not vary the same parameters, so its curves cannot be drawn. "
+                "Choose a common slice with --where, or compare with `diff`."
+            )
     return Subject(models, globs, where, callpaths.select(models.callpaths, globs), target, along, old)

@@ -27,6 +27,15 @@ def test_the_figure_shows_the_measurements_and_reaches_the_target(cli):
         assert np.isclose(points, point).all(axis=1).any()
 
 
+def test_a_baseline_needs_the_same_parameters_but_not_the_same_metrics(cli):
+    cli("run", write_series("old.jsonl", {"f": lambda p, n: p}, [x for x in GRID if x["n"] == 10]), "--store", "old")
+    write_series("new.jsonl", {"f": lambda p, n: 1}, GRID, metric="visits")
+    cli("run", write_series("new.jsonl", {"f": lambda p, n: p * n}, GRID))
+    assert "same parameters" in cli("report", "--out", "r.html", "--baseline", "old", code=2).err
+    cli("report", "--out", "r.html", "--baseline", "old", "--where", "n=10")
+    assert "1 worse" in Path("r.html").read_text(encoding="utf-8")
+
+
 @pytest.mark.parametrize("arguments", [("report", "--out", "r.html"), ("plot", "--out", "r.png")])
 def test_a_store_without_models_says_what_to_run(cli, arguments):
     cli("ingest", write_series("in.jsonl", {"f": lambda p: p}))
