@@ -6,6 +6,7 @@ SCORER ?= ../shared/accuracy/score.py
 .PHONY: demo test lint setup peer bench accuracy stress samples screenshot clean
 
 demo: setup
+	@rm -rf build/demo-store
 	$(BIN)/extrap-pipeline run sample_profiles/scorep --store build/demo-store --at p=16384 --report build/report.html
 
 test: setup

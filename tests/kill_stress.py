@@ -73,7 +73,7 @@ def stress(work, kills, seed):
     undisturbed, began = start(runs, work / "undisturbed", 2), time.monotonic()
     assert undisturbed.communicate() and undisturbed.returncode == 0  # noqa: PT018
     duration, expected, stages = time.monotonic() - began, contents(work / "undisturbed"), Counter()
-    for trial in range(kills):
+    while (trial := stages.total()) < kills:
         shutil.rmtree(store, ignore_errors=True)
         if trial % 2:
             shutil.copytree(older, store)
@@ -81,6 +81,8 @@ def stress(work, kills, seed):
         time.sleep(rng.uniform(0, duration))
         rng.choice([os.kill, os.killpg])(process.pid, rng.choice([signal.SIGKILL, signal.SIGKILL, signal.SIGTERM]))
         assert b"Traceback" not in process.communicate()[1]
+        if process.returncode == 0:  # it was done before the signal came
+            continue
         stages[check_interrupted(store)] += 1
         ep.run(runs, store=store)
         for found, wanted in zip(contents(store), expected, strict=True):
