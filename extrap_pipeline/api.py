@@ -13,7 +13,13 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from .analysis.commands import advise, check, diff, filter, history, requirements, verdicts
+from .analysis.commands import advise as advise
+from .analysis.commands import check as check
+from .analysis.commands import diff as diff
+from .analysis.commands import filter as filter
+from .analysis.commands import history as history
+from .analysis.commands import requirements as requirements
+from .analysis.commands import verdicts
 from .config import (
     DEFAULT_STORE,
     Exponents,
@@ -34,8 +40,9 @@ from .config import (
     parse_point,
 )
 from .errors import UsageError
-from .export import export
-from .report import plot, report
+from .export import export as export
+from .report import plot as plot
+from .report import report as report
 from .results import IngestResult, ModelResult, RunResult, Status
 
 if TYPE_CHECKING:
@@ -47,27 +54,6 @@ if TYPE_CHECKING:
 
     Inputs = PathLike | pd.DataFrame | Iterable[PathLike | pd.DataFrame]
 
-__all__ = [
-    "advise",
-    "check",
-    "diff",
-    "export",
-    "filter",
-    "history",
-    "ingest",
-    "measurements",
-    "model",
-    "plot",
-    "predict",
-    "rank",
-    "readers",
-    "remove",
-    "report",
-    "requirements",
-    "run",
-    "show",
-    "status",
-]
 
 log = logging.getLogger(__name__)
 _report = report  # `run` has an argument of that name

@@ -91,6 +91,11 @@ def parse_point(pairs: Pairs, option: str) -> dict[str, float]:
     return point
 
 
+def point_text(point: Mapping[str, float]) -> str:
+    """`p=4096, n=50`."""
+    return ", ".join(f"{name}={value:.12g}" for name, value in point.items())
+
+
 def parse_exponents(exponents: Exponents, option: str) -> tuple[float, ...] | None:
     """Sorted exponents from decimals and fractions. One that does not parse is an error."""
     if exponents is None:

@@ -45,6 +45,11 @@ def listing(names: Iterable[object], most: int = _MOST_LISTED) -> str:
     return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
 
 
+def counted(count: int, noun: str) -> str:
+    """`1 run` or `2,000 runs`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> UsageError:
     """The error for a mistyped name. It offers the closest known names, or else lists them."""
     choices = list(dict.fromkeys(known))

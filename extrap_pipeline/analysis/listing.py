@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 import pyarrow as pa
 
 from .. import modeling
 from ..config import Names, View
-from ..errors import StoreError
 from ..pmnf.text import growth_texts
 from ..profile import Floats
 from ..store import Store, callpaths
 from ..store.columns import finite, lists
+from ..store.design import in_parameters
 from ..store.folder import choose_metrics
 from ..store.measurements import PARAMETER_PREFIX
 from ..store.models import StoredModels
@@ -74,14 +72,8 @@ def measured_values(models: StoredModels) -> tuple[Floats, Floats]:
     series = rows.series()
     found = callpaths.positions(models.callpaths, series.callpaths)
     absent = np.full((1, *series.values.shape[1:]), np.nan)  # for a call path whose runs were removed since
-    points = _in_parameters(rows.design.full[rows.measured()], rows.design.names, info.parameters)
+    points = in_parameters(rows.design.full[rows.measured()], rows.design.names, info.parameters)
     return points, np.concatenate([series.values, absent])[found]
-
-
-def _in_parameters(points: Floats, names: Sequence[str], wanted: Sequence[str]) -> Floats:
-    if not set(wanted) <= set(names):
-        raise StoreError("The store's parameters have changed since it was modeled. Run `extrap-pipeline model`.")
-    return points[:, [names.index(name) for name in wanted]]
 
 
 def _detail(models: StoredModels) -> pa.Array:

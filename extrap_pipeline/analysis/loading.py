@@ -5,10 +5,10 @@ from __future__ import annotations
 import logging
 from dataclasses import replace
 
-from ..config import Names, Pairs, PathLike, parse_point
+from ..config import Names, Pairs, PathLike, parse_point, point_text
 from ..errors import UsageError
 from ..fitting import fit_slice
-from ..store.design import Design, point_text
+from ..store.design import Design
 from ..store.models import StoredModels, read_models
 
 log = logging.getLogger(__name__)

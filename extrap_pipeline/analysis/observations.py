@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from .. import modeling
 from ..config import Measure, View
-from ..errors import StoreError
 from ..profile import Floats, Indices
 from ..store import callpaths
+from ..store.design import in_parameters
 from ..store.models import StoredModels
 from ..store.series import Rows, read_rows
 from .regression import TINY
@@ -39,9 +39,7 @@ class Observed:
 
     def points_in(self, names: Sequence[str]) -> Floats:
         """The points in some of the parameters."""
-        if not set(names) <= set(self.names):
-            raise StoreError("The store's parameters have changed since it was modeled. Run `extrap-pipeline model`.")
-        return self.points[:, [self.names.index(name) for name in names]]
+        return in_parameters(self.points, self.names, names)
 
     def take(self, rows: slice | NDArray[Any]) -> Observed:
         """Some of the series."""

@@ -9,11 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 from .. import modeling
-from ..config import Pairs, parse_point
+from ..config import Pairs, parse_point, point_text
 from ..errors import UsageError, unknown_name
 from ..profile import Floats
 from ..store.columns import finite
-from ..store.design import point_text
 from ..store.models import ModelInfo, StoredModels
 from .answer import Answer
 

@@ -11,13 +11,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..config import Names
+from ..config import Names, point_text
 from ..errors import UsageError, listing
 from ..fitting import fit_slice
 from ..profile import Floats, Indices, unescape
 from ..store import callpaths, outputs
 from ..store.columns import finite
-from ..store.design import point_text
 from ..store.folder import choose_metrics
 from ..store.models import ModelInfo, StoredModels, default_metric
 from . import totals

@@ -10,10 +10,10 @@ import typer
 
 from .. import api
 from ..config import DEFAULT_STORE
-from ..errors import listing
+from ..errors import counted, listing
 from ..results import Backtest, Contents, IngestResult, ModelResult
 from . import options as o
-from .layout import counted, heading, paragraph, percent, table, with_unit
+from .layout import heading, paragraph, percent, table, with_unit
 from .output import emit
 from .settings_file import Config
 from .startup import defer_pandas

@@ -9,8 +9,9 @@ import typer
 
 from .. import api
 from ..config import DEFAULT_STORE, check_top
+from ..errors import counted
 from . import options as o
-from .layout import counted, heading, interval, number, paragraph, table
+from .layout import heading, interval, number, paragraph, table
 from .output import Row, emit, left_out, records
 from .status_codes import FOUND
 
@@ -33,7 +34,7 @@ def check(
     junit: o.Junit = None,
     init: Annotated[bool, typer.Option("--init", help="Write the file of rules from today's models.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Replace an existing file.")] = False,
-    top: Annotated[int | None, typer.Option(metavar="N", help="The table's rows.")] = None,
+    top: o.Rows = None,
     format: o.Format = "table",
 ) -> None:
     """Check models against expected growth or budgets.

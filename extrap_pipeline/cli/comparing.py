@@ -9,9 +9,9 @@ import typer
 
 from .. import api
 from ..analysis.commands import THRESHOLD
-from ..config import check_top
+from ..config import check_top, point_text
 from . import options as o
-from .layout import heading, number, paragraph, point, table, with_unit
+from .layout import heading, number, paragraph, roughly, table, with_unit
 from .output import Row, emit, left_out, records
 from .status_codes import FOUND
 
@@ -24,7 +24,6 @@ Threshold = Annotated[float, typer.Option(metavar="PERCENT", help="A smaller cha
 Ignore = Annotated[
     list[str] | None, typer.Option(metavar="NAME", help="A parameter that has another value in each store on purpose.")
 ]
-Rows = Annotated[int | None, typer.Option(metavar="N", help="The table's rows for each metric.")]
 
 
 def diff(
@@ -37,7 +36,7 @@ def diff(
     at: o.Target = None,
     threshold: Threshold = THRESHOLD,
     ignore: Ignore = None,
-    top: Rows = None,
+    top: o.RowsPerMetric = None,
     format: o.Format = "table",
 ) -> None:
     """Compare two stores, and find changes in growth and in level.
@@ -63,7 +62,7 @@ def history(
     where: o.Where = None,
     threshold: Threshold = THRESHOLD,
     ignore: Ignore = None,
-    top: Rows = None,
+    top: o.RowsPerMetric = None,
     format: o.Format = "table",
 ) -> None:
     """Name the first night on which each call path changed.
@@ -81,7 +80,7 @@ def history(
 def difference_lines(frame: pd.DataFrame, top: int = CHANGE_ROWS) -> Iterator[str]:
     """The changes of each metric, with both formulas below each, and then the counts."""
     facts = frame.attrs
-    target = f" at {point(facts['at'])}" * bool(facts["at"])
+    target = f" at {point_text(facts['at'])}" * bool(facts["at"])
     yield heading(f"{facts['new']} against {facts['old']} ({facts['view']})")
     for metric, rows, total in _changes(frame, top):
         cells = [[row["callpath"], _change(row), _ratio(row["ratio"]), _signed(row["effect"])] for row in rows]
@@ -145,5 +144,5 @@ def _note(row: Row, facts: Mapping[Any, Any]) -> str:
         return str(row["old_formula"] or row["new_formula"])
     text = f"was {row['old_formula']}; now {row['new_formula']}"
     if (scale := row["crosses_at"]) is not None:
-        text += f"; they cross at {facts['along']}={number(float(f'{scale:.2g}'))}"
+        text += f"; they cross at {facts['along']}={roughly(scale)}"
     return text

@@ -8,9 +8,9 @@ import typer
 
 from .. import api
 from ..config import DEFAULT_STORE
+from ..errors import counted
 from ..export import ExportFormat
 from . import options as o
-from .layout import counted
 from .messages import tell
 
 

@@ -9,11 +9,12 @@ from typing import Annotated
 import typer
 
 from .. import api
-from ..config import DEFAULT_STORE, View
+from ..config import DEFAULT_STORE, View, point_text
+from ..errors import counted
 from ..results import Status
 from . import options as o
 from .building import contents_lines
-from .layout import counted, heading, paragraph, point, table
+from .layout import heading, paragraph, table
 from .output import emit, records
 from .status_codes import UNUSABLE
 
@@ -80,7 +81,7 @@ def _status_lines(result: Status, runs: bool) -> Iterator[str]:
     else:
         yield "  No models. Fit them with `extrap-pipeline model`."
     if runs:
-        rows = [[one["path"], point(one["parameters"]), str(one["runs"])] for one in result.inputs]
+        rows = [[one["path"], point_text(one["parameters"]), str(one["runs"])] for one in result.inputs]
         yield from [
             "",
             *table(["Input", "Parameters", ">Runs"], rows, None, [" ".join(i["notes"]) for i in result.inputs]),

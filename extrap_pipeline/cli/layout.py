@@ -7,7 +7,7 @@ import re
 import shutil
 import sys
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import typer
 
@@ -29,6 +29,11 @@ def number(value: float | None, digits: int = 3) -> str:
     return f"{value:,.0f}" if 10**digits - 0.5 <= abs(value) < 1e7 else f"{value:.{digits}g}"
 
 
+def roughly(value: float) -> str:
+    """`1,700` for 1,732."""
+    return number(float(f"{value:.2g}"))
+
+
 def percent(share: float | None) -> str:
     """`12.3%`; a dash for no value."""
     if share is None or share != share:
@@ -39,16 +44,6 @@ def percent(share: float | None) -> str:
 def interval(lower: float | None, upper: float | None, digits: int = 3) -> str:
     """`1.2 to 3.4`."""
     return "-" if number(lower) == number(upper) == "-" else f"{number(lower, digits)} to {number(upper, digits)}"
-
-
-def point(values: Mapping[str, float]) -> str:
-    """`p=4096, n=50`."""
-    return ", ".join(f"{name}={value:.12g}" for name, value in values.items())
-
-
-def counted(count: int, noun: str) -> str:
-    """`1 run` or `2,000 runs`."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def with_unit(name: str, unit: str) -> str:

@@ -9,9 +9,10 @@ import typer
 
 from .. import api
 from ..analysis.commands import SHORT
-from ..config import DEFAULT_STORE, check_top
+from ..config import DEFAULT_STORE, check_top, point_text
+from ..errors import counted
 from . import options as o
-from .layout import counted, heading, number, paragraph, percent, point, printable, shortened, table, with_unit
+from .layout import heading, number, paragraph, percent, printable, shortened, table, with_unit
 from .output import Row, emit, left_out, records
 
 if TYPE_CHECKING:
@@ -21,7 +22,6 @@ _ROWS = 15
 _RUNS = 6
 
 Time = Annotated[str | None, typer.Option(metavar="NAME", help="The metric of time.  [default: time]")]
-Rows = Annotated[int | None, typer.Option(metavar="N", help="The table's rows.")]
 
 
 def requirements(
@@ -35,10 +35,8 @@ def requirements(
     callpath: o.Callpath = None,
     where: o.Where = None,
     at: o.Target = None,
-    along: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The parameter that is scaled up.  [default: the processes]")
-    ] = None,
-    top: Rows = None,
+    along: o.Along = None,
+    top: o.Rows = None,
     format: o.Format = "table",
 ) -> None:
     """Find wait states and growing load imbalance.
@@ -63,7 +61,7 @@ def advise(
     callpath: o.Callpath = None,
     where: o.Where = None,
     budget: Annotated[float | None, typer.Option(metavar="CORE_HOURS", help="The most that one run may cost.")] = None,
-    top: Rows = None,
+    top: o.Rows = None,
     format: o.Format = "table",
 ) -> None:
     """Say which run to measure next, and where repetitions are lacking.
@@ -118,7 +116,7 @@ def _requirement_lines(frame: pd.DataFrame, top: int) -> Iterator[str]:
     if rows:
         cells = [[row["callpath"], _finding(row), number(row["measured"]), number(row["prediction"])] for row in rows]
         notes = [_work_note(row, metric) for row in rows]
-        yield from table(["Call path", "Finding", ">Now", f">At {point(facts['at'])}"], cells, 0, notes)
+        yield from table(["Call path", "Finding", ">Now", f">At {point_text(facts['at'])}"], cells, 0, notes)
         yield from left_out(len(rows), len(listed), "call paths")
     yield ""
     if facts["requirements"]:
@@ -158,7 +156,7 @@ def _advice_lines(frame: pd.DataFrame, top: int) -> Iterator[str]:
     ((metric, _),) = facts["units"].items()
     unit, possible = facts["cost_unit"], frame[frame["affordable"]]
     paths = counted(len(facts["callpaths"]), "call path")
-    yield heading(f"Next runs, for the {paths} with the most {metric} at {point(facts['at'])}")
+    yield heading(f"Next runs, for the {paths} with the most {metric} at {point_text(facts['at'])}")
     if rows := records(possible.head(top)):
         cells = [[_place(row), row["action"], percent(row["narrowing"]), number(row["cost"])] for row in rows]
         yield from table(["Run", "Kind", ">Narrows by", f">Cost in {unit}"], cells)
@@ -195,7 +193,7 @@ def _repetition_lines(lacking: pd.DataFrame, top: int) -> Iterator[str]:
 
 
 def _place(row: Row) -> str:
-    return point({name.removeprefix("param_"): value for name, value in row.items() if name.startswith("param_")})
+    return point_text({name.removeprefix("param_"): value for name, value in row.items() if name.startswith("param_")})
 
 
 def _filter_lines(frame: pd.DataFrame, out: str) -> Iterator[str]:

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from .. import api
-from ..config import DEFAULT_STORE, check_top
+from ..config import DEFAULT_STORE, check_top, point_text
 from . import options as o
-from .layout import heading, interval, number, point, table, with_unit
+from .layout import heading, interval, number, table, with_unit
 from .output import emit, left_out, records
 from .tree import model_tree_lines
 
@@ -28,7 +28,7 @@ def predict(
     metric: o.Metric = None,
     callpath: o.Callpath = None,
     where: o.Where = None,
-    top: Annotated[int | None, typer.Option(metavar="N", help="The table's rows for each metric.")] = None,
+    top: o.RowsPerMetric = None,
     format: o.Format = "table",
 ) -> None:
     """Predict each call path at a point, with a 95% interval.
@@ -75,7 +75,7 @@ def measurements(
     scaling: o.Scaling = "weak",
     inclusive: o.Inclusive = False,
     processes: o.Processes = None,
-    top: Annotated[int | None, typer.Option(metavar="N", help="The table's rows.")] = None,
+    top: o.Rows = None,
     format: o.Format = "table",
 ) -> None:
     """List the value of each run, call path and metric.
@@ -104,7 +104,9 @@ def _prediction_lines(frame: pd.DataFrame, top: int) -> Iterator[str]:
             for row in rows
         ]
         notes = [row["formula"] + f"  [{', '.join(row['flags'])}]" * bool(row["flags"]) for row in rows]
-        yield heading(f"{with_unit(str(metric), facts['units'][metric])} at {point(facts['at'])} ({facts['view']})")
+        yield heading(
+            f"{with_unit(str(metric), facts['units'][metric])} at {point_text(facts['at'])} ({facts['view']})"
+        )
         yield from table(["Call path", ">Predicted", "95% interval", ">Formula's value"], cells, 0, notes)
         yield from left_out(len(rows), len(own), "call paths")
         yield ""

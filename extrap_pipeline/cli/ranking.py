@@ -8,9 +8,10 @@ from typing import Annotated, Any
 import typer
 
 from .. import api
-from ..config import DEFAULT_STORE, Grouping
+from ..config import DEFAULT_STORE, Grouping, point_text
+from ..errors import counted
 from . import options as o
-from .layout import counted, heading, interval, number, paragraph, percent, point, shortened, table, with_unit
+from .layout import heading, interval, number, paragraph, percent, roughly, shortened, table, with_unit
 from .output import Row, emit, left_out, records
 
 _ROWS = 15
@@ -27,9 +28,7 @@ def rank(
     by: Annotated[
         Grouping, typer.Option(help="Add up a region's call paths, or all of computation, MPI, OpenMP and GPU.")
     ] = "callpath",
-    along: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The parameter that is scaled up.  [default: the processes]")
-    ] = None,
+    along: o.Along = None,
     top: o.Top = None,
     format: o.Format = "table",
 ) -> None:
@@ -48,9 +47,9 @@ def rank(
 def ranking_lines(rows: Sequence[Row], facts: Mapping[Any, Any]) -> Iterator[str]:
     """A ranking with each row's formula below it, then the whole program."""
     ((metric, unit),) = facts["units"].items()
-    noun, now = _NOUNS[facts["by"]], point(facts["largest_run"]) or "the only point"
+    noun, now = _NOUNS[facts["by"]], point_text(facts["largest_run"]) or "the only point"
     by_growth = f"by growth in {facts['along']}" if facts["along"] else "by size"
-    title = f"at {point(facts['at'])}" if facts["at"] else by_growth
+    title = f"at {point_text(facts['at'])}" if facts["at"] else by_growth
     yield heading(f"{with_unit(metric, unit)} {title} ({facts['view']})")
     columns = {">#": [_place(row) for row in rows], noun.capitalize(): [row["callpath"] for row in rows]}
     if not facts["at"]:
@@ -85,13 +84,9 @@ def _note(row: Row, facts: Mapping[Any, Any]) -> str:
     if (scale := row["overtakes_at"]) is not None:
         along = facts["along"]
         already = scale <= facts["largest_run"][along]
-        parts.append("above today's leader" if already else f"overtakes today's leader at {along}={_rounded(scale)}")
+        parts.append("above today's leader" if already else f"overtakes today's leader at {along}={roughly(scale)}")
     flags = [*row["flags"], *["negligible"] * bool(row.get("negligible"))]
     return "; ".join(parts) + f"  [{', '.join(flags)}]" * bool(flags)
-
-
-def _rounded(scale: float) -> str:
-    return number(float(f"{scale:.2g}"))
 
 
 def _whole_program(facts: Mapping[Any, Any], unit: str) -> Iterator[str]:
@@ -100,13 +95,13 @@ def _whole_program(facts: Mapping[Any, Any], unit: str) -> Iterator[str]:
         bounds = interval(total["lower"], total["upper"])
         yield paragraph(
             f"Whole program: {number(total['measured'])}{unit} now, and {number(total['prediction'])}{unit} "
-            f"({bounds}) at {point(facts['at'])}."
+            f"({bounds}) at {point_text(facts['at'])}."
         )
     if (fastest := facts["fastest"]) and fastest["processes"] is None:
         yield paragraph("The time per process falls with more processes, and the models show no point where it stops.")
     elif fastest:
         yield paragraph(
-            f"The program stops getting faster at about {_rounded(fastest['processes'])} processes, "
+            f"The program stops getting faster at about {roughly(fastest['processes'])} processes, "
             f"with {number(fastest['time'])}{unit} per process."
             + " That is far past the runs, so it is only a guess."
             * fastest["is_far"]

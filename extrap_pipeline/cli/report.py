@@ -8,9 +8,10 @@ import typer
 
 from .. import api
 from ..config import DEFAULT_STORE
+from ..errors import counted
 from ..report import AxisScale, PlotKind, ReportResult
 from . import options as o
-from .layout import counted, paragraph
+from .layout import paragraph
 from .output import emit
 
 

@@ -7,10 +7,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from ..config import to_number
+from ..config import point_text, to_number
 from ..errors import UsageError, listing
 from ..store import Source
-from ..store.design import point_text
 
 log = logging.getLogger(__name__)
 

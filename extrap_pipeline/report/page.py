@@ -9,8 +9,9 @@ from importlib.metadata import version
 import jinja2
 import numpy as np
 
+from ..config import point_text
+from ..errors import counted
 from ..store import outputs
-from ..store.design import point_text
 from . import assets, payload
 from .findings import MOST_ROWS, Findings
 from .provenance import provenance
@@ -85,7 +86,7 @@ def _environment() -> jinja2.Environment:
         "flags": FLAGS,
         "most_findings": MOST_ROWS,
     }
-    environment.filters |= {"point": point_text, "counted": _counted, "exact": "{:,.12g}".format}
+    environment.filters |= {"point": point_text, "counted": counted, "exact": "{:,.12g}".format}
     environment.filters |= {"rounded": _rounded, "tail": _tail}
     return environment
 
@@ -96,7 +97,3 @@ def _rounded(value: float | None) -> str:
 
 def _tail(text: str, most: int) -> str:
     return text if len(text) <= most else f"\u2026{text[-most:]}"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..config import PROCESS_NAMES, View
-from ..errors import UsageError, listing, unknown_name
+from ..errors import StoreError, UsageError, listing, unknown_name
 from ..profile import Floats, Indices
 from .folder import Store
 
@@ -73,6 +73,13 @@ class Design:
         return np.where((self.full[found] == points).all(axis=1), found, -1)
 
 
+def in_parameters(points: Floats, names: Sequence[str], wanted: Sequence[str]) -> Floats:
+    """Of points in the parameters `names`, the columns of those that some models have."""
+    if not set(wanted) <= set(names):
+        raise StoreError("The store's parameters have changed since it was modeled. Run `extrap-pipeline model`.")
+    return points[:, [names.index(name) for name in wanted]]
+
+
 def largest(points: Floats) -> int:
     """The position of the largest of these points: the one that stands highest in all parameters together."""
     height = np.zeros(len(points))
@@ -92,8 +99,3 @@ def locate(columns: Sequence[Floats], points: Floats, rows: int) -> Indices:
         found = key if len(prefixes) == prefixes[-1] + 1 else np.searchsorted(prefixes, key)
         found = np.minimum(found, len(prefixes) - 1)
     return found
-
-
-def point_text(point: Mapping[str, float]) -> str:
-    """`p=4096, n=50`."""
-    return ", ".join(f"{name}={value:.12g}" for name, value in point.items())

@@ -11,14 +11,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...config import Names, as_list
+from ...config import Names, as_list, point_text
 from ...errors import UsageError, listing
 from ...pmnf import Formulas
 from ...pmnf.text import factor_text, formula_texts
 from ...profile import Floats, Indices
 from ...store import callpaths
 from ...store.columns import finite
-from ...store.design import point_text
 from ...store.folder import choose_metrics
 from ...store.models import ModelInfo, StoredModels, default_metric
 from ..answer import Answer

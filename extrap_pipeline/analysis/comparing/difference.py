@@ -9,12 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from ...config import Names, Pairs, as_list, parse_point
+from ...config import Names, Pairs, as_list, parse_point, point_text
 from ...errors import UsageError, listing
 from ...profile import Floats, Indices
 from ...store import callpaths
 from ...store.columns import finite
-from ...store.design import point_text
 from ...store.models import StoredModels
 from .. import totals
 from ..answer import Answer

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...analysis import prediction, totals
+from ...config import point_text
 from ...profile import Floats
 from ...store import callpaths
-from ...store.design import point_text
 from ...store.models import StoredModels
 from ..subject import Subject
 from .style import Scale

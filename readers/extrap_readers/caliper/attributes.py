@@ -11,6 +11,8 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from ..names import SECONDS_PER
+
 RANK = "mpi.rank"
 THREADS = ("omp.thread.id", "pthread.id")
 
@@ -20,7 +22,6 @@ _NOT_MEASURED = re.compile(
     r"aggregate\.slot|^Node order$|^iteration#|\.id$|rank$(?<!/rank)|timestamp|starttime|time\.offset"
     r"|^(?:timeseries\.snapshot|loop\.start_iteration|mpi\.world\.size|mpi\.msg\.tag)$"
 )
-_SECONDS = {"sec": 1.0, "s": 1.0, "msec": 1e-3, "ms": 1e-3, "usec": 1e-6, "us": 1e-6, "nsec": 1e-9, "ns": 1e-9}
 _WORDS_OF_ALIASES = re.compile(r"\b(min|max|avg|variance)\b|%|/s(?:ec)?\b", re.IGNORECASE)
 
 
@@ -61,13 +62,13 @@ class Attribute:
     def is_duration(self) -> bool:
         """Whether this is a time, and not a rate, a share or a variance made from one."""
         plain = (_ADDITIVE | {"min", "max", "avg"}).issuperset(self._operations)
-        return plain and (self.unit in _SECONDS or "duration" in self.name or self.name in ("time", "time (inc)"))
+        return plain and (self.unit in SECONDS_PER or "duration" in self.name or self.name in ("time", "time (inc)"))
 
     @property
     def seconds(self) -> float | None:
         """The factor that turns a duration into seconds, or None if neither the unit nor the name tells."""
-        if self.unit in _SECONDS:
-            return _SECONDS[self.unit]
+        if self.unit in SECONDS_PER:
+            return SECONDS_PER[self.unit]
         if "scale#" in self.name or "duration" not in self.name or self.name.endswith("timeseries.duration"):
             return 1.0
         return 1e-9 if re.search(r"\.ns$|(?:cupti|rocm)\.\w+\.duration$", self.name) else None

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 
+from ..names import SECONDS_PER
+
 UNKNOWN = "<unknown procedure>"
 
 _MODULE_SUFFIX = re.compile(r" \[([^\[\]\s]+)\]$")
 _HASHED_MODULE = re.compile(r"[0-9a-f]{16,}\.(\w+)")
 _LIBRARY_VERSION = re.compile(r"(?:-[\d.]{1,20})?\.so(?:\.[\d.]*)?$")
 _UNIT = re.compile(r" \((\w+)\)$")
-_SECONDS = {"sec": 1.0, "s": 1.0, "ms": 1e-3, "msec": 1e-3, "us": 1e-6, "usec": 1e-6, "ns": 1e-9, "nsec": 1e-9}
 _PERF_CLOCK = re.compile(r"(?:perf::)?(?:(?:cpu|task)-clock|PERF_COUNT_SW_(?:CPU|TASK)_CLOCK)", re.IGNORECASE)
 
 
@@ -36,6 +37,6 @@ def metric_name(name: str) -> tuple[str, str, float]:
     unit = _UNIT.search(name)
     if unit is None:
         return name, "", 1.0
-    if unit[1] in _SECONDS:
-        return f"{name[: unit.start()]} (sec)", "s", _SECONDS[unit[1]]
+    if unit[1] in SECONDS_PER:
+        return f"{name[: unit.start()]} (sec)", "s", SECONDS_PER[unit[1]]
     return name, "bytes" if unit[1] == "B" else unit[1], 1.0
