@@ -7,7 +7,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
-from functools import partial
 from importlib import import_module
 from itertools import chain
 from pathlib import Path
@@ -87,12 +86,16 @@ def _ingest_and_fit(options: RunOptions, seconds: dict[str, float]) -> tuple[Ing
             fitted.append(refit(store, options.view(where), options, executor))
 
     recipe = digest([repr(getattr(options, declared.name)) for declared in FittingOptions.declared()])
-    load_modeler = partial(import_module, "..fitting", __package__)
-    with executor_for(options.jobs, options.scheduler, load_modeler) as executor, _timed(seconds, "ingest"):
+    with executor_for(options.jobs, options.scheduler, _load_modeler) as executor, _timed(seconds, "ingest"):
         ingestion = Ingestion(options.ingest_settings(), executor, options.dry_run, FollowUp(fit, recipe))
         ingested = ingestion.into(options.store, parse_paths(options.inputs), parse_pairs(options.label, "--label"))
     seconds["ingest"] -= seconds.get("model", 0)
     return ingested, fitted[-1] if fitted else None
+
+
+def _load_modeler() -> None:
+    import_module("..fitting", __package__)
+    import_module("scipy.special")
 
 
 def _check_options(options: RunOptions) -> check.CheckOptions:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass, fields, replace
 
 import numpy as np
-from scipy.special import expit, logit
+import scipy
 
 from ..config import ModelSettings
 from ..pmnf.layout import FAR
@@ -155,9 +155,9 @@ def _learn(
     share = _share(data, posterior.log_bayes_factor, inexact, beliefs.WALK_SHARE)
     learned.walk_share[:] = beliefs.contagion(share, _total(data, repeated) > _total(data, ~repeated))
     learned.rough[:] = (share > _ROUGH_SHARE) & (_total(data, inexact) >= _MANY)
-    rough = expit(posterior.log_bayes_factor + logit(learned.walk_share)[group])
+    rough = scipy.special.expit(posterior.log_bayes_factor + scipy.special.logit(learned.walk_share)[group])
     noise, scatter = marginal_likelihoods(data, regression.rss, regression.term_count)
-    log_factor = scatter - noise - logit(beliefs.SCATTER_SHARE)
+    log_factor = scatter - noise - scipy.special.logit(beliefs.SCATTER_SHARE)
     learned.scatter_share[:] = _share(data, log_factor, (1 - rough) * inexact, beliefs.SCATTER_SHARE)
     _learn_formulas(posterior, 1 - rough, learned, kept)
     _learn_curves(posterior, rough, learned, kept)

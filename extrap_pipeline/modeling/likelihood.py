@@ -25,7 +25,7 @@ The larger of the two stands for their sum. `random_walk` has the likelihood for
 from __future__ import annotations
 
 import numpy as np
-from scipy.special import gammaln
+import scipy
 
 from ..profile import Floats, Indices
 from ..stats.arrays import Mask, Numbers
@@ -42,7 +42,8 @@ def marginal_likelihoods(data: Observations, rss: Floats, terms: Indices | int) 
     dof = np.maximum(data.count - 1 - terms, 0)
     share = data.own(data.priors.scatter_share)
     prior_squares, both = data.noise_dof * data.noise + data.resolution, (data.noise_dof + dof) / 2
-    constant = gammaln(both) - gammaln(data.noise_dof / 2) + data.noise_dof / 2 * np.log(prior_squares)
+    log_gammas = scipy.special.gammaln(both) - scipy.special.gammaln(data.noise_dof / 2)
+    constant = log_gammas + data.noise_dof / 2 * np.log(prior_squares)
     noise = _line_of_log(rss + prior_squares, both, constant - dof / 2 * np.log(np.pi) + np.log1p(-share))
     known = dof * data.known_noise
     if (rss.min(axis=0, initial=np.inf) <= data.exact_below.max(initial=-1)).any():
@@ -52,7 +53,8 @@ def marginal_likelihoods(data: Observations, rss: Floats, terms: Indices | int) 
 
 def scatter_evidence(squares: Floats, dof: Floats, large: float, log_prior: Floats | float = 0.0) -> Floats:
     """ln of the integral over a variance that is flat in ln v and seldom large. It is `log_prior` without a `dof`."""
-    constant = gammaln(np.maximum(dof, 1) / 2) - np.log(2 * priors.SCATTER_RANGE) - dof / 2 * np.log(np.pi)
+    log_gamma = scipy.special.gammaln(np.maximum(dof, 1) / 2)
+    constant = log_gamma - np.log(2 * priors.SCATTER_RANGE) - dof / 2 * np.log(np.pi)
     single = squares.astype(np.float32)
     result = _line_of_log(single, dof / 2, np.where(dof > 0, constant, 0) + log_prior)
     single *= np.float32(0.5 / large**2)

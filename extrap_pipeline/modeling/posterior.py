@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import expit, logit
+import scipy
 
 from ..profile import Floats, Indices
 from ..stats.arrays import Mask
@@ -41,9 +41,8 @@ class Posterior:
     @classmethod
     def of(cls, design: SearchDesign, data: Observations, regression: Regression) -> Posterior:
         """Complete the posterior. In a calm batch, a series that fits to within its noise has no use for the walk."""
-        settled = is_exact(data, regression) | data.calm & within_noise(
-            data, regression.rss, regression.term_count, 2.0
-        )
+        is_noise = within_noise(data, regression.rss, regression.term_count, 2.0)
+        settled = is_exact(data, regression) | data.calm & is_noise
         walkers = np.flatnonzero(~settled & ~data.signed & bool(design.walked))
         return cls(design, data, regression, walkers, walk_posterior(design, data[walkers]) if len(walkers) else None)
 
@@ -70,7 +69,8 @@ class Posterior:
     @cached_property
     def walk_probability(self) -> Floats:
         """(S,) that no formula holds to within independent errors."""
-        return np.asarray(expit(self.log_bayes_factor + logit(self.data.own(self.data.priors.walk_share))))
+        prior_log_odds = scipy.special.logit(self.data.own(self.data.priors.walk_share))
+        return np.asarray(scipy.special.expit(self.log_bayes_factor + prior_log_odds))
 
     @cached_property
     def evidence(self) -> Floats:

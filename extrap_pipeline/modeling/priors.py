@@ -10,7 +10,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit
+import scipy
 
 from ..profile import Floats
 from ..stats.arrays import Mask
@@ -198,9 +198,8 @@ def roughness_prior() -> Floats:
 def contagion(share: Floats, repeated: Mask) -> Floats:
     """The prior of a random walk in a metric where that `share` of the series shows one."""
     tipping = np.take(TIPPING_SHARE, repeated.astype(int))
-    return np.asarray(
-        np.maximum(share, np.minimum(expit(CONTAGION * (logit(share) - logit(tipping))), MOST_WALK_SHARE))
-    )
+    log_odds = CONTAGION * (scipy.special.logit(share) - scipy.special.logit(tipping))
+    return np.asarray(np.maximum(share, np.minimum(scipy.special.expit(log_odds), MOST_WALK_SHARE)))
 
 
 def bell(x: Floats, centre: Floats | float, spread: float) -> Floats:

@@ -15,7 +15,7 @@ from dataclasses import astuple, dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import digamma, polygamma
+import scipy
 
 from ..pmnf.formulas import Floats
 from ..profile import Indices
@@ -157,14 +157,14 @@ def learn_variances(
     `trigamma(d/2) + trigamma(d0/2)`. So the more the series differ in their noise, the less they lend each other.
     """
     halves, index = np.unique(np.maximum(dof.round(1), 0.5) / 2, return_inverse=True)
-    logs = np.log(variances) - (digamma(halves) - np.log(halves))[index]
+    logs = np.log(variances) - (scipy.special.digamma(halves) - np.log(halves))[index]
     count = np.maximum(np.bincount(group, minlength=groups), 1)
     mean = np.bincount(group, logs, groups) / count
     excess = np.bincount(group, (logs - mean[group]) ** 2, groups) / np.maximum(count - 1, 1)
-    excess = excess - np.bincount(group, polygamma(1, halves)[index], groups) / count
+    excess = excess - np.bincount(group, scipy.special.polygamma(1, halves)[index], groups) / count
     grid = np.geomspace(_FEWEST_DOF, max(np.max(most_dof), MOST_DOF), 60)
-    prior_dof = np.minimum(np.interp(-excess, -polygamma(1, grid / 2), grid), most_dof)
-    return np.exp(mean + digamma(prior_dof / 2) - np.log(prior_dof / 2)), prior_dof
+    prior_dof = np.minimum(np.interp(-excess, -scipy.special.polygamma(1, grid / 2), grid), most_dof)
+    return np.exp(mean + scipy.special.digamma(prior_dof / 2) - np.log(prior_dof / 2)), prior_dof
 
 
 def learn_prior(summary: Summary, group: Indices | None = None, groups: int = 1) -> VariancePrior:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+import scipy
 
 from ..pmnf.formulas import Floats
 
@@ -12,13 +12,13 @@ _FEWEST_DOF = 0.5
 
 def t_tail(t: Floats, dof: Floats) -> Floats:
     """The probability that Student's t with `dof` degrees of freedom exceeds `t`: the one-sided p-value."""
-    return np.asarray(stdtr(np.maximum(dof, _FEWEST_DOF), -t), dtype=float)
+    return np.asarray(scipy.special.stdtr(np.maximum(dof, _FEWEST_DOF), -t), dtype=float)
 
 
 def t_quantile(probability: float, dof: Floats) -> Floats:
     """The quantile for each of many degrees of freedom, which are rounded to a tenth. NaN for none."""
     distinct, index = np.unique(np.round(dof, 1), return_inverse=True)
-    return np.asarray(stdtrit(distinct, probability)[index], dtype=float).reshape(np.shape(dof))
+    return np.asarray(scipy.special.stdtrit(distinct, probability)[index], dtype=float).reshape(np.shape(dof))
 
 
 def mean_intervals(values: Floats) -> tuple[Floats, Floats, Floats]:

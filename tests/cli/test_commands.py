@@ -136,12 +136,22 @@ def test_each_command_has_examples_and_a_function_with_its_options(cli, name):
     assert {option.name for option in COMMANDS[name].params} - {"format", "config", "top", "runs"} <= arguments.keys()
 
 
+def imported_by(*arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "extrap_pipeline", *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+
 def test_help_imports_no_numerical_library():
     for arguments in (["--help"], ["run", "--help"], ["--version"]):
-        command = [sys.executable, "-X", "importtime", "-m", "extrap_pipeline", *arguments]
-        done = subprocess.run(command, capture_output=True, text=True, check=True)
-        imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+        imported = imported_by(*arguments)
         assert ("typer" in imported, imported & {"numpy", "pandas", "scipy", "pyarrow"}) == (True, set())
+
+
+def test_a_run_with_nothing_to_fit_imports_no_special_functions(cli):
+    runs = write_runs("runs")
+    first, again = (any(name.startswith("scipy.special") for name in imported_by("run", runs)) for _ in range(2))
+    assert (first, again) == (True, False)
 
 
 def test_a_closed_pipe_is_no_error(ready):
