@@ -87,10 +87,8 @@ class Models:
 
     def whole_program(self, metric: str | None = None) -> Model:
         """A model of the sum of all these call paths in each run, by default of the time."""
-        own = self.select(
-            metric=metric or time_metric({name: self._stored.info.metrics[name] for name in self.metrics})
-        )
-        return Model(sums.program_model(own._stored))
+        own = self.select(metric=metric)._stored if metric else _of_time(self._stored)
+        return Model(sums.program_model(own))
 
     def to_frame(self) -> pd.DataFrame:
         """One row per model, with the columns of `show`."""
@@ -111,13 +109,8 @@ class Models:
     def __getitem__(self, key: str | tuple[str, str]) -> Model:
         found = self._matches(key)
         if len(found) > 1:
-            paths = listed(
-                (
-                    shortened(path, _SHOWN_CHARACTERS)
-                    for path in found.paths.take(slice(_SHOWN_ROWS)).text().to_pylist()
-                ),
-                4,
-            )
+            first = found.paths.take(slice(_SHOWN_ROWS)).text().to_pylist()
+            paths = listed((shortened(path, _SHOWN_CHARACTERS) for path in first), 4)
             raise UsageError(f"{key!r} fits {len(found):,} call paths: {paths}. Name one in full, or use `select`.")
         return Model(found)
 
@@ -127,12 +120,11 @@ class Models:
             raise UsageError(f'Write models["callpath"] or models["callpath", "metric"], not models[{key!r}].')
         stored = self._stored if len(parts) == 1 else self.select(metric=parts[1])._stored
         exact = stored.paths.equal_to(parts[0])  # a name may hold a * or a ? of its own
-        found = stored.take(exact) if exact.any() else stored.selected(parts[0])
-        return found.of_metric(time_metric({name: found.info.metrics[name] for name in found.metrics}))
+        return _of_time(stored.take(exact) if exact.any() else stored.selected(parts[0]))
 
     def _largest(self) -> list[Model]:
         """The few models that are displayed: the largest of the time metric."""
-        own = self._stored.of_metric(time_metric({name: self._stored.info.metrics[name] for name in self.metrics}))
+        own = _of_time(self._stored)
         return list(Models(own.take(np.argsort(-np.abs(own.measured), kind="stable")[:_SHOWN_ROWS])))
 
     def _title(self, shown: int) -> str:
@@ -248,6 +240,10 @@ class Model:
 
     def _repr_latex_(self) -> str:
         return f"${self.latex()}$"
+
+
+def _of_time(stored: StoredModels) -> StoredModels:
+    return stored.of_metric(time_metric({name: stored.info.metrics[name] for name in stored.metrics}))
 
 
 def _texts(names: Any, argument: str) -> list[str]:

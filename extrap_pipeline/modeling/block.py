@@ -14,7 +14,7 @@ from .classic import search_classic, unweighted
 from .design import SearchDesign
 from .formula import least_squares
 from .observations import Observations
-from .posterior import Posterior, regress
+from .posterior import Posterior
 from .segments import Pieces, lead_in
 from .state import least_squares_state
 from .summary import conclude
@@ -26,7 +26,7 @@ def model_block(design: SearchDesign, data: Observations) -> Fits:
     if settings.method == "classic":
         data = unweighted(data)
         return with_terms(design, data, search_classic(design, data, settings.max_terms), plain=True)
-    posterior = Posterior.of(design, data, regress(design, data, settings.max_terms))
+    posterior = Posterior.of(design, data)
     models, _ = _from_posterior(posterior)
     if not settings.segments or not len((cuts := find_cuts(posterior)).series):
         return models
@@ -63,7 +63,7 @@ def _from_posterior(posterior: Posterior) -> tuple[Fits, Floats]:
 def _segmented(design: SearchDesign, data: Observations, pieces: Pieces) -> Fits:
     """The models of the series that have `pieces`: each series' last segment, with the errors of all."""
     parts, last = data[pieces.series].within(pieces.inside), pieces.last
-    each, values = _from_posterior(Posterior.of(design, parts, regress(design, parts, design.settings.max_terms)))
+    each, values = _from_posterior(Posterior.of(design, parts))
     segments = pieces.segments(design, each.formulas)
     terms = pieces.total(1 + (each.formulas.coefficients != 0).sum(axis=1)).astype(np.int64) - 1
     state = lead_in(each.forecast[last], segments, last)

@@ -135,17 +135,17 @@ def _learn(
     holds: the few that differ are then a smaller share, and more series fit a steep shape by luck.
     """
     priors.variance[:] = astuple(learn_prior(summary, group, len(priors)))
-    guide, terms = np.zeros((0, len(design.axes), len(group)), np.int64), min(design.settings.max_terms, 2)
+    terms = min(design.settings.max_terms, 2)
     # The first fit assumes next to nothing about series without repetitions, and looks for sums only where needed.
     vague = replace(
         priors, borrowed=priors.borrowed * [[1], [0.005]], term_counts=priors.term_counts * [[1], [1], [0.5]]
     )
-    data = observe(summary, vague, group, guide)
+    data = observe(summary, vague, group)
     regression = regress(design, data, terms)
     _learn_borrowed(data, regression, summary, priors)
     misfits = _total(data, ~within_noise(data, regression.rss, regression.term_count, 1.5))
     priors.walk_share[:] = np.minimum(_mixed(misfits, _total(data, 1.0), beliefs.WALK_SHARE, 1), beliefs.WALK_SHARE)
-    data = observe(summary, priors, group, guide)
+    data = observe(summary, priors, group)
     if (again := priors.variance[1] == 0).any():
         priors.term_counts[2, ~again] *= 0.5
         regression = regress(design, data, terms)
@@ -277,8 +277,8 @@ def _with_program_growth(
     summary = summarize(np.where(totals != 0, totals, np.nan)[group, :, None], "mean")
     # With several parameters a sum of many formulas has no short one, so its search would be the longest of all.
     brief = replace(priors, rough=np.maximum(priors.rough, len(design.varied) > 1))
-    data = observe(summary, brief, group, np.zeros((0, len(design.axes), len(group)), np.int64))
-    for k, sample in Posterior.of(design, data, regress(design, data, design.settings.max_terms)).samples.items():
+    data = observe(summary, brief, group)
+    for k, sample in Posterior.of(design, data).samples.items():
         own = sample.quantiles(sample.ahead[FAR] - sample.ahead[0], [0.5], len(group))[0]
         share = increase[k, group] / (np.exp(sample.mean(sample.ahead[0], len(group))) * data.unit)
         priors.program_growth[k, group] = np.where(share > 0, np.maximum(own, np.log1p(np.abs(share))), own)

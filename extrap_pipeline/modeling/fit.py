@@ -33,48 +33,14 @@ def fit(
     priors: Priors,
     group: Indices | None = None,
     counts: Sequence[Floats] = (),
+    model: Callable[[SearchDesign, Observations], Fits] = model_block,
 ) -> Fits:
     """Model S series, measured R times at M different `points` (M, P). `values` (S, M, R) are NaN where missing.
 
     `group` (S,) is each series' place in the `priors`. `counts`, each shaped like `values`, are the visits or bytes of
     the same call paths, NaN where a series has none. A series' result depends on these and on nothing else. One without
-    values gets a NaN constant.
+    values gets a NaN constant. `model` is the method for one block of series.
     """
-    return _fit(points, values, settings, priors, group, counts, model_block)
-
-
-def fit_assumed(
-    points: Floats, values: Floats, settings: ModelSettings, priors: Priors, group: Indices, exponents: Floats
-) -> Fits:
-    """As `fit`, but all series get a constant plus the terms whose `exponents` (T, P, 2) are given as (poly, log)."""
-    shapes = {(poly, log) for poly, log in exponents.reshape(-1, 2).tolist()}
-    settings = replace(settings, extra_shapes=tuple(sorted(shapes)), method="default")
-
-    def model(design: SearchDesign, data: Observations) -> Fits:
-        terms = np.zeros((design.room, len(design.axes), len(data)), np.int64)
-        for (t, k), _ in np.ndenumerate(exponents[..., 0]):
-            if (shape := design.axes[k].shapes.index(*exponents[t, k])) is None:
-                raise UndefinedShapeError(k)
-            terms[t, k] = shape
-        models = with_terms(design, data, terms)
-        return replace(models, flags=models.flags | Flag.ASSUMED_SHAPE)
-
-    return _fit(points, values, settings, priors, group, (), model)
-
-
-class UndefinedShapeError(ValueError):
-    """An assumed factor has no value at some measured value of a parameter, whose position is the argument."""
-
-
-def _fit(
-    points: Floats,
-    values: Floats,
-    settings: ModelSettings,
-    priors: Priors,
-    group: Indices | None,
-    counts: Sequence[Floats],
-    model: Callable[[SearchDesign, Observations], Fits],
-) -> Fits:
     if (np.diff(order := in_order(points)) < 0).any():
         points, values, counts = points[order], values[:, order], [count[:, order] for count in counts]
     design, group = SearchDesign.of(points, settings), np.zeros(len(values), np.int64) if group is None else group
@@ -95,13 +61,35 @@ def _fit(
     return replace(models, segments=Segments.concatenate(segments))
 
 
+def fit_assumed(
+    points: Floats, values: Floats, settings: ModelSettings, priors: Priors, group: Indices, exponents: Floats
+) -> Fits:
+    """As `fit`, but all series get a constant plus the terms whose `exponents` (T, P, 2) are given as (poly, log)."""
+    shapes = {(poly, log) for poly, log in exponents.reshape(-1, 2).tolist()}
+    settings = replace(settings, extra_shapes=tuple(sorted(shapes)), method="default")
+
+    def model(design: SearchDesign, data: Observations) -> Fits:
+        terms = np.zeros((design.room, len(design.axes), len(data)), np.int64)
+        for (t, k), _ in np.ndenumerate(exponents[..., 0]):
+            if (shape := design.axes[k].shapes.index(*exponents[t, k])) is None:
+                raise UndefinedShapeError(k)
+            terms[t, k] = shape
+        models = with_terms(design, data, terms)
+        return replace(models, flags=models.flags | Flag.ASSUMED_SHAPE)
+
+    return fit(points, values, settings, priors, group, model=model)
+
+
+class UndefinedShapeError(ValueError):
+    """An assumed factor has no value at some measured value of a parameter, whose position is the argument."""
+
+
 def _count_shapes(design: SearchDesign, counts: Floats) -> Indices:
     """(P, S) the shape of each count (S, M, R) in each parameter; 0 where it is constant, absent or sometimes 0."""
     shapes = np.zeros((len(design.axes), len(counts)), np.int64)
     low, high = np.fmin.reduce(counts, axis=(1, 2)), np.fmax.reduce(counts, axis=(1, 2))
     if len(series := np.flatnonzero((low > 0) & (high > low * (1 + _FLAT_COUNT)))):
-        nothing = np.zeros((0, len(design.axes), len(series)), np.int64)
-        data = observe(summarize(counts[series], "mean"), general_priors(design), 0 * series, nothing)
+        data = observe(summarize(counts[series], "mean"), general_priors(design), 0 * series)
         for k in design.varied:
             line = design.lines[k][0] if design.lines[k] else slice(None)
             on_line = np.where(data.seen[line], data.values[line], np.nan)

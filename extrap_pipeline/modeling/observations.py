@@ -139,7 +139,7 @@ class Observations(WeightedValues):
         return np.maximum(self.terms_free_below, nearly_exact)
 
 
-def observe(summary: Summary, priors: Priors, group: Indices, guide: Indices) -> Observations:
+def observe(summary: Summary, priors: Priors, group: Indices, guide: Indices | None = None) -> Observations:
     """Weigh each point by the inverse of its variance, scaled so that a typical point's weight is `1 / value^2`."""
     noise = estimate_noise(summary, VariancePrior(*priors.variance[:, group]))
     (borrowed, borrowed_dof), (step, dispersion, coarse) = priors.borrowed[:, group], priors.timer[:, group]
@@ -165,6 +165,6 @@ def observe(summary: Summary, priors: Priors, group: Indices, guide: Indices) ->
         step,
         step * np.where(coarse, _EXACT_TICKS[1], _EXACT_TICKS[0]) <= 1 + 1e-9,
         group,
-        guide,
+        np.zeros((0, len(priors.shapes), len(group)), np.int64) if guide is None else guide,
         priors,
     )

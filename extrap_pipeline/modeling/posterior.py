@@ -39,8 +39,9 @@ class Posterior:
     walk: Walk | None
 
     @classmethod
-    def of(cls, design: SearchDesign, data: Observations, regression: Regression) -> Posterior:
-        """Complete the posterior. In a calm batch, a series that fits to within its noise has no use for the walk."""
+    def of(cls, design: SearchDesign, data: Observations, regression: Regression | None = None) -> Posterior:
+        """Work out the posterior. In a calm batch, a series that fits to within its noise has no use for the walk."""
+        regression = regression or regress(design, data, design.settings.max_terms)
         is_noise = within_noise(data, regression.rss, regression.term_count, 2.0)
         settled = is_exact(data, regression) | data.calm & is_noise
         walkers = np.flatnonzero(~settled & ~data.signed & bool(design.walked))
