@@ -56,7 +56,7 @@ class FoldedReader:
             raise InputError(path, "Each stack has two counts, as in a difference of two runs", "Name the two runs.")
         columns = {thread: column for column, thread in enumerate(sorted(set(threads)))}
         ranks = np.unique([process for process, _, _ in columns], return_inverse=True)[1]
-        rows = SparseRows(np.array(nodes), np.array([columns[one] for one in threads]), np.array(counts), len(columns))
+        rows = SparseRows(nodes, [columns[one] for one in threads], counts, len(columns))
         where = None if list(columns) == [("", False, "")] else locations(ranks.tolist())
         return Profile(tree.build(), [Metric("samples", "", rows)], where)
 

@@ -5,10 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
 from extrap_pipeline.errors import InputError
 from extrap_pipeline.profile import CallTree, Floats, Indices, Locations
@@ -19,6 +18,8 @@ from .decoding import read_text
 COPY_AGAIN = "Copy the file again, or repeat the run."
 MOST_TEXT_BYTES = 1 << 30
 MOST_NODES = 5_000_000
+MERGES: dict[str, tuple[np.ufunc, float]] = {"sum": (np.add, 0.0), "min": (np.fmin, np.nan), "max": (np.fmax, np.nan)}
+"""For each `Metric.combine`, what merges two values, and what a cell without a value holds."""
 
 
 def read_profile_text(path: Path) -> str:
@@ -56,24 +57,24 @@ class SparseRows:
     """
 
     def __init__(
-        self, nodes: NDArray[Any], columns: NDArray[Any], values: Floats, width: int, combine: str = "sum"
+        self, nodes: ArrayLike, columns: ArrayLike, values: ArrayLike, width: int, combine: str = "sum"
     ) -> None:
         order = np.argsort(nodes, kind="stable")
-        self._nodes, self._columns, self._values = nodes[order], columns[order], values[order]
-        self._width, self._combine = width, combine
+        self._nodes, self._columns, self._values = (np.asarray(part)[order] for part in (nodes, columns, values))
+        self._width = width
+        self._merge, self._empty = MERGES[combine]
 
     def __call__(self, nodes: Indices) -> Floats:
         wanted = nodes.astype(self._nodes.dtype)
         starts = np.searchsorted(self._nodes, wanted, "left")
         counts = np.searchsorted(self._nodes, wanted, "right") - starts
-        shape, empty = (len(nodes), self._width), 0.0 if self._combine == "sum" else np.nan
+        shape = len(nodes), self._width
         if not counts.any():
-            return np.broadcast_to(empty, shape)
+            return np.broadcast_to(self._empty, shape)
         entries = np.arange(counts.sum()) + np.repeat(starts - (counts.cumsum() - counts), counts)
         cells = np.repeat(np.arange(len(nodes)) * self._width, counts) + self._columns[entries]
-        rows = np.full(shape, empty)
-        merge: np.ufunc = {"min": np.fmin, "max": np.fmax}.get(self._combine, np.add)
-        merge.at(rows.reshape(-1), cells, self._values[entries])
+        rows = np.full(shape, self._empty)
+        self._merge.at(rows.reshape(-1), cells, self._values[entries])
         return rows
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any, Literal, NoReturn
 
 import numpy as np
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from extrap_pipeline.errors import InputError
 from extrap_pipeline.profile import Floats, Indices, Metric, Profile
 
+from ..sparse_profile import MERGES
 from .anchor import Anchor, Declaration
 
 RowSource = Callable[[Indices], NDArray[Any]]
@@ -56,11 +58,11 @@ def build_profile(anchor: Anchor, open_rows: Callable[[Declaration], RowSource |
         try:
             stored = open_rows(declaration)
         except InputError as error:
-            stored = _failing(error)
+            stored = partial(_failing, error)
         if stored is None and declaration.void:
             left_out.setdefault("marked as inactive, without values", []).append(declaration.name)
             continue
-        rows = _zeros(len(anchor.system.ranks)) if stored is None else _as_numbers(stored)
+        rows = partial(_zeros, len(anchor.system.ranks)) if stored is None else partial(_as_numbers, stored)
         combine = COMBINE.get(declaration.dtype, "sum")
         metrics.append(Metric(declaration.name, declaration.unit, rows, declaration.kind == "INCLUSIVE", combine))
     kept = {metric.name for metric in metrics}
@@ -72,7 +74,7 @@ def build_profile(anchor: Anchor, open_rows: Callable[[Declaration], RowSource |
     if anchor.system.is_sensor.any():
         metrics = [part for metric in metrics for part in _split_sensors(metric, anchor, notes)]
     visits = next((metric for metric in metrics if metric.name == "visits" and not metric.inclusive), None)
-    metrics = [metric if metric.combine == "sum" else _mask_unvisited(metric, visits) for metric in metrics]
+    metrics = [m if m.combine == "sum" else replace(m, rows=partial(_visited_only, m, visits)) for m in metrics]
     return Profile(anchor.tree, metrics, anchor.system.locations, anchor.metadata, notes)
 
 
@@ -92,49 +94,37 @@ def _quoted(names: Iterable[str]) -> str:
     return ", ".join(map(repr, names))
 
 
-def _zeros(width: int) -> RowSource:
-    return lambda nodes: np.broadcast_to(0.0, (len(nodes), width))
+def _zeros(width: int, nodes: Indices) -> Floats:
+    return np.broadcast_to(0.0, (len(nodes), width))
 
 
-def _failing(error: InputError) -> RowSource:
+def _failing(error: InputError, nodes: Indices) -> NoReturn:
     """The rows of a damaged metric. Ingest names it and keeps the others."""
-
-    def rows(nodes: Indices) -> NoReturn:
-        raise error
-
-    return rows
+    raise error
 
 
-def _as_numbers(stored: RowSource) -> RowSource:
+def _as_numbers(stored: RowSource, nodes: Indices) -> Floats | Indices:
     """Unsigned values are counters, and become int64 so that a wrapped one is a small negative number."""
-
-    def rows(nodes: Indices) -> Floats | Indices:
-        values = stored(nodes)
-        if values.dtype.names:
-            values = values["sum"]
-        if values.dtype == np.uint64:
-            return values.view(np.int64)
-        return values.astype(np.int64) if values.dtype.kind == "u" else values.astype(np.float64, copy=False)
-
-    return rows
+    values = stored(nodes)
+    if values.dtype.names:
+        values = values["sum"]
+    if values.dtype == np.uint64:
+        return values.view(np.int64)
+    return values.astype(np.int64) if values.dtype.kind == "u" else values.astype(np.float64, copy=False)
 
 
-def _mask_unvisited(metric: Metric, visits: Metric | None) -> Metric:
+def _visited_only(metric: Metric, visits: Metric | None, nodes: Indices) -> Floats | Indices:
     """Cube stores 0 where a location never ran a call path. As NaN, that 0 cannot win the minimum."""
-
-    def rows(nodes: Indices) -> Floats | Indices:
-        values = metric.rows(nodes)
-        if values.strides[1] == 0 and not values[:, 0].any():
-            return np.broadcast_to(np.nan, values.shape)
-        unvisited = values == 0
-        if not unvisited.any():
-            return values
-        if visits is not None:
-            with suppress(InputError):  # that is reported for the visits themselves
-                unvisited &= visits.rows(nodes) == 0
-        return np.where(unvisited, np.nan, values)
-
-    return replace(metric, rows=rows)
+    values = metric.rows(nodes)
+    if values.strides[1] == 0 and not values[:, 0].any():
+        return np.broadcast_to(np.nan, values.shape)
+    unvisited = values == 0
+    if not unvisited.any():
+        return values
+    if visits is not None:
+        with suppress(InputError):  # that is reported for the visits themselves
+            unvisited &= visits.rows(nodes) == 0
+    return np.where(unvisited, np.nan, values)
 
 
 def _split_sensors(metric: Metric, anchor: Anchor, notes: list[str]) -> list[Metric]:
@@ -146,15 +136,11 @@ def _split_sensors(metric: Metric, anchor: Anchor, notes: list[str]) -> list[Met
 
     def sensor_rows(nodes: Indices) -> NDArray[Any]:
         values = metric.rows(nodes)[:, system.is_sensor]
-        cells = np.arange(len(nodes))[:, None], np.array(targets)
-        moved: NDArray[Any]
-        if metric.combine == "sum":
-            moved = np.zeros((len(nodes), len(ranks)), values.dtype)
-            np.add.at(moved, cells, values)
-            return moved
-        moved = np.full((len(nodes), len(ranks)), np.nan)
-        combine = np.fmin if metric.combine == "min" else np.fmax
-        combine.at(moved, cells, np.where(values == 0, np.nan, values))
+        if metric.combine != "sum":
+            values = np.where(values == 0, np.nan, values)
+        merge, empty = MERGES[metric.combine]
+        moved = np.full((len(nodes), len(ranks)), empty, values.dtype)
+        merge.at(moved, (np.arange(len(nodes))[:, None], np.array(targets)), values)
         return moved
 
     on_threads = replace(metric, rows=lambda nodes: metric.rows(nodes).compress(~system.is_sensor, axis=1))

@@ -11,7 +11,7 @@ from pycubexr import CubexParser
 from pycubexr.utils.exceptions import MissingMetricError
 
 from extrap_pipeline.errors import InputError
-from extrap_pipeline.profile import CallTree, Floats, Indices, Locations, Metric, Profile
+from extrap_pipeline.profile import CallTree, Locations, Metric, Profile
 from extrap_pipeline.vocabulary import canonical_unit
 
 from .anchor import instance_name
@@ -61,8 +61,4 @@ def _metric(parser: Any, metric: Any, cnodes: list[Any], width: int) -> Metric:
         stored = None
     for place, cnode in enumerate(cnodes if stored else ()):
         values[place] = stored.cnode_values(cnode, convert_to_exclusive=combine == "sum").astype(float)
-
-    def rows(nodes: Indices) -> Floats:
-        return values[nodes]
-
-    return Metric(metric.name, canonical_unit(metric.units or ""), rows, combine=combine)
+    return Metric(metric.name, canonical_unit(metric.units or ""), lambda nodes: values[nodes], combine=combine)
