@@ -3,31 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from extrap_pipeline.reader import Match, ReadOptions, ToolName
+from extrap_pipeline.profile import Profile
+from extrap_pipeline.reader import Match, ReadOptions
 
 from ..decoding import head_text, unpacked_head
-from . import names
-
-if TYPE_CHECKING:
-    from extrap_pipeline.profile import Profile
+from .names import ScorePNames
 
 _FIRST_MEMBER = re.compile(rb"(\./)?(anchor\.xml|\d+\.(data|index)|remapping\.spec)\0")
 _VERSION_3 = re.compile(r"""<cube\s+version\s*=\s*["']3""")
 
 
-class _ScorePNames:
-    def read_name(self, name: str) -> ToolName | None:
-        return names.read_name(name)
-
-    def superseded(self, paths: Sequence[Path]) -> Mapping[Path, str]:
-        return names.superseded(paths)
-
-
-class CubeReader(_ScorePNames):
+class CubeReader(ScorePNames):
     """Cube version 4: a tar archive with the call tree as XML and the values as binary rows."""
 
     description = "Cube4 profiles from Score-P and Scalasca (.cubex)"
@@ -58,7 +46,7 @@ class PycubexrReader(CubeReader):
         return read_with_pycubexr(path)
 
 
-class Cube3Reader(_ScorePNames):
+class Cube3Reader(ScorePNames):
     """Cube version 3: one XML document that holds the values too."""
 
     description = "Cube version 3 profiles (.cube, .cube.gz)"

@@ -8,7 +8,6 @@ import tempfile
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, Self
 
@@ -35,6 +34,7 @@ class _LenientTarInfo(tarfile.TarInfo):
             raise tarfile.ReadError(f"no tar header at byte {tar.offset:,}") from None
         if header.size < 0:
             raise tarfile.ReadError(f"{header.name!r} has a negative size")
+        header.name = header.name.removeprefix("./")
         return header
 
     @classmethod
@@ -51,15 +51,6 @@ def _with_checksum(block: bytes | bytearray) -> bytes | bytearray:
     return block[:148] + b"%07o\0" % sum(block[:148] + b" " * 8 + block[156:]) + block[156:] if is_header else block
 
 
-@dataclass(frozen=True)
-class Member:
-    """Where a member's content lies in the archive."""
-
-    name: str
-    offset: int
-    size: int
-
-
 class Archive:
     """The members of a profile. The file is open only while it is being read."""
 
@@ -71,7 +62,7 @@ class Archive:
             if file.read(2) == GZIP_MAGIC:
                 self._unpack(file)
         with self.open() as file:
-            self.members = {member.name: member for member in self._scan(file)}
+            self.members = self._scan(file)
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -90,10 +81,10 @@ class Archive:
         except OSError as error:
             raise InputError(self.path, error.strerror or str(error), "Check that the file is readable.") from None
 
-    def read(self, member: Member, size: int, start: int = 0) -> bytes:
+    def read(self, member: tarfile.TarInfo, size: int, start: int = 0) -> bytes:
         """Up to `size` bytes of a member."""
         with self.open() as file:
-            file.seek(member.offset + start)
+            file.seek(member.offset_data + start)
             return file.read(max(min(size, member.size - start), 0))
 
     def damaged(self, cause: str) -> InputError:
@@ -107,12 +98,12 @@ class Archive:
         weakref.finalize(self, self._unpacked.close)
         self._unpacked.writelines(inflate(file, self.path, limit))
 
-    def _scan(self, file: IO[bytes]) -> list[Member]:
+    def _scan(self, file: IO[bytes]) -> dict[str, tarfile.TarInfo]:
         if file.seek(0, os.SEEK_END) == 0:
             raise InputError(self.path, "The file is empty", "The run may have failed or may still be writing it.")
         file.seek(0)
         try:
             with tarfile.TarFile(fileobj=file, tarinfo=_LenientTarInfo, ignore_zeros=True) as tar:
-                return [Member(entry.name.removeprefix("./"), entry.offset_data, entry.size) for entry in tar]
+                return {member.name: member for member in tar}
         except (tarfile.TarError, ValueError, IndexError, OverflowError, MemoryError, RecursionError) as error:
             raise self.damaged(f"It is cut short or damaged, or is not a Cube4 archive ({error})") from None
