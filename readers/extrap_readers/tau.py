@@ -1,4 +1,4 @@
-"""From TAU's files, one for each thread and metric, to a `Profile`."""
+"""The reader for TAU's text profiles, which have one file for each thread and metric."""
 
 from __future__ import annotations
 
@@ -13,12 +13,16 @@ import numpy as np
 
 from extrap_pipeline.errors import InputError
 from extrap_pipeline.profile import Metric, Profile
+from extrap_pipeline.reader import HEAD_BYTES, Match, ReadOptions
 
-from ..sparse_profile import COPY_AGAIN, SparseRows, TreeBuilder, locations, read_profile_text
-from . import FILE_NAME, HEADER
+from .decoding import head_text, read_bytes
+from .sparse_profile import COPY_AGAIN, SparseRows, TreeBuilder, locations, read_profile_text
 
 SEVERAL_CALLERS = "<several callers>"
 
+_FILE_NAME = re.compile(r"profile\.(\d{1,9})\.(\d{1,9})\.(\d{1,9})")
+_HEADER = re.compile(r"\s*(\d{1,9}) templated_functions(?:_MULTI_(.+)|_hw_counters)?\s*")
+_METRIC_FOLDER = "MULTI__"
 _NUMBER = r"(-?[\d.]+(?:[eE][-+]?\d+)?)"
 _TIMER = re.compile(rf'\s*"(.*)" +{_NUMBER} +\S+ +{_NUMBER} +\S+ +\S+(?: +GROUP="(.*)")?\s*')
 _ATTRIBUTE = re.compile(r"<name>([^<]*)</name><value>([^<]*)</value>")
@@ -42,12 +46,42 @@ class _File(NamedTuple):
     header: str
 
 
-def read_run(run: Path, paths: Sequence[Path]) -> Profile:
+class TauReader:
+    """A run is a folder of `profile.RANK.CONTEXT.THREAD` files, or of one such `MULTI__` folder for each metric."""
+
+    description = "TAU profiles (profile.0.0.0 and its siblings, or MULTI__ folders)"
+    version = 1
+
+    def detect(self, path: Path, head: bytes) -> Match:
+        if not path.is_dir():
+            return Match.CONTENT if _has_header(head) else Match.NO
+        if not (files := self.members(path)):
+            return Match.NO
+        return Match.CONTENT if _has_header(read_bytes(files[0], HEAD_BYTES)) else Match.NAME
+
+    def members(self, folder: Path) -> list[Path]:
+        files = [*folder.glob("profile.*"), *folder.glob(f"{_METRIC_FOLDER}*/profile.*")]
+        return sorted(file for file in files if _FILE_NAME.fullmatch(file.name))
+
+    def read(self, path: Path, options: ReadOptions) -> Profile:
+        files = self.members(path) if path.is_dir() else [path]
+        if not files:
+            raise InputError(path, "It has no file such as profile.0.0.0", "Name the folder that PROFILEDIR named.")
+        if not path.is_dir() and _FILE_NAME.fullmatch(path.name) and len(self.members(path.parent)) > 1:
+            raise InputError(path, "It is only one thread of a TAU profile", "Name the folder it is in.")
+        return _read_run(path, files)
+
+
+def _has_header(head: bytes) -> bool:
+    return bool(_HEADER.fullmatch(head_text(head).lstrip().partition("\n")[0]))
+
+
+def _read_run(run: Path, paths: Sequence[Path]) -> Profile:
     """Read the files of one run. Clocks, which TAU counts in microseconds, become seconds."""
     files: dict[str, dict[_Thread, _File]] = defaultdict(dict)
     known: dict[str, _Path] = {}
     for path in paths:
-        file, numbers = _read_file(path, known), FILE_NAME.fullmatch(path.name)
+        file, numbers = _read_file(path, known), _FILE_NAME.fullmatch(path.name)
         thread = tuple(map(int, numbers.groups())) if numbers else (0, 0, 0)
         if files[file.metric].setdefault(thread, file) is not file:
             raise InputError(run, f"It holds {file.metric} twice, as if from two runs", "Give each run its own folder.")
@@ -60,9 +94,7 @@ def read_run(run: Path, paths: Sequence[Path]) -> Profile:
         own = [files[metric][thread].timers for thread in threads]
         values = np.array([timer[field] for timers in own for timer in timers.values()]) * factor
         columns = np.repeat(np.arange(len(own)), [len(timers) for timers in own])
-        return SparseRows(
-            np.array([nodes[path] for timers in own for path in timers], np.int64), columns, values, len(own)
-        )
+        return SparseRows([nodes[path] for timers in own for path in timers], columns, values, len(own))
 
     clocks = sorted(filter(_CLOCK.fullmatch, files), key=lambda name: (name != "TIME", name))
     metrics = [Metric("time" if name == clocks[0] else name, "s", rows(name, 1, 1e-6)) for name in clocks]
@@ -96,7 +128,7 @@ def _all_threads(files: Mapping[str, Collection[_Thread]], run: Path) -> list[_T
 def _read_file(path: Path, known: dict[str, _Path]) -> _File:
     """TAU lists each function alone and again by call path. Alone, it keeps only what its call paths leave over."""
     first, columns, *lines = [*filter(str.strip, read_profile_text(path).split("\n")), "", ""]
-    if not (header := HEADER.fullmatch(first)):
+    if not (header := _HEADER.fullmatch(first)):
         raise InputError(path, "Its first line does not count TAU's templated_functions", COPY_AGAIN)
     count = int(header[1])
     if count >= len(lines) or "aggregates" not in lines[count]:
