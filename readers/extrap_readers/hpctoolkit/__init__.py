@@ -6,16 +6,13 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from extrap_pipeline.errors import InputError
+from extrap_pipeline.profile import Profile
 from extrap_pipeline.reader import HEAD_BYTES, Match, ReadOptions, ToolName
 from extrap_pipeline.vocabulary import counts_resources
 
 from ..decoding import head_text, read_bytes
-
-if TYPE_CHECKING:
-    from extrap_pipeline.profile import Profile
 
 _MAGIC = b"HPCTOOLKIT"
 _XML_NAMES = ("experiment.xml", "experiment.xml.gz")

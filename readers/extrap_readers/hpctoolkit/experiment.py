@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
@@ -16,6 +17,7 @@ from extrap_pipeline.profile import Metric, Profile
 from .. import xml_input
 from ..sparse_profile import SparseRows, call_tree
 from .dbfile import REMEDY
+from .meta import Frames
 from .metricdb import metric_db_files, read_metric_dbs, thread_locations
 from .naming import function_name, metric_name
 
@@ -30,12 +32,9 @@ _PRINTED_PRECISION = 1e-4  # the XML has six digits
 
 
 @dataclass
-class _Tree:
+class _Tree(Frames):
     """The functions, and the XML's values as (frame, value) by the id of their metric."""
 
-    ids: list[int] = field(default_factory=list)
-    names: list[str] = field(default_factory=list)
-    parents: list[int] = field(default_factory=list)
     on_frames: dict[str, list[tuple[int, float]]] = field(default_factory=lambda: defaultdict(list))
     on_statements: dict[str, list[tuple[int, float]]] = field(default_factory=lambda: defaultdict(list))
 
@@ -69,9 +68,9 @@ def read_experiment(path: Path) -> Profile:
     columns = [_column(element, "i") for element in header.iterfind("MetricTable/Metric")]
     declared = [_column(element, "db-id") for element in header.iterfind("MetricDBTable/MetricDB")]
     metadata = {"title": root.findall("SecCallPathProfile")[0].get("n", "")}
-    files = metric_db_files(path.parent) if any(column.inclusive for column in declared) else {}
-    if files:
-        metrics = _from_files(files, declared, columns, tree, path)
+    wanted = [column for column in declared if column.inclusive]
+    if wanted and (files := metric_db_files(path.parent)):
+        metrics = _from_files(list(files), wanted, columns, tree)
         return Profile(call_tree(tree.names, tree.parents), metrics, thread_locations(list(files.values())), metadata)
     return _from_xml(columns, tree, metadata, path)
 
@@ -90,19 +89,17 @@ def _column(element: Element, id_attribute: str) -> _MetricColumn:
 def _read_tree(header: Element, data: Element) -> _Tree:
     procedures = {element.get("i"): element.get("n", "") for element in header.iterfind("ProcedureTable/Procedure")}
     modules = {element.get("i"): element.get("n", "") for element in header.iterfind("LoadModuleTable/LoadModule")}
-    tree, stable = _Tree(), dict[tuple[str, str], str]()
+    tree, stable_name = _Tree(), cache(function_name)
     pending = [(element, -1) for element in reversed(data) if element.tag != "M"]
     while pending:
         element, frame = pending.pop()
         values = tree.on_statements if element.tag == "S" and frame >= 0 else None
         if element.tag in ("PF", "Pr"):
             name, module = element.get("n", ""), element.get("lm", "")
-            key = procedures.get(name, name), modules.get(module, module)
-            if element.tag == "PF" or key[0] not in _INLINING_SITES:
-                tree.ids.append(int(element.get("i", "0")))
-                tree.names.append(stable.get(key) or stable.setdefault(key, function_name(*key)))
-                tree.parents.append(frame)
-                frame, values = len(tree.ids) - 1, tree.on_frames
+            name, module = procedures.get(name, name), modules.get(module, module)
+            if element.tag == "PF" or name not in _INLINING_SITES:
+                frame = tree.add(int(element.get("i", "0")), stable_name(name, module), frame)
+                values = tree.on_frames
         for child in reversed(element):
             if child.tag != "M":
                 pending.append((child, frame))
@@ -112,23 +109,18 @@ def _read_tree(header: Element, data: Element) -> _Tree:
 
 
 def _from_files(
-    files: dict[Path, tuple[int, int]],
-    declared: list[_MetricColumn],
-    columns: list[_MetricColumn],
-    tree: _Tree,
-    path: Path,
+    files: list[Path], wanted: list[_MetricColumn], columns: list[_MetricColumn], tree: _Tree
 ) -> list[Metric]:
-    wanted = [column for column in declared if column.inclusive]
     sums = {c.base: tree.total(c.id) for c in columns if c.inclusive and c.statistic == "Sum" and not c.is_formula}
     is_root = np.array(tree.parents) < 0
     metrics = []
-    stored = read_metric_dbs(list(files), tree.ids, [column.id for column in wanted])
+    stored = read_metric_dbs(files, tree.ids, [column.id for column in wanted])
     for column, (nodes, threads, values) in zip(wanted, stored, strict=True):
         with np.errstate(all="ignore"):
             total = float(values[is_root[nodes]].sum())
         if (summary := sums.get(column.base)) and not abs(total - summary) <= _PRINTED_PRECISION * abs(summary):
             cause = f"Its {len(files):,} .metric-db files hold {total:g} of {column.base}, but the XML has {summary:g}"
-            raise InputError(path.parent, cause, f"Some are missing or damaged. {REMEDY}")
+            raise InputError(files[0].parent, cause, f"Some are missing or damaged. {REMEDY}")
         name, unit, factor = metric_name(column.base)
         metrics.append(Metric(name, unit, SparseRows(nodes, threads, values * factor, len(files)), inclusive=True))
     return metrics
