@@ -5,14 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from extrap_pipeline.profile import Profile
 from extrap_pipeline.reader import HEAD_BYTES, Match, ReadOptions, ToolName
 
 from ..decoding import head_text, text_suffix
-
-if TYPE_CHECKING:
-    from extrap_pipeline.profile import Profile
 
 # Caliper writes the rows first, so the keys that describe them may lie far behind the head.
 _JSON_SPLIT = re.compile(r'\{\s*"data"\s*:\s*\[\s*\[|\{.*"column_metadata"\s*:', re.DOTALL)

@@ -16,7 +16,7 @@ from extrap_pipeline.errors import InputError
 from ..extrap.json_syntax import json_object
 from ..sparse_profile import COPY_AGAIN
 from .attributes import Attribute
-from .records import Records
+from .records import Records, Rows
 
 MAX_NESTING = 2_000
 
@@ -48,8 +48,7 @@ def parse_stream(text: str, path: Path) -> Records:
     """The records of a `.cali` file."""
     reader, number = CaliperStreamReader(), 0
     reader.db = _CheckedTree()
-    rows: list[dict[str, Any]] = []
-    places: list[int] = []
+    rows: Rows = {}
 
     def lines() -> Iterator[str]:
         nonlocal number
@@ -60,12 +59,11 @@ def parse_stream(text: str, path: Path) -> Records:
                 yield line
 
     def keep(record: dict[str, Any]) -> None:
-        rows.append(record)
-        places.append(number)
+        rows[f"Line {number}"] = record
 
     try:
         reader.read(lines(), keep)
-        attributes = [_attribute(reader.attribute(name)) for name in reader.attributes() if _is_value(reader, name)]
+        attributes = [_attribute(one) for one in map(reader.attribute, reader.attributes()) if _is_value(one)]
     except ReaderError as error:
         raise InputError(path, f"Line {number} cannot be read: {str(error)[:100]}", COPY_AGAIN) from None
     except (LookupError, ValueError, TypeError, AttributeError, StopIteration):
@@ -73,11 +71,10 @@ def parse_stream(text: str, path: Path) -> Records:
     if not reader.globals and (not text.endswith("\n") or "spot.channel" in reader.attributes()):
         raise InputError(path, f"It is cut short at line {number}, before the metadata of the run", COPY_AGAIN)
     metadata = {key: "/".join(value) if isinstance(value, list) else value for key, value in reader.globals.items()}
-    return Records(rows, [f"Line {place}" for place in places], attributes, metadata)
+    return Records(rows, attributes, metadata)
 
 
-def _is_value(reader: Any, name: str) -> bool:
-    attribute = reader.attribute(name)
+def _is_value(attribute: Any) -> bool:
     return attribute.is_value() and not attribute.is_global() and attribute.attribute_type() in _NUMERIC_TYPES
 
 
@@ -104,8 +101,8 @@ def _plain_records(document: dict[str, Any], path: Path) -> Records:
         Attribute(key, "", units.get(key, "")) for key in numeric if key not in textual or "#" in key or key == "time"
     ]
     rows = [row | {"path": paths[str(row["path"])]} if "path" in row else row for row in rows]
-    places = [f"Record {number}" for number in range(1, len(rows) + 1)]
-    return Records(rows, places, attributes, {key: str(value) for key, value in stated.items()})
+    placed = {f"Record {number}": row for number, row in enumerate(rows, 1)}
+    return Records(placed, attributes, {key: str(value) for key, value in stated.items()})
 
 
 def _split_records(document: dict[str, Any], path: Path) -> Records:
@@ -118,19 +115,20 @@ def _split_records(document: dict[str, Any], path: Path) -> Records:
         raise InputError(path, 'Its "columns" and "column_metadata" differ in length', COPY_AGAIN)
     paths = _node_paths(nodes, path)
     references = [title for title, kind in zip(titles, kinds, strict=True) if not kind.get("is_value")]
-    rows = []
+    rows = {}
     for number, cells in enumerate(data, 1):
+        place = f'Row {number} of "data"'
         row = {title: cell for title, cell in zip(titles, cells, strict=False) if cell is not None}
         if len(cells) != len(titles) or not all(_is_index(row[key], len(paths)) for key in references if key in row):
-            raise InputError(path, f'Row {number} of "data" does not fit the columns or the nodes', COPY_AGAIN)
-        rows.append(row | {key: paths[int(row[key])] for key in references if key in row})
+            raise InputError(path, f"{place} does not fit the columns or the nodes", COPY_AGAIN)
+        rows[place] = row | {key: paths[int(row[key])] for key in references if key in row}
     attributes = [
         Attribute(title, str(kind.get("attribute.alias", "")), str(kind.get("attribute.unit", "")))
         for title, kind in zip(titles, kinds, strict=True)
-        if kind.get("is_value") and not all(isinstance(row.get(title, ""), str) for row in rows)
+        if kind.get("is_value") and not all(isinstance(row.get(title, ""), str) for row in rows.values())
     ]
     metadata = {key: str(value) for key, value in document.items() if not isinstance(value, list | dict)}
-    return Records(rows, [f'Row {number} of "data"' for number in range(1, len(rows) + 1)], attributes, metadata)
+    return Records(rows, attributes, metadata)
 
 
 def _node_paths(nodes: list[dict[str, Any]], path: Path) -> list[list[str]]:

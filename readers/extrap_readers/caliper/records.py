@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -32,13 +32,14 @@ _RANKS_UNKNOWN = (
     "they are; if they are sums, a constant time per rank looks like growth with p. Group by mpi.rank when you record."
 )
 
+Rows = dict[str, dict[str, Any]]
+
 
 @dataclass(frozen=True)
 class Records:
-    """Each row maps attributes to values, or to lists of names where they nest. `places` locate rows in messages."""
+    """Each row maps attributes to values, or to lists of names where they nest. Its key is its place, as `Line 7`."""
 
-    rows: Sequence[Mapping[str, Any]]
-    places: Sequence[str]
+    rows: Rows
     attributes: Sequence[Attribute]
     metadata: Mapping[str, str]
     notes: Sequence[str] = ()
@@ -47,35 +48,29 @@ class Records:
 def build_profile(records: Records, path: Path) -> Profile:
     """Records of one call path and location are added up, whatever else tells them apart."""
     notes = list(records.notes)
-    kept = [k for k, row in enumerate(records.rows) if row.get("spot.channel") != "timeseries"]
-    if len(kept) < len(records.rows):
+    rows = {place: row for place, row in records.rows.items() if row.get("spot.channel") != "timeseries"}
+    if len(rows) < len(records.rows):
         notes.append("Left out the time series, which repeats the region profile by iteration.")
-    rows, places = [records.rows[k] for k in kept], [records.places[k] for k in kept]
-    columns = {a: _numbers(rows, places, a.name, path) for a in records.attributes if a.is_metric}
+    columns = {a: _numbers(rows, a.name, path) for a in records.attributes if a.is_metric}
     columns = {attribute: values for attribute, values in columns.items() if not np.isnan(values).all()}
     if not columns:
         raise InputError(path, "It has no record with a measured value", "Record one with CALI_CONFIG=spot.")
-    tree, nodes = _tree(rows, path)
-    where, threads = _locations(rows, places, path)
+    tree, nodes = _tree(rows.values(), path)
+    where, threads = _locations(rows, path)
     processes = _job_size(records.metadata)
     with np.errstate(all="ignore"):
         _count_idle_ranks(columns, processes, notes)
         factors = _seconds(columns, notes)
     time = _main_time(list(factors))
-    has_ranks = any(RANK in row for row in rows)
+    has_ranks = any(RANK in row for row in rows.values())
     if processes > 1 and time and not (has_ranks or time.is_rank_mean):
         notes.append(_RANKS_UNKNOWN)
     elif where and has_ranks and where.processes < processes:
         notes.append(_SOME_RANKS)
     metrics: dict[str, Metric] = {}
     for attribute, values in sorted(columns.items(), key=lambda item: item[0] != time):
-        name = (
-            "time"
-            if attribute == time
-            else attribute.alias
-            if attribute.alias not in ("", *metrics)
-            else attribute.name
-        )
+        own_name = attribute.name if attribute.alias in ("", *metrics) else attribute.alias
+        name = "time" if attribute == time else own_name
         given = ~np.isnan(values)
         entries = nodes[given], threads[given], values[given] * factors.get(attribute, 1.0)
         if attribute.inclusive and attribute.combine == "sum":
@@ -87,21 +82,21 @@ def build_profile(records: Records, path: Path) -> Profile:
     return Profile(tree, list(metrics.values()), where, metadata, list(dict.fromkeys(notes)))
 
 
-def _numbers(rows: Sequence[Mapping[str, Any]], places: Sequence[str], name: str, path: Path) -> Floats:
+def _numbers(rows: Rows, name: str, path: Path) -> Floats:
     """One attribute of each row, NaN where absent. A recorded NaN becomes infinity, or it would count as 0."""
     numbers = [math.nan] * len(rows)
-    for k, row in enumerate(rows):
+    for k, row in enumerate(rows.values()):
         if (value := row.get(name)) is not None:
             try:
                 number = float(value[-1] if isinstance(value, list) else value)
             except (ValueError, TypeError, OverflowError, IndexError):
-                cause = f"{places[k]} has {str(value)[:40]!r} for {name}, which is not a number"
+                cause = f"{list(rows)[k]} has {str(value)[:40]!r} for {name}, which is not a number"
                 raise InputError(path, cause, COPY_AGAIN) from None
             numbers[k] = math.inf if math.isnan(number) else number
     return np.array(numbers)
 
 
-def _tree(rows: Sequence[Mapping[str, Any]], path: Path) -> tuple[CallTree, Indices]:
+def _tree(rows: Collection[Mapping[str, Any]], path: Path) -> tuple[CallTree, Indices]:
     """The tree of annotated regions, or else of sampled call stacks, and the node of each row."""
     key = "path" if any("path" in row for row in rows) else _SAMPLED_PATH
     leaves = _LEAVES if key == "path" or not any(key in row for row in rows) else ()
@@ -118,16 +113,14 @@ def _tree(rows: Sequence[Mapping[str, Any]], path: Path) -> tuple[CallTree, Indi
     return tree.build(), np.array(node_of_row)
 
 
-def _locations(
-    rows: Sequence[Mapping[str, Any]], places: Sequence[str], path: Path
-) -> tuple[Locations | None, Indices]:
+def _locations(rows: Rows, path: Path) -> tuple[Locations | None, Indices]:
     """The ranks and threads, if the records tell them apart, and the column of each row."""
-    thread = next((name for name in THREADS if any(name in row for row in rows)), THREADS[0])
-    ids = np.column_stack([_numbers(rows, places, name, path) for name in (RANK, thread)])
+    thread = next((name for name in THREADS if any(name in row for row in rows.values())), THREADS[0])
+    ids = np.column_stack([_numbers(rows, name, path) for name in (RANK, thread)])
     if np.isnan(ids).all():
         return None, np.zeros(len(rows), np.int64)
     if (odd := (ids[:, 0] < 0) | (ids[:, 0] >= 2**31)).any():
-        raise InputError(path, f"{places[int(odd.argmax())]} has an impossible {RANK}", COPY_AGAIN)
+        raise InputError(path, f"{list(rows)[int(odd.argmax())]} has an impossible {RANK}", COPY_AGAIN)
     # What was recorded before MPI or OpenMP had started belongs to the first rank or thread of the file.
     ids = np.where(np.isnan(ids), np.nan_to_num(np.fmin.reduce(ids)), ids)
     threads = np.unique(ids[:, 1], return_inverse=True)[1]

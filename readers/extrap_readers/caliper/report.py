@@ -50,7 +50,8 @@ def parse_report(text: str, path: Path) -> Records:
         notes.append("Caliper shortened some names, which may merge regions. max_column_width=200 keeps them whole.")
     attributes = _attributes(list(titles.values()), rows, notes)
     renamed = [{"path": row["path"], **{a.name: row[a.alias] for a in attributes if a.alias in row}} for row in rows]
-    return Records(renamed, [f"Line {number}" for number, _ in lines], attributes, {}, notes)
+    placed = {f"Line {number}": row for (number, _), row in zip(lines, renamed, strict=True)}
+    return Records(placed, attributes, {}, notes)
 
 
 def _aligned(line: str, header: str, width: int) -> str:
