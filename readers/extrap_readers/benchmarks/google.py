@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,7 @@ from ..decoding import head_text
 from ..extrap.json_syntax import member
 from ..extrap.rows import MalformedError, RowCollector, name, number
 from ..tables.cells import is_number
-from .records import header_line, read_records
+from .records import Results, header_line, read_results
 
 _FIELDS = ("name", "iterations", "real_time", "cpu_time", "time_unit")
 _CONTEXT = re.compile(r'"context"\s*:\s*\{[^}]*"(?:num_cpus|mhz_per_cpu)"')
@@ -60,14 +59,10 @@ class GoogleBenchmarkReader:
         return Match.CONTENT if is_json or header_line(text, _FIELDS) is not None else Match.NO
 
     def read(self, path: Path, options: ReadOptions) -> Samples:
-        notes: list[str] = []
-        try:
-            return _samples(path, _measured(read_records(path, "benchmarks", _FIELDS), notes), notes)
-        except MalformedError as error:
-            raise error.at(path, "among its benchmarks") from error
+        return read_results(path, "benchmarks", _FIELDS, _samples)
 
 
-def _measured(records: Sequence[dict[str, Any]], notes: list[str]) -> list[tuple[str, dict[str, Any]]]:
+def _measured(records: Results, notes: list[str]) -> list[tuple[str, dict[str, Any]]]:
     """The single runs with their names, or the mean where a benchmark reports only aggregates."""
     titles = [name(member(record, "name"), "benchmark") for record in records]
     runs, means, failed, counts = [], {}, [], Counter(titles)
@@ -87,7 +82,9 @@ def _measured(records: Sequence[dict[str, Any]], notes: list[str]) -> list[tuple
     return runs + [(title, record) for title, record in means.items() if title not in single]
 
 
-def _samples(path: Path, runs: Sequence[tuple[str, dict[str, Any]]], notes: list[str]) -> Samples:
+def _samples(path: Path, records: Results) -> Samples:
+    notes: list[str] = []
+    runs = _measured(records, notes)
     benchmarks = {title: _Benchmark.of(title) for title, _ in runs}
     varied = [one for one in benchmarks.values() if one.arguments]
     threaded = [one for one in benchmarks.values() if one.threads and not one.arguments]
@@ -114,5 +111,4 @@ def _samples(path: Path, runs: Sequence[tuple[str, dict[str, Any]]], notes: list
         for key in sorted(record.keys() - _TIMES.keys() - {"time"}):
             if not _BOOKKEEPING.fullmatch(key) and is_number(str(record[key])):
                 rows.add(callpath, key, point, [number(record[key])])
-    samples = rows.samples(path, notes, dict.fromkeys(_TIMES.values(), min(units) if len(units) == 1 else "s"))
-    return replace(samples, wholes=dict.fromkeys(samples.metric.names))
+    return rows.samples(path, notes, dict.fromkeys(_TIMES.values(), min(units) if len(units) == 1 else "s"))

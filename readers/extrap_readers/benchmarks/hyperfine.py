@@ -6,7 +6,6 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import islice, product
 from pathlib import Path
 from typing import Any
@@ -18,10 +17,10 @@ from extrap_pipeline.vocabulary import key_of
 
 from ..decoding import head_text
 from ..extrap.json_syntax import member
-from ..extrap.rows import MalformedError, RowCollector, name, number, numbers
+from ..extrap.rows import RowCollector, name, number, numbers
 from ..names import SUMMARY_WORDS
 from ..tables.cells import parse_number
-from .records import header_line, read_records
+from .records import Results, header_line, read_results
 
 _FIELDS = ("command", "mean", "stddev", "user", "system")
 _RESULTS = re.compile(r'\s*\{\s*"results"\s*:\s*\[\s*\{')
@@ -41,13 +40,10 @@ class HyperfineReader:
         return Match.CONTENT if is_json or header_line(text, _FIELDS) is not None else Match.NO
 
     def read(self, path: Path, options: ReadOptions) -> Samples:
-        try:
-            return _samples(path, read_records(path, "results", _FIELDS))
-        except MalformedError as error:
-            raise error.at(path, "among its results") from error
+        return read_results(path, "results", _FIELDS, _samples)
 
 
-def _samples(path: Path, records: Sequence[dict[str, Any]]) -> Samples:
+def _samples(path: Path, records: Results) -> Samples:
     notes = []
     if _ends_with_summary(records):
         notes.append(f"Left out the last row, which sums up the rows above it ({records[-1]['command']!r}).")
@@ -70,11 +66,10 @@ def _samples(path: Path, records: Sequence[dict[str, Any]]) -> Samples:
         for key in ("user", "system"):
             rows.add(callpath, key, point, [number(record.get(key))])
     note = f"Runs of {listing(failed, 3)} failed. They are left out where other runs of that command succeeded."
-    samples = rows.samples(path, notes + [note] * bool(failed), dict.fromkeys(("time", "user", "system"), "s"))
-    return replace(samples, wholes=dict.fromkeys(samples.metric.names))
+    return rows.samples(path, notes + [note] * bool(failed), dict.fromkeys(("time", "user", "system"), "s"))
 
 
-def _ends_with_summary(records: Sequence[dict[str, Any]]) -> bool:
+def _ends_with_summary(records: Results) -> bool:
     """A command may be called `sum` too. That one has a full row, and its mean does not follow from the others."""
     if len(records) < 2 or "times" in records[-1] or key_of(str(records[-1].get("command"))) not in SUMMARY_WORDS:
         return False

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import csv
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from extrap_pipeline.errors import InputError
+from extrap_pipeline.profile import Samples
 from extrap_pipeline.vocabulary import key_of
 
 from ..decoding import read_text
@@ -22,6 +24,8 @@ _THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 _MOST_LINES_ABOVE = 100
 _EXPORT_AGAIN = "Export the results again."
 
+Results = Sequence[dict[str, Any]]
+
 
 def header_line(text: str, fields: Sequence[str]) -> int | None:
     """The number of lines above the CSV header that has all these fields, if there is one."""
@@ -30,7 +34,16 @@ def header_line(text: str, fields: Sequence[str]) -> int | None:
     return next((k for k, line in likely if {*map(key_of, _SEPARATOR.split(line))} >= {*fields}), None)
 
 
-def read_records(path: Path, key: str, fields: Sequence[str]) -> list[dict[str, Any]]:
+def read_results(path: Path, key: str, fields: Sequence[str], convert: Callable[[Path, Results], Samples]) -> Samples:
+    """The samples that `convert` makes of a file's records. No metric of separate benchmarks has a total."""
+    try:
+        samples = convert(path, _records(path, key, fields))
+    except MalformedError as error:
+        raise error.at(path, f"among its {key}") from error
+    return replace(samples, wholes=dict.fromkeys(samples.metric.names))
+
+
+def _records(path: Path, key: str, fields: Sequence[str]) -> Results:
     """The objects in the JSON list `key`, or the rows below a CSV header with these `fields`, without empty cells."""
     text = read_text(path)
     if len(text) > MOST_CHARACTERS:
