@@ -10,7 +10,7 @@ from pathlib import Path
 
 from extrap_pipeline.errors import InputError
 
-from .decoding import too_large_unpacked, unpacking_limit
+from .decoding import check_unpacked_size
 
 _REMEDY = "Copy or save the file again."
 
@@ -23,9 +23,7 @@ def open_zip(path: Path, remedy_if_large: str) -> Iterator[zipfile.ZipFile]:
     """
     try:
         with zipfile.ZipFile(path) as archive:
-            limit = unpacking_limit(path.stat().st_size)
-            if sum(member.file_size for member in archive.infolist()) > limit:
-                raise too_large_unpacked(path, limit, remedy_if_large)
+            check_unpacked_size(path, sum(member.file_size for member in archive.infolist()), remedy_if_large)
             if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in archive.infolist()):
                 raise InputError(path, "the ZIP archive uses a compression other than deflate", _REMEDY)
             yield archive

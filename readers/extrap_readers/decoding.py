@@ -78,17 +78,18 @@ def unpacking_limit(packed: int) -> int:
     return max(ALWAYS_UNPACKED, MOST_EXPANSION * packed)
 
 
-def too_large_unpacked(path: Path, limit: int, remedy: str) -> InputError:
-    """The error for a file that goes past its `unpacking_limit`."""
-    return InputError(path, f"it unpacks to more than {limit / 2**20:,.0f} MiB, the limit for its size", remedy)
+def check_unpacked_size(path: Path, size: int, remedy: str) -> None:
+    """Refuse a file that unpacks to `size` bytes, if that is past its `unpacking_limit`."""
+    limit = unpacking_limit(path.stat().st_size)
+    if size > limit:
+        raise InputError(path, f"it unpacks to more than {limit / 2**20:,.0f} MiB, the limit for its size", remedy)
 
 
 def _gunzip(path: Path, packed: int) -> bytes:
-    limit = unpacking_limit(packed)
     try:
         with gzip.open(path) as file:
-            if file.seek(limit + 1) > limit:  # Seeking unpacks piece by piece and keeps nothing.
-                raise too_large_unpacked(path, limit, "If that is right, unpack it with gunzip first.")
+            size = file.seek(unpacking_limit(packed) + 1)  # Seeking unpacks piece by piece and keeps nothing.
+            check_unpacked_size(path, size, "If that is right, unpack it with gunzip first.")
             file.seek(0)
             return file.read()
     except (OSError, EOFError, zlib.error) as error:

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from extrap_pipeline.errors import InputError, listing
 
-from ..decoding import too_large_unpacked, unpacking_limit
+from ..decoding import check_unpacked_size
 from .sheet import Sheet, check_size
 
 if TYPE_CHECKING:
@@ -23,9 +23,8 @@ def read_parquet(path: Path) -> Sheet:
     try:
         metadata = pq.read_metadata(path)
         check_size(path, metadata.num_rows, metadata.num_columns)
-        limit = unpacking_limit(path.stat().st_size)
-        if sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups)) > limit:
-            raise too_large_unpacked(path, limit, "If that is right, write it without compression.")
+        unpacked = sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups))
+        check_unpacked_size(path, unpacked, "If that is right, write it without compression.")
         schema = metadata.schema.to_arrow_schema()
         flat = [field.name for field in schema if not pa.types.is_nested(field.type)]
         with pq.ParquetFile(path, metadata=metadata, read_dictionary=flat) as file:
