@@ -111,27 +111,21 @@ def frame_reader() -> str:
 
 
 @cache
-def _listers() -> list[ListsMembers]:
-    readers: list[object] = [plugin.reader for plugin in installed()]
-    return [reader for reader in readers if isinstance(reader, ListsMembers)]
-
-
-@cache
-def _name_readers() -> list[KnowsNames]:
-    readers: list[object] = [plugin.reader for plugin in installed()]
-    return [reader for reader in readers if isinstance(reader, KnowsNames)]
+def _following(protocol: type) -> list[Any]:
+    """The readers that follow one of the optional protocols."""
+    return [plugin.reader for plugin in installed() if isinstance(plugin.reader, protocol)]
 
 
 def tool_name(name: str) -> ToolName | None:
     """What a name means, if one of the profilers made it up."""
-    return next(filter(None, (reader.read_name(name) for reader in _name_readers())), None)
+    return next(filter(None, (reader.read_name(name) for reader in _following(KnowsNames))), None)
 
 
 def members(path: Path) -> list[Path]:
     """The files that make up an input."""
     if not path.is_dir():
         return [path]
-    listed = (reader.members(path) for reader in _listers())
+    listed = (reader.members(path) for reader in _following(ListsMembers))
     return next(filter(None, listed), None) or sorted(f for f in path.iterdir() if f.is_file() and f.name[0] != ".")
 
 

@@ -18,9 +18,7 @@ def to_array(column: pa.Array | pa.ChunkedArray, dtype: type[np.number[Any]], mi
 
 def to_floats(column: pa.Array | pa.ChunkedArray) -> Floats:
     """A numeric column, with NaN for null."""
-    return to_array(
-        column if column.type == pa.float64() else column.cast(pa.float64(), safe=False), np.float64, np.nan
-    )
+    return to_array(column.cast(pa.float64(), safe=False), np.float64, np.nan)
 
 
 def to_coded(column: pa.ChunkedArray) -> Coded:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from extrap_pipeline.errors import InputError, listing
+from extrap_pipeline.errors import listing
 from extrap_pipeline.profile import Coded, Samples
 from extrap_pipeline.reader import Match, ReadOptions
 from extrap_pipeline.vocabulary import DEFAULT_METRIC
@@ -81,9 +81,7 @@ def read_one_by_one(path: Path, text: str) -> Samples:
             except MalformedError as error:
                 place = f"entry {index} of the list on line {line}" if isinstance(item, list) else f"line {line}"
                 raise error.at(path, place) from error
-    if records is None:
-        raise InputError(path, "it holds no measurements", "Check that the file is complete.")
-    return records.samples(path)
+    return (records or RowCollector([])).samples(path)  # an empty one refuses the file
 
 
 def _parameters(record: Any) -> dict[str, Any]:

@@ -4,13 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from extrap_pipeline.errors import ExtrapError, InputError
+from extrap_pipeline.profile import Samples
 from extrap_pipeline.reader import Match, ReadOptions
-
-if TYPE_CHECKING:
-    from extrap_pipeline.profile import Samples
 
 __all__ = ["LogReader"]
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from extrap_pipeline.errors import InputError
+from extrap_pipeline.profile import Samples
 from extrap_pipeline.reader import Match, ReadOptions
 
 from ..decoding import read_bytes
@@ -18,8 +19,6 @@ from .detection import OTHER_WORKBOOKS, PARQUET, ZIP, detect_table
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from extrap_pipeline.profile import Samples
 
 __all__ = ["TableReader"]
 
