@@ -26,7 +26,7 @@ from ..store.models import StoredModels
 from ..vocabulary import counts_processes, seconds_in
 from . import totals
 from .answer import Answer
-from .observations import Observed, observe
+from .observations import Observed, observe, point_positions
 from .prediction import TargetFacts, as_points, describe, forecast_at
 
 TOP = 10
@@ -139,9 +139,8 @@ def new_points(measured: Floats, target: Floats) -> Floats:
     for k, values in enumerate(map(np.concatenate, zip(axes, further, strict=True))):
         lines = np.unique(np.where(np.arange(len(axes)) == k, 0, measured), axis=0)[-_MOST_NEW:]
         found += [np.where(np.arange(len(axes)) == k, value, lines) for value in values[-4 * _STEPS :]]
-    known = set(map(tuple, measured.tolist()))
     points = np.unique(np.vstack(found), axis=0)
-    points = points[[tuple(point) not in known for point in points.tolist()]]
+    points = points[point_positions(points, measured) < 0]
     distance = np.abs(np.arcsinh(points) - np.arcsinh(target)).sum(axis=1)
     return points[np.sort(np.argsort(distance)[:_MOST_NEW])]
 

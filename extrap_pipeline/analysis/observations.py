@@ -50,9 +50,10 @@ class Observed:
         tables = {name: getattr(self, name) * kept[:, None] for name in ("count", "scatter", "dof")}
         return replace(self, value=np.where(kept[:, None], self.value, np.nan), **tables)
 
-    def arranged(self, rows: Indices, columns: Indices, names: Sequence[str], points: Floats) -> Observed:
-        """The series and the points at these positions. The position -1 gives one that was not measured."""
-
+    def arranged(self, rows: Indices, names: Sequence[str], points: Floats) -> Observed:
+        """The series at these positions, at points in some of the parameters. The position -1 gives a series that was
+        not measured."""
+        columns = point_positions(points, self.points_in(names))
         if np.array_equal(rows, np.arange(len(self.value))) and np.array_equal(columns, np.arange(len(self.points))):
             return replace(self, names=names, points=points)
 
@@ -81,7 +82,13 @@ def observe(
     value, count, scatter = np.concatenate([np.zeros((3, 0, len(measured))), *blocks], axis=1)
     names, points = rows.design.names, rows.design.full[measured]
     found = Observed(names, points, value, count, scatter, np.maximum(count - 1, 0), run_scatter, run_dof)
-    return found.arranged(models.paths.positions(present), np.arange(len(points)), names, points)
+    return found.arranged(models.paths.positions(present), names, points)
+
+
+def point_positions(points: Floats, among: Floats) -> Indices:
+    """Where each point stands in `among`, or -1."""
+    known = {tuple(point): k for k, point in enumerate(among.tolist())}
+    return np.array([known.get(tuple(point), -1) for point in points.tolist()], np.int64)
 
 
 def _summarized(values: Floats, measure: Measure) -> Floats:

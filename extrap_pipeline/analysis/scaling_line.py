@@ -179,10 +179,8 @@ def falls(times: Floats) -> bool:
 
 def measured_values(models: StoredModels) -> Floats:
     """(S, M) the value at each point of the models' design, or NaN."""
-    design, observed = models.info.design, observe(models)
-    values = np.full((len(models), len(design.full) + 1), np.nan)  # the last column takes points that came later
-    values[:, design.position(observed.points_in(design.names))] = observed.value
-    return values[:, :-1]
+    design = models.info.design
+    return observe(models).arranged(np.arange(len(models)), design.names, design.full).value
 
 
 def _fullest_line(info: ModelInfo, name: str, at: Mapping[str, float]) -> dict[str, float]:

@@ -35,13 +35,7 @@ class Grid:
 
     def observe(self, models: StoredModels, paths: CallPaths) -> Observed:
         """The series of one metric at these call paths, without the noise that is common to a run."""
-        return self.arranged(observe(models, level_runs=True), models.paths, paths)
-
-    def arranged(self, observed: Observed, own: CallPaths, paths: CallPaths) -> Observed:
-        """Series whose call paths are `own`, at these points and `paths`."""
-        known = {tuple(point): column for column, point in enumerate(observed.points_in(self.names).tolist())}
-        columns = np.array([known.get(tuple(point), -1) for point in self.points.tolist()])
-        return observed.arranged(paths.positions(own), columns, self.names, self.points)
+        return observe(models, level_runs=True).arranged(paths.positions(models.paths), self.names, self.points)
 
 
 def common_parameters(stores: Sequence[StoredModels], ignore: Names = None) -> list[str]:

@@ -20,7 +20,7 @@ from ...store.models import StoredModels
 from ...text import point_text
 from .. import totals
 from ..answer import Answer
-from ..observations import Observed
+from ..observations import Observed, point_positions
 from ..prediction import TargetFacts, forecast_at, target_point
 from ..ranking import scaled_parameter
 from ..targets import default_target
@@ -152,8 +152,7 @@ def _target(old: StoredModels, new: StoredModels, at: Pairs) -> dict[str, float]
 def _points(old: StoredModels, new: StoredModels, names: Sequence[str]) -> tuple[Floats, bool]:
     """The points to compare at, and whether both stores have them. Otherwise they are the new store's."""
     before, after = (alignment.all_points([models], names) for models in (old, new))
-    known = {tuple(point) for point in before.tolist()}
-    shared = after[[tuple(point) in known for point in after.tolist()]]
+    shared = after[point_positions(after, before) >= 0]
     modelable = set(old.info.parameters) == set(names)
     if len(shared) >= min(_FEWEST_SHARED, len(before), len(after)) or (len(shared) and not modelable):
         if len(shared) < max(len(before), len(after)):

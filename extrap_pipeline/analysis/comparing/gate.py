@@ -20,7 +20,7 @@ from ...errors import StoreError, UsageError, listing
 from ...store.models import ModelInfo, StoredModels, read_models
 from ...store.study import StudyPart
 from ..answer import Answer
-from ..observations import Observed, observe
+from ..observations import Observed, observe, point_positions
 from ..prediction import TargetFacts
 from ..targets import default_target
 from . import alignment
@@ -246,8 +246,10 @@ class _Nights:
             alignment.common_metrics(pair)
         except UsageError as error:
             return str(error)
-        old, new = ({tuple(point) for point in alignment.all_points([models], names).tolist()} for models in pair)
-        return None if old & new else f"They have no runs at the same values of {listing(names)}. Measure some again."
+        old, new = (alignment.all_points([models], names) for models in pair)
+        if (point_positions(new, old) < 0).all():
+            return f"They have no runs at the same values of {listing(names)}. Measure some again."
+        return None
 
     def _record(self, k: int) -> NightRecord | None:
         if k not in self._records:

@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 
 from ...profile import Floats
 from ...store import Store, files
-from ..observations import Observed
+from ...store.design import in_parameters
+from ..observations import Observed, point_positions
 
 CHANGES = ("worse", "accepted", "fixed", "better", "undecided", "added", "removed")
 """In the order in which they are listed. Only `worse` fails a night."""
@@ -109,8 +110,7 @@ class NightRecord:
         values = np.asarray(rows[column].combine_chunks().flatten(), dtype=float).reshape(len(rows), len(points))
         # A parameter that only one side lists had one value all along.
         common = [name for name in like.names if name in names]
-        known = {tuple(point[names.index(name)] for name in common): k for k, point in enumerate(points)}
-        columns = [known.get(tuple(point), -1) for point in like.points_in(common).tolist()]
+        columns = point_positions(like.points_in(common), in_parameters(np.array(points), names, common))
         return np.pad(values, [(0, 0), (0, 1)], constant_values=np.nan)[:, columns]
 
 

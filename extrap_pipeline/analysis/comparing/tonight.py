@@ -78,7 +78,10 @@ class Tonight:
         self._worse = nights[-1].models.info.metrics[metric].worse
         self._labels = [night.label for night in nights]
         self._paths = alignment.all_callpaths([night.models for night in nights])
-        self._all = [grid.arranged(night.observed, night.models.paths, self._paths) for night in nights]
+        self._all = [
+            night.observed.arranged(self._paths.positions(night.models.paths), grid.names, grid.points)
+            for night in nights
+        ]
         self._is_added = _is_present(self._all[-1]) & ~np.any(list(map(_is_present, self._all[:-1])), axis=0)
         info = nights[-1].models.info
         if metric == time_metric(info.metrics) and adds_up(nights[-1].models) and not info.view.inclusive:
