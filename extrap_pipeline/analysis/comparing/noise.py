@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import chdtri, ndtri
 
 from ...profile import Floats
-from ...stats.arrays import TINY, Mask, median
+from ...stats.arrays import TINY, median
 from ...stats.noise import fit_variance_prior, moderated_variance
 from ..observations import FEWEST_FOR_A_BATCH
-from .ratios import LogRatios, RatioFit
+from .ratios import LogRatios, PerSeries, RatioFit
 
 EXACT = 1e-14
 """The variance of a log ratio below this is a rounding error."""
@@ -36,18 +34,11 @@ _JOB_NOISE = 0.1  # by which jobs may differ however well their repetitions agre
 
 
 @dataclass(frozen=True)
-class Variance:
+class Variance(PerSeries):
     """Estimates of a variance, with their degrees of freedom."""
 
     value: Floats
     dof: Floats
-
-    def __getitem__(self, rows: NDArray[Any]) -> Variance:
-        return Variance(self.value[rows], self.dof[rows])
-
-    def where(self, chosen: Mask, other: Variance) -> Variance:
-        """These estimates for the `chosen` series, and the other's for the rest."""
-        return Variance(np.where(chosen, self.value, other.value), np.where(chosen, self.dof, other.dof))
 
     def times(self, factor: Floats | float) -> Variance:
         """The variance of a multiple or of a mean."""
@@ -91,15 +82,12 @@ class Variance:
 
 
 @dataclass(frozen=True)
-class NightNoise:
+class NightNoise(PerSeries):
     """By how much S series differ from night to night, as variances of logarithms."""
 
     point: Variance  # (S,) of a value at one point, in units of one repetition
     level: Variance  # (S,) of a series' mean over the points
     machine: Variance  # (S,) of the factor that all series share
-
-    def __getitem__(self, rows: NDArray[Any]) -> NightNoise:
-        return NightNoise(self.point[rows], self.level[rows], self.machine[rows])
 
 
 def repetition_variance(data: LogRatios, fit: RatioFit) -> Variance:

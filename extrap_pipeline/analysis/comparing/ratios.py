@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,8 +19,19 @@ _MOST_STEPS = 6
 _NOISE_TRIALS = 400
 
 
+class PerSeries:
+    """A dataclass each of whose fields has one row for each series."""
+
+    def __getitem__(self, rows: NDArray[Any]) -> Self:
+        return type(self)(*(column[rows] for column in vars(self).values()))
+
+    def where(self, chosen: Mask, other: Self) -> Self:
+        """These rows for the `chosen` series, and the other's for the rest."""
+        return type(self)(*(np.where(chosen, column, getattr(other, name)) for name, column in vars(self).items()))
+
+
 @dataclass(frozen=True)
-class LogRatios:
+class LogRatios(PerSeries):
     """S series of `ln(new / old)` at M points."""
 
     values: Floats  # (S, M) 0 where the weight is 0
@@ -47,9 +58,6 @@ class LogRatios:
 
     def __len__(self) -> int:
         return len(self.size)
-
-    def __getitem__(self, rows: NDArray[Any]) -> LogRatios:
-        return LogRatios(*(column[rows] for column in vars(self).values()))
 
     @property
     def known(self) -> Floats:

@@ -8,10 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...errors import UsageError
 from ...profile import Floats, Indices
@@ -22,7 +20,7 @@ from ...stats.student import t_tail
 from ..observations import FEWEST_FOR_A_BATCH, Observed, sampled
 from . import noise
 from .noise import NightNoise, Variance
-from .ratios import Contrasts, LogRatios, RatioFit
+from .ratios import Contrasts, LogRatios, PerSeries, RatioFit
 
 FALSE_ALARMS = 0.01
 """The false discovery rate of one comparison. If nothing changed, it bounds the probability of any finding."""
@@ -38,7 +36,7 @@ _PRIOR_POINTS, _PRIOR_DISTURBED, _PRIOR_DISTURBED_UNREPEATED = 100, 0.02, 0.5  #
 
 
 @dataclass(frozen=True)
-class Changes:
+class Changes(PerSeries):
     """The outcome for S series. Levels are logarithms of `new / old`."""
 
     p_value: Floats  # NaN for a series that is equal throughout or has no common point
@@ -49,13 +47,6 @@ class Changes:
     error: Floats  # the standard error of the ratio at one point
     measured_top: Floats  # the ratio at the series' largest point, as it was measured
     size: Floats  # the series' largest value
-
-    def __getitem__(self, rows: NDArray[Any]) -> Changes:
-        return Changes(*(column[rows] for column in vars(self).values()))
-
-    def where(self, chosen: Mask, other: Changes) -> Changes:
-        """These outcomes for the `chosen` series, and the other's for the rest."""
-        return Changes(*np.where(chosen, list(vars(self).values()), list(vars(other).values())))
 
     @property
     def slope(self) -> Floats:
@@ -103,11 +94,8 @@ def detect(
     everything = LogRatios.of(old, new, bias)
     live = (np.abs(everything.values) > 1e-12).any(axis=1) | (everything.scatter > noise.EXACT)
     result = Changes(*np.zeros((len(fields(Changes)), len(live))))
-    result.p_value[:], result.measured_top[:], result.size[:] = (
-        np.nan,
-        everything.at_the_top(old.points),
-        everything.size,
-    )
+    result.p_value[:] = np.nan
+    result.measured_top[:], result.size[:] = everything.at_the_top(old.points), everything.size
     if not live.any():
         return result
     data, contrasts = everything[live], Contrasts(old.points, np.asarray(everything.weights.any(axis=0)))
