@@ -27,7 +27,7 @@ from ..targets import default_target
 from . import alignment
 from .alignment import Grid
 from .effects import Side, assess, crossings, effect_at_target, offset_explains
-from .significance import Changes, confirmed, detect, least_change
+from .significance import confirmed, detect, least_change
 
 CHANGES = ("worse", "added", "better", "removed", "same")
 WORSE, ADDED, BETTER, REMOVED, SAME = range(len(CHANGES))
@@ -73,25 +73,17 @@ class Difference:
 Differences = Answer[DiffFacts, Difference]
 
 
-@dataclass(frozen=True)
 class _Pair:
     """One metric of both stores, tested."""
 
-    metric: str
-    paths: CallPaths
-    old: Side
-    new: Side
-    changes: Changes
-    is_offset: Mask
-
-    @classmethod
-    def of(cls, before: StoredModels, after: StoredModels, grid: Grid, shared: bool, least: float) -> _Pair:
+    def __init__(self, before: StoredModels, after: StoredModels, grid: Grid, shared: bool, least: float) -> None:
         """Unless the points are `shared`, the new runs are held against the old models."""
-        paths = alignment.all_callpaths([before, after])
-        old, new, second = Side.of(before, paths), Side.of(after, paths), grid.observe(after, paths)
-        first, bias = (grid.observe(before, paths), None) if shared else _modeled(old, second)
-        changes = detect(first, second, least, bias)
-        return cls(after.metrics[0], paths, old, new, changes, offset_explains(first, second, changes))
+        self.metric, self.paths = after.metrics[0], alignment.all_callpaths([before, after])
+        self.old, self.new = Side.of(before, self.paths), Side.of(after, self.paths)
+        second = grid.observe(after, self.paths)
+        first, bias = (grid.observe(before, self.paths), None) if shared else _modeled(self.old, second)
+        self.changes = detect(first, second, least, bias)
+        self.is_offset = offset_explains(first, second, self.changes)
 
 
 def diff(
@@ -108,7 +100,7 @@ def diff(
     metrics, point = alignment.common_metrics([old, new], metric), _target(old, new, at)
     alignment.warn_of_gaps([old, new], metrics, ignore)
     points, shared = _points(old, new, names)
-    pairs = [_Pair.of(old.of_metric(name), new.of_metric(name), Grid(names, points), shared, least) for name in metrics]
+    pairs = [_Pair(old.of_metric(name), new.of_metric(name), Grid(names, points), shared, least) for name in metrics]
     found = confirmed([pair.changes for pair in pairs])
     parts = [_rows(pair, significant, point, least) for pair, significant in zip(pairs, found, strict=True)]
     table, paths = pa.concat_tables(rows for rows, _ in parts), CallPaths.concat([own for _, own in parts])
@@ -189,6 +181,7 @@ def _rows(pair: _Pair, significant: Mask, point: Mapping[str, float], least: flo
     changed, undecided = direction != 0, (change == SAME) & changes.are_large(least)
     log_ratio = np.where(undecided, changes.measured_top, changes.top)
     effect = effect_at_target(found.before, found.after, log_ratio, sloped, direction)
+    has_no_ratio = np.isnan(found.before + found.after) | (found.before == 0)
     crossing = np.full(len(paths), np.nan)
     if (along := _along(old.models, new.models)) and (turning := changed & sloped).any():
         crossing[turning] = crossings(old.take(turning), new.take(turning), point, along, least, changes.slope[turning])
@@ -196,9 +189,7 @@ def _rows(pair: _Pair, significant: Mask, point: Mapping[str, float], least: flo
         "metric": pa.repeat(pair.metric, len(paths)),
         "change": pa.array(CHANGES).take(change),
         "kind": pa.array(["level", "growth"]).take(pa.array(found.in_growth * 1, mask=~changed)),
-        "ratio": finite(
-            np.where(np.isnan(found.before + found.after) | (found.before == 0), np.nan, np.exp(log_ratio))
-        ),
+        "ratio": finite(np.where(has_no_ratio, np.nan, np.exp(log_ratio))),
         "effect": finite(effect),
         "old_prediction": finite(found.before),
         "new_prediction": finite(found.after),

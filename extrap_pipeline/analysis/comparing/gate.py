@@ -105,7 +105,7 @@ def compare(series: Sequence[Sequence[StudyPart]], settings: GateSettings, accep
         record, info = nights.judge_newest(accept), nights.models(len(nights) - 1).info
         night, about = parts[-1].labels[settings.label], record.provenance
         compared.append(ComparedNight(parts[-1].title, night, about.baseline, about.accepted))
-        tables.append(_with_column(record.table.select(REPORTED.names), "part", parts[-1].title))
+        tables.append(_reported(record.table, "part", parts[-1].title))
         units |= {name: info.metrics[name].unit for name in alignment.compared_metrics(info.metrics)}
     table = pa.concat_tables(tables)
     change = np.asarray(pc.index_in(table["change"], pa.array(CHANGES)))
@@ -121,10 +121,10 @@ def changes_over(parts: Sequence[StudyPart], label: str) -> pa.Table:
     Nights without a record are compared now. Nothing is written.
     """
     nights = _Nights(parts, GateSettings(label), keep=False)
-    tables = [_with_column(REPORTED.empty_table(), "night", "")]
+    tables = [_reported(SCHEMA.empty_table(), "night", "")]
     for k, night in enumerate(nights.labels):
         record = nights.current_record(k) or nights.judge(k)
-        tables.append(_with_column(record.table.select(REPORTED.names), "night", night))
+        tables.append(_reported(record.table, "night", night))
     return pa.concat_tables(tables)
 
 
@@ -150,8 +150,8 @@ class _Nights:
         for k in range(first, newest):
             self.judge(k)
         known = self._record(newest)
-        unchanged = known and known.provenance.data_version == self.models(newest).info.data_version
-        accept = accept or bool(known and unchanged and known.provenance.accepted)
+        if known and known.provenance.data_version == self.models(newest).info.data_version:
+            accept = accept or known.provenance.accepted
         if not accept and newest and not self._comparable(newest):
             raise UsageError(
                 f"{self._parts[newest].title} cannot be held against the nights before it. "
@@ -180,9 +180,8 @@ class _Nights:
         tables = [SCHEMA.empty_table()]
         if earlier:
             metrics = self._metrics(k, earlier)
-            criteria = Criteria(
-                least_change(self._settings.threshold), FALSE_ALARMS / (len(metrics) or 1), self.target(k)
-            )
+            rate = FALSE_ALARMS / (len(metrics) or 1)
+            criteria = Criteria(least_change(self._settings.threshold), rate, self.target(k))
             tables += [self._changes(metric, [*earlier, k], grid, criteria) for metric in metrics]
         previous = self._record(k - 1) if k else None
         provenance = RecordProvenance(
@@ -231,8 +230,7 @@ class _Nights:
 
     def _comparable(self, k: int) -> list[int]:
         """The last nights before this one that it can be held against."""
-        obstacles = {n: self._obstacle(k, n) for n in range(max(k - WINDOW, 0), k)}
-        return [n for n, obstacle in obstacles.items() if obstacle is None]
+        return [n for n in range(max(k - WINDOW, 0), k) if self._obstacle(k, n) is None]
 
     def _since_accepted(self, nights: Sequence[int]) -> list[int]:
         accepted = [n for n in nights if (record := self._record(n)) and record.provenance.accepted]
@@ -272,5 +270,6 @@ def _in_order(metrics: Sequence[pa.Table], accept: bool) -> pa.Table:
     return table.take(np.lexsort((-size, metric, np.asarray(pc.index_in(table["change"], pa.array(CHANGES))))))
 
 
-def _with_column(table: pa.Table, name: str, text: str) -> pa.Table:
-    return table.append_column(name, pa.repeat(text, len(table)))
+def _reported(rows: pa.Table, name: str, text: str) -> pa.Table:
+    """The columns of a record that users see, and one more with the same text in each row."""
+    return rows.select(REPORTED.names).append_column(name, pa.repeat(text, len(rows)))

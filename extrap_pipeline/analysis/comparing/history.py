@@ -70,13 +70,9 @@ def history(
     rate = FALSE_ALARMS / len(metrics)
     parts = [_follow([models.of_metric(name) for models in stores], grid, least, rate) for name in metrics]
     table, paths = pa.concat_tables(rows for rows, _ in parts), CallPaths.concat([own for _, own in parts])
-    units, newest = (
-        {name: max(models.info.metrics[name].unit for models in stores) for name in metrics},
-        stores[-1].info,
-    )
-    facts = HistoryFacts(
-        str(newest.view), units, newest.largest, [str(models.store.path) for models in stores], threshold
-    )
+    units = {name: max(models.info.metrics[name].unit for models in stores) for name in metrics}
+    newest, folders = stores[-1].info, [str(models.store.path) for models in stores]
+    facts = HistoryFacts(str(newest.view), units, newest.largest, folders, threshold)
     return Answer(table, facts, FirstChange, paths).where(paths.select(callpath))
 
 

@@ -49,20 +49,6 @@ class Criteria:
     target: Mapping[str, float]
 
 
-@dataclass(frozen=True)
-class _Past:
-    """The known changes of S series over N nights, each shaped (N, S)."""
-
-    onsets: Mask  # the first night of a change
-    regressed: Mask
-    outdated: Mask  # before an improvement, or before a night that was accepted
-
-    def explained_steps(self) -> Mask:
-        """(N - 1, S) the steps from night to night that are no noise. A series that keeps changing has none."""
-        steps = self.onsets[1:] | self.regressed[1:] | self.regressed[:-1]
-        return np.asarray(steps & (self.onsets.sum(axis=0) == 1))
-
-
 class Tonight:
     """The last of two or more nights. `models_of` gives the metric's models of any night that is still there."""
 
@@ -86,16 +72,14 @@ class Tonight:
         info = nights[-1].models.info
         if metric == time_metric(info.metrics) and adds_up(nights[-1].models) and not info.view.inclusive:
             self._all[-2] = _with_new_work(self._all[-2], self._all[-1], self._is_added, criteria.least)
-        self._past = past = self._read_past()
-        self._normal = [
-            night.only(kept) for night, kept in zip(self._all, ~past.regressed & ~past.outdated, strict=True)
-        ]
+        is_normal, self._explained_steps = self._read_past()
+        self._normal = [night.only(kept) for night, kept in zip(self._all, is_normal, strict=True)]
         self._new = Side.of(nights[-1].models, self._paths)
 
     def changes(self) -> pa.Table:
         """The rows of tonight's record."""
         least, rate = self._criteria.least, self._criteria.rate
-        noise = night_noise(self._all[:-1], self._past.explained_steps())
+        noise = night_noise(self._all[:-1], self._explained_steps)
         latest = latest_changes(self._normal, noise, least, rate)
         fresh = [self._found(latest, onset) for onset in np.unique(latest.onset[latest.found])]
         found = pa.concat_tables([SCHEMA.empty_table(), *fresh])
@@ -105,25 +89,30 @@ class Tonight:
         measured = self._with_sizes(pa.concat_tables([_without(carried, found), found]))
         return pa.concat_tables([measured, _without(self._unconfirmed(latest), measured)])
 
-    def _read_past(self) -> _Past:
-        """What the records of the earlier nights say about each series."""
-        past = _Past(*np.zeros((3, len(self._nights), len(self._paths)), bool))
+    def _read_past(self) -> tuple[Mask, Mask]:
+        """What the records of the earlier nights say about each of S series over N nights.
+
+        First (N, S) the nights that are normal: not regressed, and not outdated by an improvement or an accepted night.
+        Then (N - 1, S) the steps from night to night that are no noise. A series that keeps changing has none.
+        """
+        onsets, regressed, outdated = np.zeros((3, len(self._nights), len(self._paths)), bool)
         nights = np.arange(len(self._nights))[:, None]
         for k, night in enumerate(self._nights):
             if night.record is None:
                 continue
-            past.outdated[:k] |= night.record.provenance.accepted
+            outdated[:k] |= night.record.provenance.accepted
             for change in ("worse", "better", "accepted"):
                 rows = night.record.rows(self._metric, change)
                 series = self._series_of(rows)
                 first = np.asarray(pc.index_in(rows["first_night"], pa.array(self._labels)).fill_null(0))
                 first, series = first[series >= 0], series[series >= 0]
-                past.onsets[first, series] = True
+                onsets[first, series] = True
                 if change == "worse":
-                    past.regressed[:, series] |= (first <= nights) & (nights <= k)
+                    regressed[:, series] |= (first <= nights) & (nights <= k)
                 else:
-                    past.outdated[:, series] |= nights < first
-        return past
+                    outdated[:, series] |= nights < first
+        steps = onsets[1:] | regressed[1:] | regressed[:-1]
+        return ~regressed & ~outdated, steps & (onsets.sum(axis=0) == 1)
 
     def _found(self, latest: NightChanges, onset: int) -> pa.Table:
         """The changes that began on one night."""
@@ -133,9 +122,8 @@ class Tonight:
         is_offset, pattern = offset_explains(before, after, changes), LogRatios.of(before, after).values
         size = np.abs([changes.top, changes.level, changes.bottom]).max(axis=0)
         tolerance = np.minimum((least + _UNDONE_WITHIN * changes.error) / np.maximum(size, TINY), 0.5)
-        last_good = (np.array([n.count[rows].any(axis=1) for n in self._normal[:onset]]).T * np.arange(onset)).max(
-            axis=1
-        )
+        was_normal = np.array([night.count[rows].any(axis=1) for night in self._normal[:onset]])
+        last_good = (was_normal.T * np.arange(onset)).max(axis=1)
         for good in np.unique(last_good):
             own = last_good == good
             old = Side.of(self._nights[good].models, self._paths.take(rows[own]))
@@ -202,13 +190,10 @@ class Tonight:
 
     def _with_sizes(self, rows: pa.Table) -> pa.Table:
         """Fill in how large each change is tonight, as measured and at the target."""
-        series, target = self._series_of(rows), self._criteria.target
-        reference = np.asarray(rows["reference"].combine_chunks().flatten(), dtype=float)
-        reference = reference.reshape(len(rows), len(self._baseline.points))
+        series, target, points = self._series_of(rows), self._criteria.target, self._baseline.points
+        reference = np.asarray(rows["reference"].combine_chunks().flatten(), dtype=float).reshape(-1, len(points))
         ratios, sloped = self._against(reference, series), np.asarray(rows["depends_on_scale"], dtype=bool)
-        log_ratio = np.where(
-            sloped, ratios.at_the_top(self._baseline.points), ratios.share_of(np.ones(reference.shape))
-        )
+        log_ratio = np.where(sloped, ratios.at_the_top(points), ratios.share_of(np.ones(reference.shape)))
         log_ratio[~(ratios.weights > 0).any(axis=1)] = np.nan
         new, before = self._new.take(series), np.full(len(rows), np.nan)
         after = new.predict(target)[:, 0]
