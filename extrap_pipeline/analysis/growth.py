@@ -6,12 +6,15 @@ axis.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
 from ..fitting import fit_slice
 from ..pmnf import Formulas
+from ..pmnf.text import growth_texts
 from ..profile import Floats
 from ..store.models import StoredModels
 
@@ -19,6 +22,13 @@ from ..store.models import StoredModels
 def leading_order(formulas: Formulas, parameter: int) -> Floats:
     """(S, 2) the growth of each formula in one parameter."""
     return np.stack(formulas.growth(parameter), axis=1)
+
+
+def order_texts(orders: Floats, parameters: Sequence[str]) -> pa.Array:
+    """Orders (S, P, 2) as texts such as `p^2 * n`, or `1`."""
+    has_term = np.any(orders, axis=(1, 2)) * 1.0
+    formulas = Formulas(1 - has_term, has_term[:, None], orders[:, None, :, 0], orders[:, None, :, 1])
+    return growth_texts(formulas, parameters)
 
 
 def with_growth_bounds(models: StoredModels) -> StoredModels:

@@ -12,21 +12,21 @@ import pyarrow.compute as pc
 
 from ..config import Names
 from ..errors import UsageError
-from ..pmnf import Formulas
 from ..pmnf.growth import outgrows
-from ..pmnf.text import growth_texts
 from ..profile import Floats, Indices
 from ..stats.arrays import TINY, Mask
 from ..stats.false_discovery import benjamini_hochberg
 from ..stats.least_squares import WeightedValues, solve
 from ..stats.student import t_tail
+from ..store.callpaths import positions
 from ..store.columns import finite, lists
 from ..store.folder import choose_metrics
 from ..store.models import ModelInfo, StoredModels
+from ..store.path_tree import inverse
 from ..vocabulary import Kind, seconds_per
 from . import totals
 from .answer import Answer
-from .growth import leading_order, with_growth_bounds
+from .growth import leading_order, order_texts, with_growth_bounds
 from .observations import observe
 from .prediction import TargetFacts, as_points, describe, forecast_at, predictions
 from .ranking import scaled_parameter
@@ -92,16 +92,15 @@ class TimeAgainstWork:
 Requirements = Answer[RequirementFacts, TimeAgainstWork]
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Work:
     """For each call path, its fastest-growing requirement."""
 
     order: Floats  # (S, 2) minus infinity where it has none
     communicates: Mask  # whether it sends or receives anything
     factors: Floats  # (S, 2) the most that any requirement grows up to the largest run, and from there to the target
-    metric: pa.Array
-    growth: pa.Array
-    each: pa.Array  # all requirements that are not 0, with their growth
+    fastest: pa.Array  # its metric and growth
+    each: pa.Array  # the same of all requirements that are not 0
 
 
 def requirement_metrics(info: ModelInfo, time: str, named: Names = None) -> list[str]:
@@ -135,7 +134,8 @@ def requirements(
         raise UsageError("All runs are at one point, so nothing can be said about growth. Add runs at other scales.")
     names = [name for name in metrics[1:] if name in models.metrics]
     time = totals.without_idle(totals.without_groups(models.of_metric(metrics[0])))
-    work = [models.of_metric(name) for name in names]
+    place = positions(models.column("metric"), pa.array(names, pa.string()))
+    work = models.take(place >= 0).take(np.argsort(place[place >= 0], kind="stable"))  # in the order of `names`
     prediction = forecast_at(time, as_points(point)).prediction[:, 0]
     matters = _matters(time, prediction, point)
     table = _against_work(time, work, scaled, point, matters)
@@ -168,13 +168,14 @@ def requirements(
 
 
 def _against_work(
-    time: StoredModels, metrics: Sequence[StoredModels], along: str, point: Mapping[str, float], matters: Mask
+    time: StoredModels, counts: StoredModels, along: str, point: Mapping[str, float], matters: Mask
 ) -> pa.Table:
     """The findings in one parameter, with the growths that they rest on."""
     info, axis, kinds = time.info, time.info.parameters.index(along), totals.kinds(time)
     scales = np.array([info.design.points[:, axis].min(), info.largest[along], point[along]])
     line = as_points(info.largest, along, scales)
-    work = _fastest_work(time, metrics, axis, line)
+    work = _fastest_work(time, counts, axis, line)
+    work_metric, work_growth = work.fastest.flatten()
     finding = _findings(time, work, axis, line, _can_wait(time, kinds, work) & matters)
     columns = {
         "wait_state": finding == _FINDINGS.index("wait state"),
@@ -182,8 +183,8 @@ def _against_work(
         "kind": kinds,
         "along": pa.repeat(along, len(time)),
         "growth": _growth_along(time, axis),
-        "work_metric": work.metric,
-        "work_growth": work.growth,
+        "work_metric": work_metric,
+        "work_growth": work_growth,
         "requirements": work.each,
     }
     return pa.table(columns)
@@ -230,37 +231,27 @@ def _factors(models: StoredModels, line: Floats) -> Floats:
 
 
 def _growth_along(models: StoredModels, axis: int) -> pa.Array:
-    poly, log_power = (exponents[:, None, None] for exponents in models.formulas.growth(axis))
-    term = ((poly != 0) | (log_power != 0))[:, 0] * 1.0
-    return growth_texts(Formulas(1 - term[:, 0], term, poly, log_power), models.info.parameters[axis : axis + 1])
+    return order_texts(leading_order(models.formulas, axis)[:, None], [models.info.parameters[axis]])
 
 
-def _fastest_work(time: StoredModels, metrics: Sequence[StoredModels], axis: int, line: Floats) -> _Work:
-    count, nothing = len(time), pa.nulls(len(time), pa.string())
-    work = _Work(
-        np.full((count, 2), (-np.inf, 0)), np.zeros(count, bool), np.full((count, 2), 1e-9), nothing, nothing, nothing
+def _fastest_work(time: StoredModels, counts: StoredModels, axis: int, line: Floats) -> _Work:
+    """`counts` are the models of all requirements. Of those that grow alike, the first is taken."""
+    owner = counts.paths.positions(time.paths)
+    used = (owner >= 0) & ((counts.formulas.constant != 0) | counts.formulas.coefficients.any(axis=1))
+    counts, owner = counts.take(used), owner[used]
+    metric, orders = counts.column("metric"), leading_order(counts.formulas, axis)
+    by_growth = np.lexsort((-orders[:, 1], -orders[:, 0]))
+    fastest = np.append(by_growth, -1)[inverse(owner[by_growth], len(time))]
+    factors = np.full((len(time), 2), 1e-9)
+    np.maximum.at(factors, owner, _factors(counts, line))
+    entries = pa.StructArray.from_arrays([metric, _growth_along(counts, axis)], ["metric", "growth"])
+    return _Work(
+        order=np.vstack([orders, (-np.inf, 0)])[fastest],
+        communicates=np.bincount(owner, np.asarray(pc.match_substring_regex(metric, _TRAFFIC)), len(time)) > 0,
+        factors=factors,
+        fastest=entries.take(pa.array(fastest, mask=fastest < 0)),
+        each=lists(np.bincount(owner, minlength=len(time)), entries.take(owner.argsort(kind="stable"))),
     )
-    owners, entries = [np.zeros(0, np.int64)], [pa.StructArray.from_arrays([nothing[:0]] * 2, ["metric", "growth"])]
-    for models in metrics:
-        used = (models.formulas.constant != 0) | models.formulas.coefficients.any(axis=1)
-        used &= models.paths.positions(time.paths) >= 0
-        if not used.any():
-            continue
-        models = models.take(used)
-        row = time.paths.positions(models.paths)
-        order, growth = leading_order(models.formulas, axis)[row], _growth_along(models, axis)
-        leads = (row >= 0) & outgrows(order, work.order)
-        work.order[leads] = order[leads]
-        work.communicates |= (row >= 0) & bool(re.search(_TRAFFIC, models.metrics[0]))
-        work.factors = np.maximum(work.factors, _factors(models, line)[row] * (row >= 0)[:, None])
-        work.metric = pc.if_else(leads, models.metrics[0], work.metric)
-        work.growth = pc.if_else(leads, growth.take(np.maximum(row, 0)), work.growth)
-        owners.append(np.flatnonzero(row >= 0))
-        entry = pa.StructArray.from_arrays([models.column("metric"), growth], ["metric", "growth"])
-        entries.append(entry.take(row[row >= 0]))
-    owner = np.concatenate(owners)
-    work.each = lists(np.bincount(owner, minlength=count), pa.concat_arrays(entries).take(owner.argsort(kind="stable")))
-    return work
 
 
 def _imbalance(time: StoredModels, axis: int) -> tuple[Floats, Floats, Mask]:
@@ -273,10 +264,8 @@ def _imbalance(time: StoredModels, axis: int) -> tuple[Floats, Floats, Mask]:
     used = (mean.value > 0) & (most.value > 0) & (points > 0).all(axis=1)
     ratio = np.log(np.divide(most.value, mean.value, out=np.ones(used.shape), where=used))
     columns = np.column_stack([np.ones(len(points)), np.log(np.where(points > 0, points, 1))])
-    fit, dof = (
-        solve(WeightedValues(ratio.T, used.T.astype(float)), list(columns.T[..., None])),
-        used.sum(axis=1) - columns.shape[1],
-    )
+    fit = solve(WeightedValues(ratio.T, used.T.astype(float)), list(columns.T[..., None]))
+    dof = used.sum(axis=1) - columns.shape[1]
     error = np.sqrt(fit.variances[axis + 1] * (fit.rss / np.maximum(dof, 1) + 1e-8))
     ends = []
     for sign in (-1, 1):

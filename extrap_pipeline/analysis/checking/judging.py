@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,11 +11,10 @@ import pyarrow as pa
 from ... import modeling
 from ...fitting import fit_slice
 from ...pmnf import Flag
-from ...pmnf.text import factor_text
-from ...profile import Floats, Indices
+from ...profile import Indices
 from ...stats.arrays import Mask
 from ...store.models import StoredModels
-from ..growth import leading_order
+from ..growth import leading_order, order_texts
 from ..prediction import as_points, forecast_at
 from .orders import APPROXIMATE, BETTER, INCONCLUSIVE, MATCH, MISMATCH, Expectation, Summands
 
@@ -73,7 +72,7 @@ def judge_growth(models: StoredModels, expected: Expectation) -> Judgement:
         _NOISY: ~fails & expected.past_limit(fastest) & (margin > MOST_HIDDEN * np.abs(value)) & ~is_zero,
     }
     doubt = np.select(list(doubts.values()), list(doubts), 0)
-    texts = _divergence_texts(sign * divergence, models.info.parameters)
+    texts = order_texts(sign * divergence, models.info.parameters)
     return Judgement(np.where(doubt, INCONCLUSIVE, verdict), np.where(doubt, doubt, reason), texts)
 
 
@@ -120,9 +119,3 @@ def _measured_values(models: StoredModels, judged: Mask) -> Indices:
     """For each series, at how many values the judged parameter with the fewest was measured."""
     in_design = min((len(np.unique(column)) for column in models.info.design.points.T[judged]), default=1)
     return np.asarray(models.column("points"), dtype=np.int64).clip(max=in_design)
-
-
-def _divergence_texts(divergence: Floats, parameters: Sequence[str]) -> pa.Array:
-    distinct, index = np.unique(divergence + 0.0, axis=0, return_inverse=True)
-    factors = ([factor_text(name, *order) for name, order in zip(parameters, row, strict=True)] for row in distinct)
-    return pa.array([" * ".join(filter(None, row)) or "1" for row in factors], pa.string()).take(index.ravel())
