@@ -72,15 +72,6 @@ class PossibleRun:
 Advice = Answer[AdviceFacts, PossibleRun]
 
 
-@dataclass(frozen=True)
-class _Costs:
-    """What one run costs at some points, and at the measured ones together."""
-
-    each: Floats
-    spent: float
-    in_core_hours: bool  # otherwise the largest run costs 1
-
-
 def advise(
     models: StoredModels, point: Mapping[str, float], callpath: Names = None, budget: float | None = None
 ) -> Advice:
@@ -97,19 +88,20 @@ def advise(
     measured = observed.points_in(models.info.parameters)
     points = np.vstack([measured, new_points(measured, as_points(point)[0])])
     runs = np.pad(every_run.count.max(axis=0), (0, len(points) - len(measured)))
-    costs = _costs(models, points, runs)
-    if budget is not None and not costs.in_core_hours:
+    seconds = seconds_in(models.metrics[0], models.info.metrics[models.metrics[0]].unit)
+    costs = _costs(models, points, seconds)
+    if budget is not None and not seconds:
         raise UsageError(f"--budget is in core hours, but {models.metrics[0]} is not a time. Choose another --metric.")
     doubt = shares * _interval_widths(top, point)
     narrowing = 1 - doubt @ _remaining_error(top, observed, points, as_points(point)) / doubt.sum()
-    value = narrowing / costs.each
-    affordable = costs.each <= (np.inf if budget is None else budget)
+    value = narrowing / costs
+    affordable = costs <= (np.inf if budget is None else budget)
     noise, more, noisiest = _repetitions(every_run, shares, len(points))
     columns = {
         "action": pa.array(["new point", "repeat"]).take((runs > 0) * 1),
         **{PARAMETER_PREFIX + name: points[:, k] for k, name in enumerate(models.info.parameters)},
         "narrowing": narrowing,
-        "cost": finite(costs.each),
+        "cost": finite(costs),
         "narrowing_per_cost": finite(value),
         "affordable": affordable,
         "repetitions": runs.astype(np.int64),
@@ -120,11 +112,11 @@ def advise(
     worthwhile = narrowing >= min(WORTHWHILE, narrowing[affordable].max(initial=0) / 2)
     table = pa.table(columns).take(np.lexsort((-value, ~worthwhile, ~affordable)))
     facts = AdviceFacts(
-        **describe(models),
+        *describe(models),
         at=dict(point),
         callpaths=top.callpaths.to_pylist(),
-        cost_unit="core hours" if costs.in_core_hours else "largest runs",
-        spent=costs.spent,
+        cost_unit="core hours" if seconds else "largest runs",
+        spent=float(costs @ runs),
         budget=budget,
     )
     return Answer(table.add_column(0, "rank", pa.array(np.arange(1, len(table) + 1))), facts, PossibleRun)
@@ -161,8 +153,11 @@ def _next_values(values: Floats, goal: float) -> Floats:
     return np.unique(np.minimum(further, goal)) if goal > values[-1] else further[:0]
 
 
-def _costs(models: StoredModels, points: Floats, runs: Floats) -> _Costs:
-    """The program's predicted value on all its cores. The top call paths are forecast, and the rest is scaled alike."""
+def _costs(models: StoredModels, points: Floats, seconds: float | None) -> Floats:
+    """What one run costs: in core hours if the metric's unit has so many `seconds`, and otherwise in largest runs.
+
+    It is the program's predicted value on all its cores. The top call paths are forecast, and the rest is scaled alike.
+    """
     info, program = models.info, totals.whole_program(models)
     design, largest = info.design, as_points(info.largest)
     far = forecast_at(program, np.vstack([largest, points.max(axis=0)])).prediction
@@ -177,9 +172,7 @@ def _costs(models: StoredModels, points: Floats, runs: Floats) -> _Costs:
                 values *= np.vstack([points, largest])[:, info.parameters.index(factor)]
             else:
                 values *= design.fixed.get(factor) or _stated(models, "threads" if factor else "processes")
-    seconds = seconds_in(models.metrics[0], info.metrics[models.metrics[0]].unit)
-    each = np.maximum(values[:-1] * (seconds / 3600 if seconds else 1 / values[-1]), TINY)
-    return _Costs(each, float(each @ runs), seconds is not None)
+    return np.asarray(np.maximum(values[:-1] * (seconds / 3600 if seconds else 1 / values[-1]), TINY))
 
 
 def _stated(models: StoredModels, key: str) -> float:

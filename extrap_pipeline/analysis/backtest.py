@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .. import modeling
 from ..batches import FitPlan, fit_part
@@ -16,6 +15,7 @@ from ..execution import Executor
 from ..fitting import ROWS_FITTED_PER_SECOND, parts_of
 from ..profile import Floats
 from ..results import Backtest
+from ..stats.arrays import Mask
 from ..stats.repetitions import combine
 from ..store import Store
 from ..store.design import Design
@@ -24,13 +24,6 @@ from ..store.parts import Part
 
 FEWEST_VALUES = 4
 _EXACT = 1e-9
-
-
-@dataclass(frozen=True)
-class _BacktestTask:
-    part: Part
-    plan: FitPlan
-    hidden: NDArray[np.bool_]  # for each point of the design
 
 
 def hidden_values(design: Design) -> dict[str, float]:
@@ -47,22 +40,21 @@ def backtest(store: Store, info: ModelInfo, executor: Executor) -> list[Backtest
     values, points = hidden_values(info.design), info.design.points
     hidden = np.any([points[:, info.parameters.index(name)] == value for name, value in values.items()], axis=0)
     plan, parts = parts_of(store, info, executor)
-    tasks = [_BacktestTask(part, plan, hidden) for part in parts]
-    seconds = sum(task.part.rows for task in tasks) / ROWS_FITTED_PER_SECOND
+    seconds = sum(part.rows for part in parts) / ROWS_FITTED_PER_SECOND
     outcomes = defaultdict(list)
-    for result in executor.map(_predict_hidden, tasks, "Backtesting", seconds):
+    for result in executor.map(partial(_predict_hidden, plan, hidden), parts, "Backtesting", seconds):
         for metric, outcome in result:
             outcomes[metric].append(outcome)
     return [_score(metric, values, np.hstack(outcome)) for metric, outcome in outcomes.items()]
 
 
-def _predict_hidden(task: _BacktestTask) -> Sequence[tuple[str, Floats]]:
+def _predict_hidden(plan: FitPlan, hidden_points: Mask, part: Part) -> Sequence[tuple[str, Floats]]:
     """For each block: the truth, the prediction and its bounds, shaped (4, N). Values of 0 have no relative error."""
     outcomes = []
-    for block in fit_part(task.part, task.plan, task.hidden):
-        if (hidden := task.hidden[block.points]).any():
+    for block in fit_part(part, plan, hidden_points):
+        if (hidden := hidden_points[block.points]).any():
             forecast = modeling.forecast(block.fits.formulas, block.fits.forecast, block.series.points[hidden])
-            truth = combine(block.series.values[:, hidden], task.plan.settings.measure)
+            truth = combine(block.series.values[:, hidden], plan.settings.measure)
             outcome = np.array([truth, forecast.prediction, forecast.lower, forecast.upper])
             usable = (np.abs(truth) > 0) & np.isfinite(outcome).all(axis=0)
             for n in np.unique(block.group[usable.any(axis=1)]).tolist():

@@ -111,7 +111,7 @@ def show(models: StoredModels, detail: bool) -> ModelList:
     columns["outgrow_probability"] = models.column("outgrow_probability")
     if detail:
         columns["detail"] = pa.concat_arrays([_detail(models.of_metric(name)) for name in models.metrics])
-    return Answer(pa.table(columns), Facts(**describe(models)), ListedModel, models.paths)
+    return Answer(pa.table(columns), Facts(*describe(models)), ListedModel, models.paths)
 
 
 def measured_values(models: StoredModels) -> tuple[Floats, Floats]:

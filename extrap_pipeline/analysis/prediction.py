@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TypedDict
 
 import numpy as np
 import pyarrow as pa
@@ -29,14 +28,6 @@ LARGEST_TARGET = 1e30
 _BLOCK_CELLS = 32_000
 
 log = logging.getLogger(__name__)
-
-
-class CommonFacts(TypedDict):
-    """The arguments of `Facts`."""
-
-    view: str
-    units: dict[str, str]
-    largest_run: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -156,10 +147,10 @@ def predict(models: StoredModels, point: Mapping[str, float]) -> Predictions:
         "formula": models.column("formula"),
         "flags": models.column("flags"),
     }
-    return Answer(pa.table(columns), TargetFacts(**describe(models), at=dict(point)), Prediction, models.paths)
+    return Answer(pa.table(columns), TargetFacts(*describe(models), at=dict(point)), Prediction, models.paths)
 
 
-def describe(models: StoredModels) -> CommonFacts:
-    """The facts that every answer about models carries."""
+def describe(models: StoredModels) -> tuple[str, dict[str, str], dict[str, float]]:
+    """The fields of `Facts`, which every answer about models carries."""
     units = {name: models.info.metrics[name].unit for name in models.metrics}
-    return {"view": str(models.info.view), "units": units, "largest_run": models.info.largest}
+    return str(models.info.view), units, models.info.largest

@@ -137,7 +137,7 @@ def rank(
     }
     scaling = speedup.if_strong(models, point or {})
     facts = RankFacts(
-        **describe(models),
+        *describe(models),
         at=dict(point) if point else None,
         along=along,
         by=by,

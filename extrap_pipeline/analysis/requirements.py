@@ -162,7 +162,7 @@ def requirements(
     order = order[time.paths.select(callpath)[order]]
     has_locations = bool(np.isfinite(last).any())
     facts = RequirementFacts(
-        **describe(time), at=dict(point), along=scaled, requirements=names, has_locations=has_locations
+        *describe(time), at=dict(point), along=scaled, requirements=names, has_locations=has_locations
     )
     return Answer(pa.table(columns), facts, TimeAgainstWork, time.paths).take(order)
 

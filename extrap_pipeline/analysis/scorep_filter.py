@@ -139,9 +139,7 @@ def decide(
     saved = float(visits[excluded].sum() / max(visits.sum(), TINY))
     return Answer(
         table,
-        FilterFacts(
-            **describe(time), at=dict(point), visits_saved=saved, text=_text(models.store, table, point, saved)
-        ),
+        FilterFacts(*describe(time), at=dict(point), visits_saved=saved, text=_text(models.store, table, point, saved)),
         RegionDecision,
     )
 

@@ -112,7 +112,7 @@ def solve(models: StoredModels, name: str, budget: float, point: Mapping[str, fl
     found["smallest"] = smallest if smallest and smallest > start * (1 + 1e-9) else None
     row = LargestValue(name, models.metrics[0], budget, program.column("formula")[0].as_py(), **found, reason=reason)
     others = {other: value for other, value in point.items() if other != name}
-    facts = SolveFacts(**describe(models), at=others, callpaths=len(parts), searched=[float(start), float(stop)])
+    facts = SolveFacts(*describe(models), at=others, callpaths=len(parts), searched=[float(start), float(stop)])
     types = {
         key: pa.string() if key in ("parameter", "metric", "formula", "reason") else pa.float64() for key in asdict(row)
     }

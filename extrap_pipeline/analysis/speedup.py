@@ -20,7 +20,7 @@ from ..text import number, point_text
 from ..vocabulary import counts_processes, counts_resources, counts_threads, seconds_in
 from . import cores, sums, totals
 from .answer import Answer, Facts
-from .prediction import REACH, as_points, describe, predictions
+from .prediction import REACH, as_points, predictions
 from .scaling_line import EfficientScale, FastestScale, ScalingLine, falls, measured_values
 
 LEAST_EFFICIENCY = 0.5
@@ -117,7 +117,7 @@ def speedup(
     counts, formula = _counts(line, at.get(name), end, named), program.column("formula")[0].as_py()
     facts = SpeedupFacts(
         view=str(replace(models.info.view, reduce="mean") if line.is_summed else models.info.view),
-        units=describe(program)["units"],
+        units={metric: program.info.metrics[metric].unit for metric in program.metrics},
         largest_run=info.largest,
         scaling=line.scaling,
         parameter=name,
