@@ -15,9 +15,10 @@ from .. import outputs
 from ..config import Names
 from ..errors import UsageError, listing
 from ..fitting import fit_slice
-from ..profile import Floats, Indices, unescape
+from ..profile import Floats, unescape
 from ..stats.arrays import TINY, Mask
 from ..store import Store
+from ..store.callpaths import CallPaths
 from ..store.columns import finite
 from ..store.folder import choose_metrics
 from ..store.models import ModelInfo, StoredModels, default_metric
@@ -113,15 +114,11 @@ def decide(
     grows = (then > HARMLESS_GROWTH * _usual_growth(now[~brief], then[~brief]) * now) & (then > SMALL * now.sum())
     kernel = (share >= KERNEL) & ~(brief & ~grows)
     kernel[np.argsort(-np.where(kernel, share, 0))[KERNELS:]] = False
-
-    def anywhere(paths: Mask) -> Mask:
-        return np.asarray(np.bincount(regions.member_of, paths, len(now)) > 0)
-
     special = ~_is_filterable(time)
-    parents = time.paths.parents()
     asked = time.paths.select(keep) & bool(keep)
-    leads = _callers(parents, special | asked | (kernel | grows)[regions.member_of]) | (parents < 0)
-    tests = [anywhere(special), (share >= COARSE) & ~brief, kernel, anywhere(asked), anywhere(leads), ~brief, grows]
+    leads = _leading_to(time.paths, special | asked | (kernel | grows)[regions.member_of])
+    is_special, is_asked, is_on_a_path = (regions.total(paths) > 0 for paths in (special, asked, leads))
+    tests = [is_special, (share >= COARSE) & ~brief, kernel, is_asked, is_on_a_path, ~brief, grows]
     decision = np.select(tests, range(len(tests)), len(tests))
     actions, reasons = (pa.array(texts).take(decision) for texts in zip(*_DECISIONS, strict=True))
     columns = {
@@ -137,11 +134,8 @@ def decide(
     excluded = decision == len(tests)
     table = pa.table(columns).take(np.lexsort((-np.where(excluded, visits, share), decision != 1, ~excluded)))
     saved = float(visits[excluded].sum() / max(visits.sum(), TINY))
-    return Answer(
-        table,
-        FilterFacts(*describe(time), at=dict(point), visits_saved=saved, text=_text(models.store, table, point, saved)),
-        RegionDecision,
-    )
+    facts = FilterFacts(*describe(time), dict(point), saved, _text(models.store, table, point, saved))
+    return Answer(table, facts, RegionDecision)
 
 
 def pattern(name: str) -> str:
@@ -194,14 +188,11 @@ def _usual_growth(now: Floats, then: Floats) -> float:
     return max(float(np.quantile(then / now, 0.5, weights=now, method="inverted_cdf")), 1.0)
 
 
-def _callers(parents: Indices, chosen: Mask) -> Mask:
-    """The call paths above the chosen ones."""
-    above, rows = np.zeros(len(parents), bool), np.flatnonzero(chosen)
-    while len(rows):
-        rows = np.unique(parents[rows])
-        rows = rows[(rows >= 0) & ~above[rows]]
-        above[rows] = True
-    return above
+def _leading_to(paths: CallPaths, chosen: Mask) -> Mask:
+    """The call paths above the chosen ones, and the roots."""
+    parents = paths.parents()
+    above = paths.take(parents[chosen & (parents >= 0)]).with_callers()
+    return np.isin(paths.nodes, above.nodes) | (parents < 0)
 
 
 def _text(store: Store, table: pa.Table, point: Mapping[str, float], saved: float) -> str:

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from ..config import Grouping
 from ..errors import UsageError
 from ..profile import SUM_OF_ALL, Floats, Indices
+from ..stats.arrays import Numbers
 from ..store.callpaths import CallPaths
 from ..store.models import StoredModels
 from ..store.path_tree import inverse
@@ -32,7 +33,7 @@ class Groups:
         coded = labels.dictionary_encode()
         return cls(members, CallPaths.parse(coded.dictionary), np.asarray(coded.indices, dtype=np.int64))
 
-    def total(self, values: Floats) -> Floats:
+    def total(self, values: Numbers) -> Floats:
         """For each group, the sum of its members' values."""
         return np.bincount(self.member_of, np.nan_to_num(values), len(self.names)).astype(float)
 
