@@ -23,7 +23,7 @@ from ..stats.noise import moderated_variance
 from ..store.columns import finite
 from ..store.measurements import PARAMETER_PREFIX
 from ..store.models import StoredModels
-from ..vocabulary import counts_processes, seconds_in
+from ..vocabulary import counts_processes, counts_threads, seconds_in
 from . import totals
 from .answer import Answer
 from .observations import Observed, observe, point_positions
@@ -167,11 +167,12 @@ def _costs(models: StoredModels, points: Floats, seconds: float | None) -> Float
     name = design.process_parameter or ""
     if info.view.reduce != "sum":
         counted = name if design.process_name or counts_processes(name) else ""
-        for factor in (counted, "threads"):
+        threads = next((other for other in design.names if counts_threads(other) and other != counted), "")
+        for factor, key in ((counted, "processes"), (threads, "threads")):
             if factor in info.parameters:
                 values *= np.vstack([points, largest])[:, info.parameters.index(factor)]
             else:
-                values *= design.fixed.get(factor) or _stated(models, "threads" if factor else "processes")
+                values *= design.fixed.get(factor) or _stated(models, key)
     return np.asarray(np.maximum(values[:-1] * (seconds / 3600 if seconds else 1 / values[-1]), TINY))
 
 

@@ -104,6 +104,14 @@ def test_advice_names_the_noisy_point_and_keeps_to_a_budget(cli):
     assert cost[64] == pytest.approx(64 * 164 / 3600, rel=0.05)
 
 
+@pytest.mark.parametrize("name", ["threads", "num_threads", "OMP_NUM_THREADS"])
+def test_the_cost_of_a_run_counts_its_threads_under_any_usual_name(tmp_path, name):
+    runs = pd.DataFrame({"callpath": "f", "p": SCALES, f"param_{name}": 8, "time": 3600.0})
+    ep.run(runs, store=tmp_path / "store", jobs=1)
+    advice = ep.advise(store=tmp_path / "store")
+    assert list(advice.cost) == pytest.approx(list(8 * advice.param_p))
+
+
 class Study:
     """Eight call paths whose runs have 5% noise and cost their core hours."""
 
