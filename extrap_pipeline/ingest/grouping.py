@@ -2,47 +2,32 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..profile import Floats, Indices
-from ..store.columns import run_starts
 
 
-@dataclass(frozen=True)
-class SortedGroups:
-    """Rows in the order of their keys, equal keys in their order of appearance."""
+def sorted_groups(key: Indices) -> tuple[Indices, NDArray[np.bool_]]:
+    """The rows in the order of a key from `combined`, and whether each of them is the first with its key.
 
-    order: Indices
-    starts: Indices  # where each run of equal keys begins in that order
-
-    @classmethod
-    def of(cls, key: Indices) -> SortedGroups:
-        """Group rows by a key from `combined`. Each way gives what a stable sort would, and the first are quickest."""
-        size, shift = int(key.max(initial=0)) + 1, len(key).bit_length()
-        if size <= 2**16:  # NumPy sorts 16 bits in linear time
-            small = key.astype(np.uint16)
-            order = np.argsort(small, kind="stable")
-            return cls(order, run_starts(small[order]))
-        if len(key) <= size <= 2 * len(key):  # a full grid, perhaps, where each row has a slot of its own
-            slots: NDArray[Any] = np.full(size, -1, np.int32 if size < 2**31 else np.int64)
-            slots[key] = np.arange(len(key), dtype=slots.dtype)
-            if np.count_nonzero(filled := slots >= 0) == len(key):
-                return cls(slots[filled], np.arange(len(key)))
-        if size.bit_length() + shift < 63:  # a plain sort is far quicker than a stable one
-            packed = (key.astype(np.int64) << shift) | np.arange(len(key))
-            packed.sort()
-            return cls(packed & ((1 << shift) - 1), run_starts(packed >> shift))
+    Each way gives what a stable sort would, and the first are quickest.
+    """
+    size, shift = int(key.max(initial=0)) + 1, len(key).bit_length()
+    if len(key) <= size <= 2 * len(key):  # a full grid, perhaps, where each row has a slot of its own
+        slots: NDArray[Any] = np.full(size, -1, np.int32 if size < 2**31 else np.int64)
+        slots[key] = np.arange(len(key), dtype=slots.dtype)
+        if np.count_nonzero(filled := slots >= 0) == len(key):
+            return slots if filled.all() else slots[filled], np.ones(len(key), bool)
+    if size.bit_length() + shift < 63:  # a plain sort is far quicker than a stable one
+        order = (key.astype(np.int64) << shift) | np.arange(len(key))
+        order.sort()
+        order &= (1 << shift) - 1
+    else:
         order = np.argsort(key, kind="stable")
-        return cls(order, run_starts(key[order]))
-
-    @property
-    def positions(self) -> Indices:
-        """For each row in the groups' order, how many rows before it have its key."""
-        return np.arange(len(self.order)) - np.repeat(self.starts, np.diff(self.starts, append=len(self.order)))
+    return order, np.diff(key[order], prepend=key.dtype.type(-1)) > 0
 
 
 def reduce_groups(values: Floats, starts: Indices) -> dict[str, Floats]:

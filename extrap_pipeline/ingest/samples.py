@@ -24,7 +24,7 @@ from ..store.columns import combined, dense, numbered, run_starts
 from ..store.measurements import Measurements, column_for
 from ..store.path_tree import TEXT, PathTree, inverse
 from ..vocabulary import DEFAULT_CALLPATH, seconds_per
-from .grouping import SortedGroups, reduce_groups
+from .grouping import reduce_groups, sorted_groups
 
 MOST_POINTS = 100_000
 MOST_LEVELS = 10_000
@@ -96,7 +96,7 @@ def tabulate(
     paths, callpath = _sorted_paths(_labelled(samples, point, path, notes), path)
     metrics, metric = _sorted_names(samples.metric)
     notes += [*_look_alikes(paths.tree), *_look_alikes(PathTree(np.full(len(metrics), -1), metrics))]
-    rows, repetition = _in_order(samples, combined(metric, callpath, point), path, notes)
+    rows, repetition = _in_order(samples, (metric, callpath, point), path, notes)
     finite = np.isfinite(samples.value)
     if not finite.any():
         raise InputError(path, "It holds no measured value", "Check that it has rows with numbers.")
@@ -215,25 +215,26 @@ def _only_describes(label: NDArray[Any], series: Indices) -> bool:
     return len(dense(combined(series, label))[0]) == len(dense(series)[0])
 
 
-def _in_order(samples: Samples, key: Indices, path: Path, notes: list[str]) -> tuple[Indices, Indices]:
-    """The rows by key, repetition and location, and the repetition of each.
+def _in_order(samples: Samples, keys: Sequence[NDArray[Any]], path: Path, notes: list[str]) -> tuple[Indices, Indices]:
+    """The rows by these keys, repetition and location, and the repetition of each.
 
     The input's own repetition numbers hold where they tell rows apart, and else the order of appearance does.
     """
     location = [] if samples.location is None else [samples.location]
     if samples.repetition is not None:
-        groups = SortedGroups.of(combined(key, samples.repetition, *location))
-        if len(groups.starts) == len(key):
-            return groups.order, samples.repetition[groups.order]
+        rows, is_first = sorted_groups(combined(*keys, samples.repetition, *location))
+        if is_first.all():
+            return rows, samples.repetition[rows]
         if location:
             raise InputError(
                 path, "A rank has several rows for one run and call path", "Add them up or number the runs."
             )
         notes.append("Some rows share a repetition number at one point. Each row is kept as a repetition of its own.")
-    groups = SortedGroups.of(combined(key, *location))
-    rows, repetition = groups.order, groups.positions + 1
-    if location and len(groups.starts) < len(key):
-        again = SortedGroups.of(combined(key[rows], repetition)).order
+    rows, is_first = sorted_groups(combined(*keys, *location))
+    starts = np.flatnonzero(is_first)
+    repetition = np.arange(1, len(rows) + 1) - np.repeat(starts, np.diff(starts, append=len(rows)))
+    if location and not is_first.all():
+        again, _ = sorted_groups(combined(combined(*keys)[rows], repetition))
         rows, repetition = rows[again], repetition[again]
     return rows, repetition
 
@@ -265,22 +266,24 @@ def _with_callees(
         return value
     place = place if place.max() < len(place) else dense(place)[1]
     shape = int(metric.max()) + 1, len(caller), int(place.max()) + 1
+    if math.prod(shape) == len(value):  # no cell is empty, so the rows are the grid
+        return _sum_up_grid(value.reshape(shape).copy(), caller, depth)
     cell = (metric.astype(np.int64) * shape[1] + callpath) * shape[2] + place
     if math.prod(shape) <= 2 * len(value):
-        return _sum_up_grid(cell, value, shape, caller, depth)
+        grid = np.zeros(shape)
+        grid.reshape(-1)[cell] = value
+        return _sum_up_grid(grid, caller, depth)[cell]
     return _sum_up_rows(cell, value, callpath, shape[2], caller, depth)
 
 
-def _sum_up_grid(cell: Indices, value: Floats, shape: tuple[int, int, int], caller: Indices, depth: Indices) -> Floats:
+def _sum_up_grid(grid: Floats, caller: Indices, depth: Indices) -> Floats:
     """Where most call paths have most runs: all runs of a level at once, in an array by metric, call path and place."""
-    grid = np.zeros(shape)
-    grid.reshape(-1)[cell] = value
     called = np.flatnonzero(caller >= 0)
     called = called[np.lexsort((caller[called], -depth[called]))]
     for level in np.split(called, run_starts(depth[called])[1:]):
         starts = run_starts(caller[level])
         grid[:, caller[level[starts]]] += np.add.reduceat(grid[:, level], starts, axis=1)
-    return grid.reshape(-1)[cell]
+    return grid.reshape(-1)
 
 
 def _sum_up_rows(
@@ -297,7 +300,7 @@ def _sum_up_rows(
         rows, above = rows[~hit], caller[above[~hit]]
         rows, above = rows[above >= 0], above[above >= 0]
     total, rows = value.copy(), np.flatnonzero(parent_row >= 0)
-    levels = SortedGroups.of(combined(-depth[callpath[rows]]))
-    for level in np.split(rows[levels.order], levels.starts[1:]):
+    order, is_first = sorted_groups(combined(-depth[callpath[rows]]))
+    for level in np.split(rows[order], np.flatnonzero(is_first)[1:]):
         np.add.at(total, parent_row[level], total[level])
     return total
