@@ -10,7 +10,6 @@ from pathlib import Path
 
 from .. import plugins
 from ..errors import UsageError, counted, listing
-from ..plugins import members
 from ..results import Skipped
 from ..store import Source, Store
 from ..store.records import Entry, Presence
@@ -106,6 +105,6 @@ def _lies_in(path: str, folders: Collection[str]) -> bool:
 def _modified(one: Input) -> float:
     """When an input was last written, which is the date of its run; 0 if that is unknown."""
     try:
-        return max((member.stat().st_mtime for file, _ in one.files for member in members(file)), default=0)
+        return max((member.stat().st_mtime for member in one.members()), default=0)
     except OSError:
         return 0

@@ -9,7 +9,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import cast
 
@@ -19,6 +18,7 @@ from ..errors import InputError, UsageError, listing
 from ..reader import Advises, KnowsNames, Match, Reader, ReadOptions
 from ..results import Skipped
 from ..store.records import Seen, digest
+from .inputs import Input
 from .names import is_failed, read_name, stem
 
 MOST_FOLDER_LEVELS = 64
@@ -27,25 +27,6 @@ _LARGEST_LFS_POINTER = 1024
 _FAILED = "Its name marks a failed or unfinished run. Rename it if the run is sound."
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Found:
-    """A file, or a folder that a reader takes whole."""
-
-    path: Path
-    root: Path  # the argument under which it was found
-    reader: str
-    match: Match
-    stamp: str
-
-
-@dataclass
-class Findings:
-    """What lies under some paths."""
-
-    found: list[Found] = field(default_factory=list)
-    skipped: list[Skipped] = field(default_factory=list)
 
 
 def absolute(path: str | os.PathLike[str]) -> Path:
@@ -59,29 +40,32 @@ def stamp_of(path: Path) -> str:
     return digest([(state.st_size, state.st_mtime_ns) for state in states])
 
 
-def discover(inputs: Iterable[str | os.PathLike[str]], settings: IngestSettings, seen: Mapping[str, Seen]) -> Findings:
-    """Search the inputs. An unchanged file that was read before keeps its reader and is not opened."""
+def discover(
+    roots: Sequence[Path], settings: IngestSettings, seen: Mapping[str, Seen]
+) -> tuple[list[Input], list[Skipped]]:
+    """Search below some absolute paths. An unchanged file that was read before keeps its reader and is not opened."""
     forced = settings.reader
     detector = plugins.Detector({forced: plugins.named(forced)} if forced else plugins.detectable())
-    result, roots = Findings(), dict.fromkeys(map(absolute, inputs))
+    found: dict[Path, Input] = {}
+    skipped: list[Skipped] = []
     unknown: dict[Path, list[Path]] = {}
-    for root in roots:
+    distinct = dict.fromkeys(roots)
+    for root in distinct:
         search = _Search(root, detector, seen)
         try:
             _require_existing(root)
-            findings = search.run(settings, is_alone=len(roots) == 1)
+            search.run(settings, is_alone=len(distinct) == 1)
         except OSError as error:
-            findings = Findings(skipped=[Skipped(str(root), _closed(error))])
-        if not (findings.found or findings.skipped):
+            skipped.append(Skipped(str(root), _closed(error)))
+            continue
+        if not (search.found or search.skipped):
             unknown[root] = search.unclaimed
-        result.found += findings.found
-        result.skipped += findings.skipped
+        found |= {one.path: one for one in search.found}
+        skipped += search.skipped
     if unknown:
         reason = _why_unknown([file for files in unknown.values() for file in files], detector.readers)
-        result.skipped += [Skipped(str(root), reason) for root in unknown]
-    result.found = _without_superseded(list({found.path: found for found in result.found}.values()), detector.readers)
-    result.skipped = list(dict.fromkeys(result.skipped))
-    return result
+        skipped += [Skipped(str(root), reason) for root in unknown]
+    return _without_superseded(list(found.values()), detector.readers), list(dict.fromkeys(skipped))
 
 
 def read_options(settings: IngestSettings, reader: Reader, explain: bool = False) -> ReadOptions:
@@ -116,28 +100,26 @@ class _Search:
 
     def __init__(self, root: Path, detector: plugins.Detector, seen: Mapping[str, Seen]) -> None:
         self._root, self._detector, self._seen = root, detector, seen
-        self._result = Findings()
         self._folders: list[Path] = []
+        self.found: list[Input] = []
+        self.skipped: list[Skipped] = []
         self.unclaimed: list[Path] = []
 
-    def run(self, settings: IngestSettings, is_alone: bool) -> Findings:
+    def run(self, settings: IngestSettings, is_alone: bool) -> None:
         """A failed run is read if it alone is named, and skipped if a shell has made it one of many arguments."""
         if not is_alone and is_failed(self._root.name):
             self._skip(self._root, _FAILED)
         elif not self._claim(self._root) and self._root.is_dir():
             self._walk(self._root, frozenset())
-        if settings.reader and not self._result.found:  # the user knows better than detection
-            chosen = self._of_one_kind(plugins.named(settings.reader), settings)
-            self._result.found = [
-                Found(path, self._root, settings.reader, Match.GUESS, stamp_of(path)) for path in chosen
-            ]
-        self._result.found = self._one_format(self._result.found)
+        if settings.reader and not self.found:  # the user knows better than detection
+            for path in self._of_one_kind(plugins.named(settings.reader), settings):
+                self._take(path, settings.reader, Match.GUESS)
+        self.found = self._one_format(self.found)
         self._note_runs_without_profile()
         if not settings.reader:
             self._doubt_guesses()
-        if self._root.is_file() and not (self._result.found or self._result.skipped or self._root.stat().st_size):
+        if self._root.is_file() and not (self.found or self.skipped or self._root.stat().st_size):
             self._skip(self._root, "It is empty. Check that the run finished and that the file was copied whole.")
-        return self._result
 
     def _of_one_kind(self, reader: Reader, settings: IngestSettings) -> list[Path]:
         """The unclaimed files with an extension of which the reader accepts some, or else with the most usual one."""
@@ -188,7 +170,7 @@ class _Search:
         try:
             match, readers = self._detect(path)
             if len(readers) == 1:
-                self._result.found.append(Found(path, self._root, readers[0], match, stamp_of(path)))
+                self._take(path, readers[0], match)
         except InputError as error:
             self._skip(path, error.reason)
             return True
@@ -209,7 +191,7 @@ class _Search:
             return Match(seen.match), [seen.reader]
         return self._detector.detect(path)
 
-    def _one_format(self, found: Sequence[Found]) -> list[Found]:
+    def _one_format(self, found: Sequence[Input]) -> list[Input]:
         """Keep the format of the surest finds. The rest are notes, or other views of the same runs."""
         best = max((one.match for one in found), default=Match.NO)
         votes = Counter(one.reader for one in found if one.match == best).most_common()
@@ -231,22 +213,25 @@ class _Search:
 
     def _doubt_guesses(self) -> None:
         """A program's own files may look like tables, while its times stand in the logs beside them."""
-        found = [one.path for one in self._result.found if one.match == Match.GUESS]
-        if 0 < len(self._result.found) == len(found) < len(self.unclaimed):
+        found = [one.path for one in self.found if one.match == Match.GUESS]
+        if 0 < len(self.found) == len(found) < len(self.unclaimed):
             read, others = (listing(dict.fromkeys(path.name for path in paths), 3) for paths in (found, self.unclaimed))
             log.warning("Taking %s for tables, and ignoring %s. A log is read with --extract.", read, others)
 
     def _note_runs_without_profile(self) -> None:
         """List the folders that are named like their neighbours with a profile, and have none."""
-        paths = [one.path for one in self._result.found] + [Path(one.path) for one in self._result.skipped]
+        paths = [one.path for one in self.found] + [Path(one.path) for one in self.skipped]
         holding = {folder for path in paths for folder in (path, *path.parents)}
         kinds = {_kind(folder.name) for folder in self._folders if folder in holding and folder != self._root}
         for folder in self._folders[1:]:
             if folder not in holding and folder.parent in holding and _kind(folder.name) in kinds - {None}:
                 self._skip(folder, "It is named like a run but holds no profile. Check the job's log, or wait for it.")
 
+    def _take(self, path: Path, reader: str, match: Match) -> None:
+        self.found.append(Input(path, (path,), reader, match, stamp_of(path), self._root))
+
     def _skip(self, path: Path, reason: str) -> None:
-        self._result.skipped.append(Skipped(str(path), reason))
+        self.skipped.append(Skipped(str(path), reason))
 
 
 def _kind(folder: str) -> tuple[object, ...] | None:
@@ -254,7 +239,7 @@ def _kind(folder: str) -> tuple[object, ...] | None:
     return (frozenset(name.parameters | name.counts), name.is_made_up) if name.says_anything else None
 
 
-def _without_superseded(found: Sequence[Found], readers: Mapping[str, object]) -> list[Found]:
+def _without_superseded(found: Sequence[Input], readers: Mapping[str, object]) -> list[Input]:
     """Leave out what a reader says only repeats or precedes another input, unless nothing else was named."""
     reasons: dict[Path, str] = {}
     for name, reader in readers.items():

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def memory_store(frame: pd.DataFrame, settings: IngestSettings) -> MemoryStore:
     """The rows that `ingest` would store of a DataFrame."""
-    prepared = prepare(StagingTask(unstored_frame_input(), settings, known=None, varying=(), staging=None, frame=frame))
+    prepared = prepare(StagingTask(unstored_frame_input(frame), settings, known=None, varying=(), staging=None))
     if isinstance(prepared, Excluded):
         offered = (f"{name} ({listing(values)})" if values else name for name, values in prepared.offered.items())
         raise UsageError(f"--where leaves no row. It can choose by: {listing(offered)}.")

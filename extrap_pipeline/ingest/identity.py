@@ -17,8 +17,8 @@ from ..store import Source
 from ..store.labels import natural_key
 from ..store.records import Seen
 from .inputs import Input
-from .names import Name, is_failed
-from .staging import filters, fingerprint
+from .names import is_failed
+from .staging import fingerprint
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +54,7 @@ def triage(
     for one in sorted(inputs, key=lambda one: len(one.name.parameters)):  # a copy's folder may add a number
         if one.path in result.same_run:
             source = sources[result.same_run[one.path]]
-            is_current = source.recipe == one.recipe(settings, filters(settings, source.parameters))
+            is_current = source.recipe == one.recipe(settings, source.parameters)
             is_current &= source.reader_version == plugins.version_of(one.reader)
             (result.unchanged if is_current else result.to_read).append(one)
             continue
@@ -128,8 +128,7 @@ def _fingerprints_in(place: Path, title: str) -> set[str | Skipped]:
     with suppress(OSError, ValueError):
         for path in sorted(place.rglob(title), key=lambda path: natural_key(path.name)):
             runs[path.with_name(title)].append(path)
-    ranked = {path: tuple((file, None) for file in paths) for path, paths in runs.items()}
-    return {fingerprint(Input(path, files, "", 0, "", Name(), "", "")) for path, files in ranked.items()}
+    return {fingerprint(Input(path, tuple(files))) for path, files in runs.items()}
 
 
 def replaced_by(source: Source, sources: Mapping[str, Source]) -> str | None:

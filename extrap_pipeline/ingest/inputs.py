@@ -6,8 +6,8 @@ import logging
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,8 +16,8 @@ import xxhash
 from .. import plugins
 from ..config import IngestSettings
 from ..errors import UsageError, counted, listing
+from ..reader import Match
 from ..store.records import digest
-from .discovery import Found
 from .name_pieces import Piece, is_usual
 from .names import Name, Pattern, joined, read_names, stem
 
@@ -32,39 +32,49 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Input:
-    """One profile, one table, or the per-rank files of one run."""
+    """One profile, one table, or the per-rank files of one run. Discovery finds it, and `name_inputs` names it."""
 
     path: Path
-    files: tuple[tuple[Path, int | None], ...]  # each with its rank, if the run has a file per rank
-    reader: str
-    match: int
-    stamp: str
-    name: Name
-    application: str  # the words in the names that carry parameters
-    group: str  # the words in the other names below the argument
+    files: tuple[Path, ...]  # or folders that a reader takes whole
+    reader: str = ""
+    match: Match = Match.NO
+    stamp: str = ""
+    root: Path = Path()  # the argument under which it was found
+    name: Name = field(default_factory=Name)
+    ranks: tuple[int, ...] = ()  # of the files, if the run has a file per rank
+    application: str = ""  # the words in the names that carry parameters
+    group: str = ""  # the words in the other names below the argument
     fingerprint: str = ""
     extension: str = ""
     is_chosen: bool = False  # by its own argument or by a pattern, and not just found in a folder
     needs_counts: bool = False  # its name leaves open what tells the runs apart, so the profile's counts are taken
+    frame: pd.DataFrame | None = None  # which then stands for the files
 
     @property
     def mark(self) -> str:
         """What tells this repetition from its siblings by name."""
         return ".".join(map(str, self.name.repetitions))
 
-    def recipe(self, settings: IngestSettings, where: Collection[str]) -> str:
-        """A digest of all that shapes the rows besides the content. `where` are the filters that count."""
-        filters = {name: settings.where[name] for name in where}
+    def members(self) -> Iterator[Path]:
+        """The files that hold its content."""
+        return (member for file in self.files for member in plugins.members(file))
+
+    def recipe(self, settings: IngestSettings, parameters: Collection[str] = ()) -> str:
+        """A digest of all that shapes the rows besides the content. A `--where` on one of `parameters` does not."""
         options = (settings.given, settings.from_metadata, settings.columns, settings.decimal, settings.sheet)
         declared = {one.name for one in plugins.options_of(plugins.named(self.reader))}
         own = sorted(pair for pair in settings.reader_options.items() if pair[0] in declared)
-        return digest(
-            self.reader, self.name.parameters, filters, options, *own, *filter(None, [settings.total, settings.extract])
-        )
+        newer = filter(None, [settings.total, settings.extract])  # so that older digests hold
+        return digest(self.reader, self.name.parameters, filters(settings, parameters), options, *own, *newer)
+
+
+def filters(settings: IngestSettings, parameters: Collection[str]) -> dict[str, str]:
+    """The part of `--where` that selects what is stored. Parameters are stored whole and sliced later."""
+    return {name: wanted for name, wanted in settings.where.items() if name not in parameters}
 
 
 def name_inputs(
-    found: Sequence[Found], settings: IngestSettings, known: Collection[str], quietly: bool = False
+    found: Sequence[Input], settings: IngestSettings, known: Collection[str], quietly: bool = False
 ) -> list[Input]:
     """Read the paths of found files. `known` are the parameters that the store has already."""
     if found and settings.pattern:
@@ -98,20 +108,16 @@ def frame_input(frame: pd.DataFrame) -> Input:
     except TypeError:  # cells such as lists, about which the reader will have its say
         rows = hash_pandas_object(frame.astype(str)).to_numpy()
     content = digest([str(name) for name in frame.columns], xxhash.xxh3_128_hexdigest(rows.tobytes()))
-    return unstored_frame_input(content)
+    return unstored_frame_input(frame, content)
 
 
-def unstored_frame_input(content: str = "in memory") -> Input:
+def unstored_frame_input(frame: pd.DataFrame, content: str = "in memory") -> Input:
     """The input for a DataFrame whose content need not be recognized later."""
-    return Input(Path(f"<DataFrame {content}>"), (), plugins.frame_reader(), 0, content, Name(), "", "", content)
+    path = Path(f"<DataFrame {content}>")
+    return Input(path, (), plugins.frame_reader(), stamp=content, fingerprint=content, frame=frame)
 
 
-def _input(found: Found, name: Name, application: str = "", group: str = "") -> Input:
-    files = ((found.path, name.rank),)
-    return Input(found.path, files, found.reader, found.match, found.stamp, name, application, group)
-
-
-def _by_pattern(found: Sequence[Found], text: str, quietly: bool) -> list[Input]:
+def _by_pattern(found: Sequence[Input], text: str, quietly: bool) -> list[Input]:
     pattern = Pattern(text)
     names = [pattern.read(one.path.parts) for one in found]
     if others := [str(one.path) for one, name in zip(found, names, strict=True) if name is None]:
@@ -123,7 +129,7 @@ def _by_pattern(found: Sequence[Found], text: str, quietly: bool) -> list[Input]
             counted(len(others), "input"),
             listing(others, 3),
         )
-    return [_input(one, name) for one, name in zip(found, names, strict=True) if name]
+    return [replace(one, name=name) for one, name in zip(found, names, strict=True) if name]
 
 
 def _only_counts_files(inputs: Sequence[Input], by_folders: Sequence[Input], known: Collection[str]) -> bool:
@@ -142,7 +148,7 @@ def _titles(path: Path) -> list[str]:
 
 
 def _by_names(
-    found: Found, titles: Sequence[str], readings: Mapping[str, Name], shared: int | None, known: Collection[str]
+    found: Input, titles: Sequence[str], readings: Mapping[str, Name], shared: int | None, known: Collection[str]
 ) -> Input:
     """All inputs have the first `shared` titles in common. These count only where they plainly should."""
     shared = len(titles) if shared is None else shared
@@ -164,7 +170,7 @@ def _by_names(
     name = replace(joined(names.values()), pieces=tuple(pieces))
     group = "/".join(dict.fromkeys(filter(None, (name.words for name in [*others, *own]))))
     extension = found.path.name.removeprefix(titles[-1]).removesuffix(".gz") if titles[-1] else ""
-    return replace(_input(found, name, application, group), extension=extension)
+    return replace(found, name=name, application=application, group=group, extension=extension)
 
 
 def _leave_runs_untold(inputs: Sequence[Input]) -> bool:
@@ -208,5 +214,5 @@ def _join_ranks(inputs: Sequence[Input]) -> list[Input]:
 
 def _one_run(path: Path, parts: Sequence[Input]) -> Input:
     parts = sorted(parts, key=lambda part: part.name.rank or 0)
-    files = tuple(file for part in parts for file in part.files)
-    return replace(parts[0], path=path, files=files, stamp=digest([part.stamp for part in parts]))
+    files, ranks = tuple(part.path for part in parts), tuple(part.name.rank or 0 for part in parts)
+    return replace(parts[0], path=path, files=files, ranks=ranks, stamp=digest([part.stamp for part in parts]))

@@ -19,7 +19,6 @@ from ..errors import ExtrapError, UsageError, listing
 from ..store import Source
 from ..vocabulary import counts_processes, is_size, key_of
 from .consistency import conflict, contradicted_name, pooled_by_identifiers, shown, varying_metadata
-from .discovery import Found
 from .inputs import LOCATION_METADATA, Input, name_inputs
 from .name_pieces import form_of
 from .names import Pattern
@@ -54,7 +53,7 @@ class IngestedRuns:
 
     sources: Sequence[Source]
     inputs: Sequence[Input]
-    found: Sequence[Found]
+    found: Sequence[Input]
     settings: IngestSettings
     store: Path
 
@@ -158,9 +157,9 @@ class IngestedRuns:
         except UsageError:
             return False
         fitting = {one.path for one in self.found if matcher.read(one.path.parts) is not None}
-        wanted = {file for one in members for file, _ in one.files}
+        wanted = {file for one in members for file in one.files}
         read = {source.path for source in self.sources}
-        return fitting & {file for one in self.inputs if str(one.path) in read for file, _ in one.files} == wanted
+        return fitting & {file for one in self.inputs if str(one.path) in read for file in one.files} == wanted
 
     def _works(self, options: _Remedies, sources: Sequence[Source], others: Sequence[Source]) -> bool:
         """Whether the options give these sources parameters with which they fit together, and with the stored ones."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 import xxhash
@@ -14,7 +14,6 @@ import xxhash
 from .. import plugins
 from ..config import IngestSettings
 from ..errors import ExtrapError, InputError, StoreError, listing
-from ..plugins import members
 from ..profile import Coded, Floats, Profile, Samples
 from ..reader import ReadsFrames
 from ..results import Skipped
@@ -25,7 +24,7 @@ from ..store.measurements import Measurements, write_measurements
 from ..store.records import digest
 from . import samples as tables
 from .discovery import LFS_POINTER, lfs_pointer_among, read_options, stamp_of
-from .inputs import Input
+from .inputs import Input, filters
 from .parameters import fixed_parameters
 from .reduce import reduce_profile
 
@@ -42,14 +41,13 @@ class StagingTask:
     known: Sequence[str] | None  # the store's parameters, if it has data
     varying: Sequence[str]  # the parameters from names that differ between the inputs of this call
     staging: Path | None  # None in a dry run
-    frame: Any = None  # a DataFrame, which then stands for the files
     explain: bool = False  # as in `ReadOptions`
 
     @property
     def file(self) -> Path | None:
         """Where the rows go. A rerun after a crash finds the file there and need not read the input again."""
         one = self.input
-        key = (str(one.path), one.fingerprint, one.recipe(self.settings, self.settings.where), self.known, self.varying)
+        key = (str(one.path), one.fingerprint, one.recipe(self.settings), self.known, self.varying)
         return self.staging and self.staging / f"{digest(*key, plugins.version_of(one.reader))}.staged"
 
 
@@ -64,7 +62,7 @@ def fingerprint(one: Input) -> str | Skipped:
     """A hash of an input's content."""
     hasher, buffer = xxhash.xxh3_128(), memoryview(bytearray(_CHUNK_BYTES))
     try:
-        for path in (member for file, _ in one.files for member in members(file)):
+        for path in one.members():
             with path.open("rb", buffering=0) as stream:
                 while size := stream.readinto(buffer):
                     hasher.update(buffer[:size])
@@ -82,7 +80,7 @@ def stage(task: StagingTask) -> Source | Skipped | Excluded:
     try:
         with _blaming(task.input):
             prepared = prepare(task)
-            _require_unchanged(task)
+            _require_unchanged(task.input)
     except InputError as error:
         return Skipped(error.path, error.reason)
     if isinstance(prepared, Excluded):
@@ -90,11 +88,6 @@ def stage(task: StagingTask) -> Source | Skipped | Excluded:
     if file:
         write_measurements(file, *prepared)
     return prepared[0]
-
-
-def filters(settings: IngestSettings, parameters: Sequence[str]) -> list[str]:
-    """The names in `--where` that select what is stored. Parameters are stored whole and sliced later."""
-    return [name for name in settings.where if name not in parameters]
 
 
 @contextmanager
@@ -113,28 +106,26 @@ def _blaming(one: Input) -> Iterator[None]:
         raise InputError(one.path, cause, "If the file is sound, report this to the reader's authors.") from error
 
 
-def _require_unchanged(task: StagingTask) -> None:
-    if task.frame is None:
-        stamps = [stamp_of(file) for file, _ in task.input.files]
-        if task.input.stamp not in (stamps[0], digest(stamps)):
-            raise InputError(task.input.path, "It is still being written", "The next run will pick it up.")
+def _require_unchanged(one: Input) -> None:
+    stamps = [stamp_of(file) for file in one.files]
+    if stamps and one.stamp not in (stamps[0], digest(stamps)):
+        raise InputError(one.path, "It is still being written", "The next run will pick it up.")
 
 
 def _read(task: StagingTask) -> Profile | Samples:
     one, settings = task.input, task.settings
     reader = plugins.named(one.reader)
     options = read_options(settings, reader, task.explain)
-    if task.frame is not None:
-        return cast(ReadsFrames, reader).read_frame(task.frame, options)
-    if lfs_pointer_among(members(one.files[0][0])):
+    if one.frame is not None:
+        return cast(ReadsFrames, reader).read_frame(one.frame, options)
+    if lfs_pointer_among(plugins.members(one.files[0])):
         raise InputError(one.path, *LFS_POINTER)
-    parts = [reader.read(file, options) for file, _ in one.files]
+    parts = [reader.read(file, options) for file in one.files]
     if not all(isinstance(part, Profile | Samples) for part in parts):
         raise TypeError("read() must return a Profile or Samples")
-    if one.name.rank is None:
+    if not one.ranks:
         return parts[0]
-    ranks = [rank or 0 for _, rank in one.files]
-    return tables.join_ranks([_as_samples(part, one) for part in parts], ranks, one.path)
+    return tables.join_ranks([_as_samples(part, one) for part in parts], one.ranks, one.path)
 
 
 def _as_samples(part: Profile | Samples, one: Input) -> Samples:
@@ -155,7 +146,7 @@ def prepare(task: StagingTask) -> tuple[Source, Measurements] | Excluded:
     fixed = fixed_parameters(one, settings, task.known, task.varying, own, metadata)
     names = [*own, *fixed]
     names = list(task.known) if task.known and set(task.known) == set(names) else names
-    selected = _selected(data, metadata, {name: settings.where[name] for name in filters(settings, names)}, names)
+    selected = _selected(data, metadata, filters(settings, names), names)
     if isinstance(selected, Excluded):
         return selected
     if isinstance(selected, Samples):
@@ -174,7 +165,7 @@ def prepare(task: StagingTask) -> tuple[Source, Measurements] | Excluded:
         fingerprint=one.fingerprint,
         reader=one.reader,
         reader_version=plugins.version_of(one.reader),
-        recipe=one.recipe(settings, filters(settings, names)),
+        recipe=one.recipe(settings, names),
         application="" if own else one.application,
         mark=one.mark,
         fixed=fixed,

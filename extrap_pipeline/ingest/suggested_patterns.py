@@ -92,7 +92,7 @@ def _with_more_levels(text: str, example: Input) -> Iterator[str]:
     """The pattern without the plain names at its end, and then ever more exact."""
     levels = re.sub(r"\*+", "*", text).split("/")
     telling = max((k for k, level in enumerate(levels) if re.search(r"[*{]", level)), default=len(levels) - 1)
-    above = example.files[0][0].parts[1 : -len(levels)][-1:]
+    above = example.files[0].parts[1 : -len(levels)][-1:]
     for chosen in (
         levels[: telling + 1],
         levels,

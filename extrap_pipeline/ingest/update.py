@@ -15,7 +15,6 @@ from .. import plugins
 from ..config import IngestSettings
 from ..errors import ExtrapError, InputError, UsageError, listing, unknown_name
 from ..execution import Executor
-from ..plugins import members
 from ..results import IngestResult, Skipped
 from ..store import Source, Store
 from ..store.contents import contents_of
@@ -25,7 +24,7 @@ from ..store.records import Catalog, Seen, digest
 from ..store.runs import refresh_runs
 from ..text import point_text
 from .bookkeeping import entries_after, warnings_about, with_stored_rows
-from .discovery import Found, absolute, by_cause, discover
+from .discovery import absolute, by_cause, discover
 from .identity import Triage, marked_as_failed, replaced_by, still_exists, triage
 from .inputs import Input, frame_input, name_inputs
 from .missing import EarlierParts
@@ -56,12 +55,12 @@ class Update:
         self._store, self._settings, self._executor, self._earlier = store, settings, executor, earlier
         self._staging = None if dry_run else store.staging.absolute()
         self._roots = [absolute(path) for path in inputs if isinstance(path, str | os.PathLike)]
-        self._frames = {frame_input(f).path: f for f in inputs if not isinstance(f, str | os.PathLike)}
+        self._frames = [frame_input(frame) for frame in inputs if not isinstance(frame, str | os.PathLike)]
         self._skipped: list[Skipped] = []
         self._excluded: dict[Path, Excluded] = {}
         self._left_over: list[Input] = []
         self._warnings: list[str] = []
-        self._found: list[Found] = []
+        self._found: list[Input] = []
 
     def run(self) -> IngestResult:
         inputs = self._without_left_overs(self._find())
@@ -122,10 +121,9 @@ class Update:
     def _find(self) -> list[Input]:
         """The inputs, each with its fingerprint. Only those whose size or time of change is new are hashed."""
         seen = self._store.catalog.seen
-        findings = discover(self._roots, self._settings, seen)
-        self._skip(findings.skipped)
-        self._found = findings.found
-        inputs = name_inputs(findings.found, self._settings, self._store.parameters)
+        self._found, skipped = discover(self._roots, self._settings, seen)
+        self._skip(skipped)
+        inputs = name_inputs(self._found, self._settings, self._store.parameters)
         prints: dict[Path, str | Skipped] = {
             one.path: entry.fingerprint
             for one in inputs
@@ -136,7 +134,7 @@ class Update:
         prints.update(zip((one.path for one in new), hashed, strict=True))
         self._skip(result for result in hashed if isinstance(result, Skipped))
         inputs = [replace(one, fingerprint=text) for one in inputs if isinstance(text := prints[one.path], str)]
-        return inputs + [frame_input(frame) for frame in self._frames.values()]
+        return inputs + list({one.path: one for one in self._frames}.values())
 
     def _superseded(self, todo: Triage) -> set[str]:
         """The stored files that are read again with other options, and so do not bind this call to their parameters."""
@@ -152,8 +150,8 @@ class Update:
             if seen and seen.fingerprint == one.fingerprint and seen.excluded_by == self._full_recipe(one):
                 self._excluded[one.path] = Excluded()
             else:
-                frame, explain = self._frames.get(one.path), not (self._staging or tasks)
-                tasks.append(StagingTask(one, self._settings, known, varying, self._staging, frame, explain))
+                explain = not (self._staging or tasks)
+                tasks.append(StagingTask(one, self._settings, known, varying, self._staging, explain))
         seconds = _size(chosen) / _READ_BYTES_PER_SECOND + _SECONDS_PER_INPUT * len(tasks)
         results = zip(tasks, self._executor.map(stage, tasks, "Reading", seconds), strict=True)
         ordered = sorted(results, key=lambda pair: pair[0].input.path)
@@ -162,7 +160,7 @@ class Update:
         return [(task, result) for task, result in ordered if isinstance(result, Source)]
 
     def _full_recipe(self, one: Input) -> str:
-        return one.recipe(self._settings, self._settings.where) + plugins.version_of(one.reader)
+        return one.recipe(self._settings) + plugins.version_of(one.reader)
 
     def _skip(self, skipped: Iterable[Skipped]) -> None:
         self._skipped += skipped
@@ -201,29 +199,21 @@ class Update:
         failed = {skipped.path for skipped in self._skipped}
         entries = entries_after(self._store, sources, inputs, self._roots, failed)
         lost = {name: old.sources[name] for name, path in self._store.missing().items() if path not in paths}
-        seen = {
-            str(one.path): Seen(
-                one.stamp,
-                one.fingerprint,
-                one.reader,
-                int(one.match),
-                self._full_recipe(one) * (one.path in self._excluded),
-            )
-            for one in [*(one for one in inputs if one.files and str(one.path) not in failed), *self._left_over]
-        }
+        seen = {path: entry for path, entry in old.seen.items() if is_elsewhere(path)}
+        usable = [one for one in inputs if one.files and str(one.path) not in failed]
+        for one in [*usable, *self._left_over]:
+            excluded_by = self._full_recipe(one) if one.path in self._excluded else ""
+            seen[str(one.path)] = Seen(one.stamp, one.fingerprint, one.reader, int(one.match), excluded_by)
         self._skipped = with_stored_rows(self._skipped, entries.values())
         earlier = [one for one in old.skipped if is_elsewhere(one.path) and still_exists(one.path)]
-        return Catalog(
-            {**lost, **entries},
-            {**{path: entry for path, entry in old.seen.items() if is_elsewhere(path)}, **seen},
-            with_stored_rows(earlier, entries.values()) + self._skipped,
-            [*warnings_about(sources, entries), *self._earlier.warnings(sources.values()), *self._warnings],
-        )
+        skipped = with_stored_rows(earlier, entries.values()) + self._skipped
+        warnings = [*warnings_about(sources, entries), *self._earlier.warnings(sources.values()), *self._warnings]
+        return Catalog({**lost, **entries}, seen, skipped, warnings)
 
 
 def _size(inputs: Iterable[Input]) -> int:
     try:
-        return sum(member.stat().st_size for one in inputs for file, _ in one.files for member in members(file))
+        return sum(member.stat().st_size for one in inputs for member in one.members())
     except OSError:  # reading will say what is wrong
         return 0
 
