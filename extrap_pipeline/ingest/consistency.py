@@ -13,6 +13,7 @@ from ..store import Source
 from ..store.records import Point
 from ..text import point_text
 from ..vocabulary import counts_processes, counts_resources, look_like_scales
+from .grouping import grouped, sources_by_point
 from .inputs import Input, without_numbers
 from .name_pieces import JOB_ID_SPREAD
 
@@ -62,13 +63,10 @@ def contradicted_name(sources: Sequence[Source], inputs: Mapping[str, Input]) ->
 
 def varying_metadata(sources: Iterable[Source]) -> dict[str, list[str]]:
     """The metadata that differs between runs, with its values. Numbers come first, since they can be parameters."""
-    values: dict[str, set[str]] = defaultdict(set)
-    for source in sources:
-        for key, text in source.metadata.items():
-            values[key].add(text)
-    varying = {
-        key: sorted(texts, key=lambda t: (to_number(t) or 0, t)) for key, texts in values.items() if len(texts) > 1
-    }
+    varying = {}
+    for key, texts in grouped(pair for source in sources for pair in source.metadata.items()).items():
+        if len(set(texts)) > 1:
+            varying[key] = sorted(set(texts), key=lambda text: (to_number(text) or 0, text))
     return dict(sorted(varying.items(), key=lambda item: (to_number(item[1][0]) is None, len(item[1]), item[0])))
 
 
@@ -123,11 +121,7 @@ def _unit_conflicts(sources: Sequence[Source]) -> Iterator[str]:
 
 
 def _shared_points(sources: Iterable[Source]) -> dict[Point, list[Source]]:
-    at_point: dict[Point, list[Source]] = defaultdict(list)
-    for source in sources:
-        for point in source.named_points():
-            at_point[point].append(source)
-    return {point: runs for point, runs in at_point.items() if len(runs) > 1}
+    return {point: runs for point, runs in sources_by_point(sources).items() if len(runs) > 1}
 
 
 def _unlike_names(runs: Sequence[tuple[Source, Input]]) -> tuple[Input, Input] | None:

@@ -6,7 +6,7 @@ import difflib
 import logging
 import os
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -18,6 +18,7 @@ from ..errors import InputError, UsageError, listing
 from ..reader import Advises, KnowsNames, Match, Reader, ReadOptions
 from ..results import Skipped
 from ..store.records import Seen, digest
+from .grouping import grouped
 from .inputs import Input
 from .names import is_failed, read_name, stem
 
@@ -123,9 +124,7 @@ class _Search:
 
     def _of_one_kind(self, reader: Reader, settings: IngestSettings) -> list[Path]:
         """The unclaimed files with an extension of which the reader accepts some, or else with the most usual one."""
-        kinds = defaultdict(list)
-        for path in self.unclaimed:
-            kinds[re.sub(r"\d+", "0", path.suffix)].append(path)
+        kinds = grouped((re.sub(r"\d+", "0", path.suffix), path) for path in self.unclaimed)
         options, asked = read_options(settings, reader), cast(object, reader)
         if len(kinds) > 1 and isinstance(asked, Advises):
             accepted = [paths for paths in kinds.values() if any(asked.accepts(path, options) for path in paths)]
@@ -246,10 +245,7 @@ def _without_superseded(found: Sequence[Input], readers: Mapping[str, object]) -
         if isinstance(reader, KnowsNames) and (own := [one.path for one in found if one.reader == name]):
             reasons |= reader.superseded(own)
     reasons = reasons if len(reasons) < len(found) else {}
-    paths = defaultdict(list)
-    for path, reason in reasons.items():
-        paths[reason].append(path)
-    for reason, own in paths.items():
+    for reason, own in grouped((reason, path) for path, reason in reasons.items()).items():
         log.info("Left out %s: %s", listing(own, 2), reason)
     return [one for one in found if one.path not in reasons]
 
@@ -264,7 +260,5 @@ def lfs_pointer_among(files: Iterable[Path]) -> bool:
 
 def by_cause(skipped: Iterable[Skipped]) -> list[str]:
     """One line for each cause, with the inputs that share it. Causes that differ only in numbers count as one."""
-    groups = defaultdict(list)
-    for one in skipped:
-        groups[re.sub(r"\d[\d,]*", "", one.reason)].append(one)
+    groups = grouped((re.sub(r"\d[\d,]*", "", one.reason), one) for one in skipped)
     return [f"{listing((one.path for one in group), 3)}: {group[0].reason}" for group in groups.values()]

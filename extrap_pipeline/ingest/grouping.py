@@ -1,13 +1,40 @@
-"""Grouping long columns by integer keys, with array operations alone."""
+"""Grouping: of objects by any key, and of long columns by integer keys, with array operations alone."""
 
 from __future__ import annotations
 
-from typing import Any
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..profile import Floats, Indices
+from ..store.records import Point, Source
+
+Key = TypeVar("Key")
+Item = TypeVar("Item")
+
+
+def grouped(pairs: Iterable[tuple[Key, Item]]) -> dict[Key, list[Item]]:
+    """The items of each key. Keys and items keep their order of appearance."""
+    groups: dict[Key, list[Item]] = {}
+    for key, item in pairs:
+        groups.setdefault(key, []).append(item)
+    return groups
+
+
+def sources_by_point(sources: Iterable[Source]) -> dict[Point, list[Source]]:
+    """The sources that have runs at each point."""
+    return grouped((point, source) for source in sources for point in source.named_points())
+
+
+def runs_by_point(sources: Iterable[Source]) -> Counter[Point]:
+    """How many runs each point has."""
+    runs: Counter[Point] = Counter()
+    for source in sources:
+        runs.update(dict(zip(source.named_points(), source.runs, strict=True)))
+    return runs
 
 
 def sorted_groups(key: Indices) -> tuple[Indices, NDArray[np.bool_]]:

@@ -18,6 +18,7 @@ from ..config import IngestSettings
 from ..errors import UsageError, counted, listing
 from ..reader import Match
 from ..store.records import digest
+from .grouping import grouped
 from .name_pieces import Piece, is_usual
 from .names import Name, Pattern, joined, read_names, stem
 
@@ -175,10 +176,8 @@ def _by_names(
 
 def _leave_runs_untold(inputs: Sequence[Input]) -> bool:
     """Whether some names differ in nothing but numbers that no word explains."""
-    unnamed = defaultdict(set)
-    for one in inputs:
-        unnamed[tuple(one.name.parameters.items())].add(one.name.unnamed)
-    return any(len(numbers) > 1 for numbers in unnamed.values())
+    unnamed = grouped((tuple(one.name.parameters.items()), one.name.unnamed) for one in inputs)
+    return any(len(set(numbers)) > 1 for numbers in unnamed.values())
 
 
 def _plainly_a_run(title: str, name: Name) -> bool:

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median_high
-
-import numpy as np
 
 from ..errors import StoreError, counted, listing
 from ..store import Source, Store, files
@@ -18,6 +16,7 @@ from ..store.measurements import PARAMETER_PREFIX
 from ..store.records import Entry, Point, Presence, Seen
 from ..store.study import StudyPart
 from ..text import point_text
+from .grouping import grouped, runs_by_point, sources_by_point
 
 COMPARED_PARTS = 7
 _MOST_NAMED = 12
@@ -52,18 +51,16 @@ class EarlierParts:
         """Whether the night before had this very file among its inputs."""
         return path in self.seen and self.seen[path].stamp == stamp and not self.seen[path].excluded_by
 
-    def warnings(self, sources: Iterable[Source]) -> list[str]:
+    def warnings(self, sources: Collection[Source]) -> list[str]:
         """A warning about the points at which these sources have fewer runs than the earlier parts had."""
-        runs: Counter[Point] = Counter()
-        names: dict[Point, set[str]] = defaultdict(set)
-        for source in sources if self.usual_runs else ():
-            for point, count in zip(source.named_points(), source.runs, strict=True):
-                runs[point] += count
-                names[point].add(_run_name(source.path))
+        if not self.usual_runs:
+            return []
+        runs, present = runs_by_point(sources), sources_by_point(sources)
         gaps = []
         for point, usual in sorted(self.usual_runs.items()):
             if runs[point] < usual and dict(point).keys() == dict(next(iter(runs), point)).keys():
-                absent = sorted(set(map(_run_name, self.inputs[point])) - names[point])
+                names = {_run_name(source.path) for source in present.get(point, ())}
+                absent = sorted(set(map(_run_name, self.inputs[point])) - names)
                 named = f": {listing(absent, 3)}" if absent and len(set(self.inputs[point])) >= usual else ""
                 gaps.append(f"{point_text(dict(point))} ({usual - runs[point]} of {usual}{named})")
         if not gaps:
@@ -73,21 +70,19 @@ class EarlierParts:
 
 def presence_warnings(entries: Iterable[Entry]) -> list[str]:
     """Warnings about the stored runs that the last ingest did not find, or found as they were among renewed ones."""
-    paths: dict[Presence, list[str]] = defaultdict(list)
-    for entry in entries:
-        paths[entry.presence].append(entry.path)
+    paths = grouped((entry.presence, entry.path) for entry in entries)
     warnings = []
-    if renewed := paths[Presence.RENEWED]:
+    if renewed := paths.get(Presence.RENEWED):
         warnings.append(
             f"{counted(len(renewed), 'input')} replaced earlier runs of the same names, which are no longer in the "
             "store. To keep each night, add --label night=$(date +%F) and use a new --store."
         )
-    if stale := paths[Presence.STALE]:
+    if stale := paths.get(Presence.STALE):
         warnings.append(
             f"New runs are missing for {counted(len(stale), 'input')}, whose files are left from an earlier time: "
             f"{_paths_text(stale)}. The old rows are used beside the new ones. `remove` takes them out."
         )
-    if gone := paths[Presence.GONE]:
+    if gone := paths.get(Presence.GONE):
         warnings.append(
             f"The files of {counted(len(gone), 'stored input')} are missing: {_paths_text(gone)}. "
             "The rows that were read earlier are still used. `remove` takes them out."
@@ -99,12 +94,11 @@ def _inputs_by_point(store: Store) -> dict[Point, list[str]]:
     """The input of each run of a store."""
     with files.reading_parquet(store.runs_file) as file:
         table = file.read(use_threads=False)
-    columns = [name for name in table.column_names if name.startswith(PARAMETER_PREFIX)]
+    columns = sorted(name for name in table.column_names if name.startswith(PARAMETER_PREFIX))
     inputs = defaultdict(list)
-    values = np.array([table[name].to_pylist() for name in columns]).reshape(len(columns), len(table)).T.tolist()
-    names = [name.removeprefix(PARAMETER_PREFIX) for name in columns]
-    for point, path in zip(values, table["source"].to_pylist(), strict=True):
-        inputs[tuple(sorted(zip(names, point, strict=True)))].append(path)
+    for run in table.select([*columns, "source"]).to_pylist():
+        point = tuple((name.removeprefix(PARAMETER_PREFIX), run[name]) for name in columns)
+        inputs[point].append(run["source"])
     return inputs
 
 

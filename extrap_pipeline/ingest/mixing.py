@@ -15,6 +15,7 @@ from ..errors import listing
 from ..store import Source
 from ..store.labels import are_dates
 from ..store.records import Entry, Point
+from .grouping import grouped, runs_by_point
 from .names import read_name
 
 # Single repetitions that were ingested one after the other belong apart if they differ by this much.
@@ -39,9 +40,7 @@ def _by_folder(sources: Sequence[Source]) -> str | None:
         return None
     level = len(Path(os.path.commonpath([path.parent for path in paths])).parts)
     for depth in range(level, min(len(path.parts) for path in paths) - 1):
-        groups = defaultdict(list)
-        for source, path in zip(sources, paths, strict=True):
-            groups[path.parts[depth]].append(source)
+        groups = grouped((path.parts[depth], source) for source, path in zip(sources, paths, strict=True))
         counts_repetitions = all(map(_REPETITION_FOLDER.fullmatch, groups)) and _most_repetitions(groups) == 1
         if len(_shared_points(groups)) > 1 and not counts_repetitions and not _are_runs(groups):
             label = "night" if are_dates(groups) or all("night" in folder for folder in groups) else "set"
@@ -71,14 +70,12 @@ def _pattern(label: str, source: Source, above: str, below: str) -> str:
 
 
 def _by_time(sources: Mapping[str, Source], entries: Mapping[str, Entry]) -> str | None:
-    batches = defaultdict(list)
-    for name, source in sources.items():
-        batches[entries[name].ingested].append(source)
-    groups = {str(time): batch for time, batch in batches.items() if len(batches) > 1 and len(_runs_at(batch)) > 1}
+    batches = grouped((entries[name].ingested, source) for name, source in sources.items())
+    groups = {str(time): batch for time, batch in batches.items() if len(batches) > 1 and len(runs_by_point(batch)) > 1}
     times = sorted(map(float, groups))
     if len(_shared_points(groups)) < 2:
         return None
-    repeated = sum(max(_runs_at(batch).values()) > 1 for batch in groups.values())
+    repeated = sum(max(runs_by_point(batch).values()) > 1 for batch in groups.values())
     if repeated < 2 and times[-1] - max(times[0], min(filter(None, times))) < _SECONDS_APART and _agree(groups):
         return None
     dates = (f"{datetime.fromtimestamp(time):%Y-%m-%d %H:%M}" if time else "earlier" for time in times)
@@ -124,20 +121,13 @@ def _agree(groups: Groups) -> bool:
     return True
 
 
-def _runs_at(sources: Iterable[Source]) -> Counter[Point]:
-    runs: Counter[Point] = Counter()
-    for source in sources:
-        runs.update(dict(zip(source.named_points(), source.runs, strict=True)))
-    return runs
-
-
 def _most_repetitions(groups: Groups) -> int:
-    return max(max(_runs_at(sources).values()) for sources in groups.values())
+    return max(max(runs_by_point(sources).values()) for sources in groups.values())
 
 
 def _shared_points(groups: Groups) -> list[Point]:
     """The points at which several groups measure the same metric, of those groups that have several points."""
     counts: Counter[tuple[Point, str]] = Counter()
-    for sources in (sources for sources in groups.values() if len(groups) > 1 and len(_runs_at(sources)) > 1):
+    for sources in (sources for sources in groups.values() if len(groups) > 1 and len(runs_by_point(sources)) > 1):
         counts.update({(point, metric) for s in sources for point in s.named_points() for metric in s.metrics})
     return list({point for (point, _), count in counts.items() if count > 1})

@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from ..config import IngestSettings, to_number
 from ..errors import InputError, UsageError, unknown_name
 from ..vocabulary import counts_processes, counts_resources
+from .grouping import grouped
 from .inputs import LOCATION_METADATA, Input
 
 
 def varying_names(inputs: Iterable[Input]) -> list[str]:
     """The parameters and counts from names that differ between these inputs."""
-    values = defaultdict(set)
-    for one in inputs:
-        for name, value in (one.name.counts | one.name.parameters).items():
-            values[name].add(value)
-    return sorted(name for name in values if len(values[name]) > 1)
+    values = grouped(pair for one in inputs for pair in (one.name.counts | one.name.parameters).items())
+    return sorted(name for name in values if len(set(values[name])) > 1)
 
 
 def fixed_parameters(

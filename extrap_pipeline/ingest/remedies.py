@@ -8,8 +8,7 @@ from __future__ import annotations
 import logging
 import re
 import shlex
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
@@ -19,6 +18,7 @@ from ..errors import ExtrapError, UsageError, listing
 from ..store import Source
 from ..vocabulary import counts_processes, is_size, key_of
 from .consistency import conflict, contradicted_name, pooled_by_identifiers, shown, varying_metadata
+from .grouping import grouped
 from .inputs import LOCATION_METADATA, Input, name_inputs
 from .name_pieces import form_of
 from .names import Pattern
@@ -42,9 +42,9 @@ class _Remedies:
 
     def __str__(self) -> str:
         words = ["--pattern", self.pattern] if self.pattern else []
-        return shlex.join(
-            [*words, *(word for name, text in self.param.items() for word in ("--param", f"{name}={text}"))]
-        )
+        for name, text in self.param.items():
+            words += ["--param", f"{name}={text}"]
+        return shlex.join(words)
 
 
 @dataclass(frozen=True)
@@ -52,15 +52,14 @@ class IngestedRuns:
     """The runs that a store would hold after an ingest, and where those of this call came from."""
 
     sources: Sequence[Source]
-    inputs: Sequence[Input]
+    inputs: Mapping[str, Input]  # by path
     found: Sequence[Input]
     settings: IngestSettings
     store: Path
 
     def check(self, new: Sequence[Source]) -> None:
         """Raise `UsageError` unless the runs belong together, and point out what else the `new` ones offer."""
-        inputs = {str(one.path): one for one in self.inputs}
-        if new and (cause := conflict(self.sources, inputs)):
+        if new and (cause := conflict(self.sources, self.inputs)):
             raise UsageError("\n".join([cause, *self._remedies()]))
         if new and not new[0].parameters:
             option = next(self._metadata_options(new), _Remedies(param={"p": "64"}))
@@ -69,9 +68,9 @@ class IngestedRuns:
             )
         elif not self.settings.from_metadata:
             _tell_varying_metadata(new)
-        if doubt := contradicted_name(new, inputs):
+        if doubt := contradicted_name(new, self.inputs):
             log.warning("%s", doubt)
-        if new and (pair := pooled_by_identifiers(self.sources, inputs)):
+        if new and (pair := pooled_by_identifiers(self.sources, self.inputs)):
             log.warning(
                 "%s and %s count as repetitions, since the numbers in which they differ look like job ids. "
                 "If they are sizes, name them with a pattern.",
@@ -79,10 +78,9 @@ class IngestedRuns:
             )
 
     def _remedies(self) -> Iterator[str]:
-        inputs = {str(one.path): one for one in self.inputs}
-        own = [source for source in self.sources if source.path in inputs]
-        others = [source for source in self.sources if source.path not in inputs]
-        if others and not conflict(own, inputs):
+        own = [source for source in self.sources if source.path in self.inputs]
+        others = [source for source in self.sources if source.path not in self.inputs]
+        if others and not conflict(own, self.inputs):
             lacking = {n: f"{v:g}" for n, v in others[0].fixed.items() if own and n not in own[0].parameters}
             is_constant = all(other.fixed.get(name) == others[0].fixed[name] for other in others for name in lacking)
             if lacking and is_constant and self._works(option := _Remedies(param=lacking), own, others):
@@ -90,14 +88,13 @@ class IngestedRuns:
             places = (self.store.with_name(f"{self.store.name}-{number}") for number in count(2))
             yield f"To keep them apart: {shlex.join(['--store', str(next(p for p in places if not p.exists()))])}"
             return
-        lines = list(self._readings(own, others))
-        if not lines and own:
-            command = ["extrap-pipeline", "ingest", own[0].path, "--store", str(self.store)]
-            lines = [
-                f"Ingest them one by one, each with its parameters, as in: {shlex.join([*command, '--param', 'p=2'])}"
-            ]
-            lines = lines if not own[0].parameters else ["Name only the runs that belong together."]
-        yield from lines
+        if readings := list(self._readings(own, others)):
+            yield from readings
+        elif own and own[0].parameters:
+            yield "Name only the runs that belong together."
+        elif own:
+            command = ["extrap-pipeline", "ingest", own[0].path, "--store", str(self.store), "--param", "p=2"]
+            yield f"Ingest them one by one, each with its parameters, as in: {shlex.join(command)}"
         if any(source.series for source in own) and self._works(pooling := _Remedies("*"), own, others):
             yield f"If they are repetitions: {pooling}"
         if varying := [item for item in varying_metadata(own).items() if item[0] not in LOCATION_METADATA.values()]:
@@ -107,20 +104,18 @@ class IngestedRuns:
     def _readings(self, own: Sequence[Source], others: Sequence[Source]) -> Iterator[str]:
         """Ways to read all inputs, or else to choose some of them."""
         by_path = {source.path: source for source in own}
-        inputs = [one for one in self.inputs if str(one.path) in by_path and one.files]
+        inputs = [one for path, one in self.inputs.items() if path in by_path and one.files]
         is_one_application = len({source.application for source in own}) == 1 or not any(s.parameters for s in own)
         from_metadata = (option for option in self._metadata_options(own) if self._works(option, own, others))
         if is_one_application and (option := next(from_metadata, None)):
             yield f"To take the parameters from the profiles: {option}"
             return
-        forms = _classes(inputs, lambda one: form_of(one.name.pieces))
+        forms = list(grouped((form_of(one.name.pieces), one) for one in inputs).values())
+        forms.sort(key=lambda members: (-len(members), len(members[0].path.parts), members[0].path))
         for members in forms[:_MOST_CHOICES]:
             sources = [by_path[str(one.path)] for one in members]
-            chosen = (
-                ""
-                if len(forms) == 1
-                else f"For {members[0].path}" + f" and {len(members) - 1} like it" * (len(members) > 1)
-            )
+            like_it = f" and {len(members) - 1} like it" if len(members) > 1 else ""
+            chosen = f"For {members[0].path}{like_it}" if len(forms) > 1 else ""
             patterns = (p for p in choosing_patterns(members) if chosen and self._chooses(p, members))
             if option := next((_Remedies(p) for p in patterns if self._works(_Remedies(p), sources, others)), None):
                 yield f"{chosen}: {option}"
@@ -158,8 +153,8 @@ class IngestedRuns:
             return False
         fitting = {one.path for one in self.found if matcher.read(one.path.parts) is not None}
         wanted = {file for one in members for file in one.files}
-        read = {source.path for source in self.sources}
-        return fitting & {file for one in self.inputs if str(one.path) in read for file in one.files} == wanted
+        read = [self.inputs[source.path] for source in self.sources if source.path in self.inputs]
+        return fitting & {file for one in read for file in one.files} == wanted
 
     def _works(self, options: _Remedies, sources: Sequence[Source], others: Sequence[Source]) -> bool:
         """Whether the options give these sources parameters with which they fit together, and with the stored ones."""
@@ -191,14 +186,6 @@ def _renamed(
     return replace(
         source, application="" if own else one.application, fixed=fixed, parameters=[*own, *fixed], points=points
     )
-
-
-def _classes(inputs: Iterable[Input], key: Callable[[Input], object]) -> list[list[Input]]:
-    """Inputs with equal keys, the most numerous first."""
-    classes = defaultdict(list)
-    for one in inputs:
-        classes[key(one)].append(one)
-    return sorted(classes.values(), key=lambda members: (-len(members), len(members[0].path.parts), members[0].path))
 
 
 def _points(sources: Iterable[Source], keys: Sequence[str]) -> int:

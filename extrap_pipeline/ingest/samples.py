@@ -272,7 +272,7 @@ def _with_callees(
     if math.prod(shape) <= 2 * len(value):
         grid = np.zeros(shape)
         grid.reshape(-1)[cell] = value
-        return _sum_up_grid(grid, caller, depth)[cell]
+        return _sum_up_grid(grid, caller, depth).take(cell)
     return _sum_up_rows(cell, value, callpath, shape[2], caller, depth)
 
 

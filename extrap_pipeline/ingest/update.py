@@ -25,6 +25,7 @@ from ..store.runs import refresh_runs
 from ..text import point_text
 from .bookkeeping import entries_after, warnings_about, with_stored_rows
 from .discovery import absolute, by_cause, discover
+from .grouping import sources_by_point
 from .identity import Triage, marked_as_failed, replaced_by, still_exists, triage
 from .inputs import Input, frame_input, name_inputs
 from .missing import EarlierParts
@@ -67,7 +68,9 @@ class Update:
         todo = triage(inputs, self._store.sources, self._store.catalog.seen, self._settings)
         dropped = {*todo.overwritten, *self._failed_since(todo)}
         stored = {name: source for name, source in self._store.sources.items() if name not in dropped}
-        known = self._store.parameters if set(stored) - self._superseded(todo) else None
+        # Stored files that are read again with other options do not bind this call to their parameters.
+        superseded = {todo.same_run.get(one.path) for one in todo.to_read}
+        known = self._store.parameters if stored.keys() - superseded else None
         read = self._read(todo.to_read, inputs, known)
         self._require_something(bool(read or todo.unchanged or todo.copies or dropped))
         kept = {**stored, **{name: replace(stored[name], path=str(path)) for path, name in todo.same_run.items()}}
@@ -78,7 +81,8 @@ class Update:
             kept.pop(name, None)
         _tell_why_read_again((stored[name], source) for name, (_, source) in names.items() if name in stored)
         fresh = [source for _, source in read]
-        IngestedRuns([*kept.values(), *fresh], inputs, self._found, self._settings, self._store.path).check(fresh)
+        by_path = {str(one.path): one for one in inputs}
+        IngestedRuns([*kept.values(), *fresh], by_path, self._found, self._settings, self._store.path).check(fresh)
         new, staged = _number_repetitions(names, kept.values())
         tell_notes(new.values())
         catalog = self._catalog(inputs, {**kept, **new})
@@ -135,10 +139,6 @@ class Update:
         self._skip(result for result in hashed if isinstance(result, Skipped))
         inputs = [replace(one, fingerprint=text) for one in inputs if isinstance(text := prints[one.path], str)]
         return inputs + list({one.path: one for one in self._frames}.values())
-
-    def _superseded(self, todo: Triage) -> set[str]:
-        """The stored files that are read again with other options, and so do not bind this call to their parameters."""
-        return {todo.same_run[one.path] for one in todo.to_read if one.path in todo.same_run}
 
     def _read(
         self, chosen: Sequence[Input], inputs: Sequence[Input], known: Sequence[str] | None
@@ -228,27 +228,18 @@ def _number_repetitions(
     read: Mapping[str, tuple[StagingTask, Source]], kept: Iterable[Source]
 ) -> tuple[dict[str, Source], dict[str, Path]]:
     """Shift an input's repetition numbers where another input has them at one of its points."""
-    taken: dict[frozenset[tuple[str, float]], list[list[int]]] = defaultdict(list)
-
-    def ranges_at(source: Source) -> list[list[list[int]]]:
-        return [taken[frozenset(zip(source.parameters, point, strict=True))] for point in source.points]
-
-    def claim(source: Source) -> None:
-        for ranges in ranges_at(source):
-            ranges.append(source.repetitions)
-
-    for source in kept:
-        claim(source)
+    taken = sources_by_point(kept)
     sources, staged = {}, {}
     for name, (task, source) in sorted(read.items(), key=lambda item: not item[1][1].mark):
         (first, last), file = source.repetitions, task.file
-        others = [used for ranges in ranges_at(source) for used in ranges]
+        others = [other.repetitions for point in source.named_points() for other in taken.get(point, ())]
         if any(low <= last and first <= high for low, high in others):
             shift = max(high for _, high in others) + 1 - first
             source = replace(source, repetitions=[first + shift, last + shift])
             if file:
                 renumber(file, file := file.with_suffix(".renumbered"), shift)
-        claim(source)
+        for point in source.named_points():
+            taken.setdefault(point, []).append(source)
         sources[name] = source
         if file:
             staged[name] = file
