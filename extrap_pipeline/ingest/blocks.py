@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..profile import Indices
+from ..store.columns import run_starts
 from .callpaths import MergedTree
 
 Rows = NDArray[Any]
@@ -94,8 +95,8 @@ def _families(parents: Indices, heights: Indices) -> tuple[Indices, list[Family]
 
 def _runs(keys: Indices) -> list[slice]:
     """The ranges of equal keys."""
-    edges = [0, *(np.flatnonzero(keys[1:] != keys[:-1]) + 1).tolist(), len(keys)]
-    return [slice(start, stop) for start, stop in pairwise(edges) if start < stop]
+    edges = [*run_starts(keys).tolist(), len(keys)]
+    return [slice(start, stop) for start, stop in pairwise(edges)]
 
 
 class Converter:

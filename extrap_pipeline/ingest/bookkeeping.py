@@ -51,9 +51,9 @@ def entries_after(
             elif presence == Presence.GONE or not is_untouched:
                 presence = Presence.FOUND
             entry = replace(entry, modified=entry.modified or _modified(one))
-        elif _lies_in(source.path, skipped):
+        elif lies_in(source.path, skipped):
             presence = Presence.FOUND  # the list of skipped inputs says what became of it
-        elif entry.presence == Presence.GONE or _lies_in(source.path, searched):
+        elif entry.presence == Presence.GONE or lies_in(source.path, searched):
             presence = Presence.FOUND if still_exists(source.path) else Presence.GONE
         entries[name] = replace(entry, path=source.path, presence=presence)
     return entries
@@ -98,7 +98,8 @@ def _outdated_readers(sources: Iterable[Source]) -> list[str]:
     ]
 
 
-def _lies_in(path: str, folders: Collection[str]) -> bool:
+def lies_in(path: str, folders: Collection[str]) -> bool:
+    """Whether a path is one of these or lies below one."""
     return bool(folders) and (path in folders or any(str(parent) in folders for parent in Path(path).parents))
 
 

@@ -24,9 +24,28 @@ _RUNS_PER_VALUE = 4
 """Metadata with so few values among repetitions may be a setting. With more, it is a host name or a result."""
 
 
-def conflict(sources: Sequence[Source], inputs: Mapping[str, Input]) -> str | None:
-    """Why these runs cannot share a store, if they cannot. `inputs` are those of this call, by path."""
-    return next(_conflicts(sources, inputs), None)
+def conflicts(sources: Sequence[Source], inputs: Mapping[str, Input]) -> Iterator[str]:
+    """The reasons why these runs cannot share a store. `inputs` are those of this call, by path."""
+    applications = {(s.application, bool(s.reader_version)): s for s in reversed(sources) if s.application}
+    for first, second in combinations(sorted(applications.values(), key=lambda source: source.application), 2):
+        if not _same_application(first, second):
+            yield (
+                f"The runs belong to different experiments, {first.application!r} and {second.application!r}, and are "
+                f"not pooled: {first.path} and {second.path}."
+            )
+    examples = {frozenset(source.parameters): source for source in reversed(sources)}
+    if len(examples) > 1:
+        sides = [f"{source.path} has {listing(source.parameters) or 'none'}" for source in examples.values()]
+        yield f"The runs of one store need the same parameters, but {sides[-1]} and {sides[0]}."
+    if len(sources) > 1 and not sources[0].parameters:
+        yield f"No parameter tells the {len(sources)} runs apart, such as {sources[0].path}."
+    yield from _unit_conflicts(sources)
+    for point, runs in _shared_points(sources).items():
+        if pair := _unlike_names([(run, inputs[run.path]) for run in runs if run.path in inputs]):
+            yield (
+                f"{pair[0].path} and {pair[1].path} both stand for {point_text(dict(point))}, but their names differ "
+                "in more than a repetition number, so they are not pooled."
+            )
 
 
 def doubts(sources: Sequence[Source]) -> list[str]:
@@ -35,15 +54,18 @@ def doubts(sources: Sequence[Source]) -> list[str]:
     return [*_unlike_repetitions(shared), *_miscounts(sources), *_overlapping_tables(shared)]
 
 
-def pooled_by_identifiers(sources: Sequence[Source], inputs: Mapping[str, Input]) -> list[Input]:
-    """Two repetitions that only a long number tells apart, which might be a size and no job id."""
+def pooled_by_identifiers(sources: Sequence[Source], inputs: Mapping[str, Input]) -> str | None:
+    """A warning about two repetitions that only a long number tells apart, which might be a size and no job id."""
     for runs in _shared_points(sources).values():
         for first, second in combinations([inputs[run.path] for run in runs if run.path in inputs][:8], 2):
             differing = set(first.name.identifiers) ^ set(second.name.identifiers)
             numbers = [int(text) for text in differing if text.isdecimal() and len(text) < _DIGITS_OF_A_DATE]
             if first.mark == second.mark and len(numbers) == 2 and max(numbers) > JOB_ID_SPREAD * min(numbers):
-                return [first, second]
-    return []
+                return (
+                    f"{first.path} and {second.path} count as repetitions, since the numbers in which they differ "
+                    "look like job ids. If they are sizes, name them with a pattern."
+                )
+    return None
 
 
 def contradicted_name(sources: Sequence[Source], inputs: Mapping[str, Input]) -> str | None:
@@ -73,29 +95,6 @@ def varying_metadata(sources: Iterable[Source]) -> dict[str, list[str]]:
 def shown(texts: Iterable[str], most: int = 4) -> str:
     """Some values of metadata, for a message."""
     return listing((text[:_SHOWN_TEXT] for text in texts), most)
-
-
-def _conflicts(sources: Sequence[Source], inputs: Mapping[str, Input]) -> Iterator[str]:
-    applications = {(s.application, bool(s.reader_version)): s for s in reversed(sources) if s.application}
-    for first, second in combinations(sorted(applications.values(), key=lambda source: source.application), 2):
-        if not _same_application(first, second):
-            yield (
-                f"The runs belong to different experiments, {first.application!r} and {second.application!r}, and are "
-                f"not pooled: {first.path} and {second.path}."
-            )
-    examples = {frozenset(source.parameters): source for source in reversed(sources)}
-    if len(examples) > 1:
-        sides = [f"{source.path} has {listing(source.parameters) or 'none'}" for source in examples.values()]
-        yield f"The runs of one store need the same parameters, but {sides[-1]} and {sides[0]}."
-    if len(sources) > 1 and not sources[0].parameters:
-        yield f"No parameter tells the {len(sources)} runs apart, such as {sources[0].path}."
-    yield from _unit_conflicts(sources)
-    for point, runs in _shared_points(sources).items():
-        if pair := _unlike_names([(run, inputs[run.path]) for run in runs if run.path in inputs]):
-            yield (
-                f"{pair[0].path} and {pair[1].path} both stand for {point_text(dict(point))}, but their names differ "
-                "in more than a repetition number, so they are not pooled."
-            )
 
 
 def _same_application(first: Source, second: Source) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..profile import Floats, Indices, Metric, Profile
+from ..store.measurements import column_for
 from .blocks import Block, Converter, Rows, cut_into_blocks
 from .callpaths import MergedTree, merge_siblings
 from .statistics import MAX, MEAN, MIN, STATISTICS, main_thread_mean, summarize, summarize_extremes
@@ -91,8 +92,8 @@ def reduce_profile(profile: Profile, source: str = "profile") -> Reduced:
 
 def _name_columns(table: Floats, per_location: bool) -> dict[str, Floats]:
     names = _COLUMNS if per_location else (STATISTICS[MEAN],)
-    exclusive = {"value" if name == "mean" else name: table[0, _COLUMNS.index(name)] for name in names}
-    return exclusive | {f"inclusive_{name}": table[1, _COLUMNS.index(name)] for name in names}
+    exclusive = {column_for(name, False): table[0, _COLUMNS.index(name)] for name in names}
+    return exclusive | {column_for(name, True): table[1, _COLUMNS.index(name)] for name in names}
 
 
 def _reduce_metric(metric: Metric, blocks: list[Block], locations: int, main: Indices) -> Floats:

@@ -17,7 +17,7 @@ from ..config import IngestSettings, to_number
 from ..errors import ExtrapError, UsageError, listing
 from ..store import Source
 from ..vocabulary import counts_processes, is_size, key_of
-from .consistency import conflict, contradicted_name, pooled_by_identifiers, shown, varying_metadata
+from .consistency import conflicts, contradicted_name, pooled_by_identifiers, shown, varying_metadata
 from .grouping import grouped
 from .inputs import LOCATION_METADATA, Input, name_inputs
 from .name_pieces import form_of
@@ -59,28 +59,25 @@ class IngestedRuns:
 
     def check(self, new: Sequence[Source]) -> None:
         """Raise `UsageError` unless the runs belong together, and point out what else the `new` ones offer."""
-        if new and (cause := conflict(self.sources, self.inputs)):
+        if not new:
+            return
+        if cause := next(conflicts(self.sources, self.inputs), None):
             raise UsageError("\n".join([cause, *self._remedies()]))
-        if new and not new[0].parameters:
+        if not new[0].parameters:
             option = next(self._metadata_options(new), _Remedies(param={"p": "64"}))
             log.warning(
                 "%s has no parameter, so nothing can be predicted from it. Give one, as in %s", new[0].path, option
             )
         elif not self.settings.from_metadata:
             _tell_varying_metadata(new)
-        if doubt := contradicted_name(new, self.inputs):
-            log.warning("%s", doubt)
-        if new and (pair := pooled_by_identifiers(self.sources, self.inputs)):
-            log.warning(
-                "%s and %s count as repetitions, since the numbers in which they differ look like job ids. "
-                "If they are sizes, name them with a pattern.",
-                *(one.path for one in pair),
-            )
+        for doubt in (contradicted_name(new, self.inputs), pooled_by_identifiers(self.sources, self.inputs)):
+            if doubt:
+                log.warning("%s", doubt)
 
     def _remedies(self) -> Iterator[str]:
         own = [source for source in self.sources if source.path in self.inputs]
         others = [source for source in self.sources if source.path not in self.inputs]
-        if others and not conflict(own, self.inputs):
+        if others and not any(conflicts(own, self.inputs)):
             lacking = {n: f"{v:g}" for n, v in others[0].fixed.items() if own and n not in own[0].parameters}
             is_constant = all(other.fixed.get(name) == others[0].fixed[name] for other in others for name in lacking)
             if lacking and is_constant and self._works(option := _Remedies(param=lacking), own, others):
@@ -173,7 +170,8 @@ class IngestedRuns:
             return False
         processes = {(*source.fixed.items(), source.metadata.get("processes")) for source in renamed}
         pools_scales = len(processes) > len({tuple(source.fixed.items()) for source in renamed})
-        return all(s.parameters for s in renamed) and not pools_scales and not conflict([*others, *renamed], inputs)
+        has_parameters = all(source.parameters for source in renamed)
+        return has_parameters and not pools_scales and not any(conflicts([*others, *renamed], inputs))
 
 
 def _renamed(

@@ -151,13 +151,11 @@ def _before(study: Study, part: StudyPart, along: str) -> EarlierParts:
 
 def _tell_if_renamed(part: StudyPart, others: Sequence[StudyPart]) -> None:
     """After a misnamed folder is corrected, its old part would count as a night of its own."""
-    own = Store(part.path).catalog.sources.values()
+    own = {(entry.fingerprint, entry.modified) for entry in Store(part.path).catalog.sources.values()}
     for other in others:
         with suppress(StoreError):
             theirs = Store(other.path).catalog.sources.values()
-            is_same = own and {(e.fingerprint, e.modified) for e in own} == {
-                (e.fingerprint, e.modified) for e in theirs
-            }
+            is_same = own and own == {(entry.fingerprint, entry.modified) for entry in theirs}
             if is_same and not any(still_exists(entry.path) for entry in theirs):
                 log.warning(
                     "%s holds the same runs as %s, under their old names. Take it out with `remove --label %s`.",

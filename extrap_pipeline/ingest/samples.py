@@ -41,7 +41,18 @@ def select(samples: Samples, where: Mapping[str, str]) -> Samples:
     for name, label in samples.labels.items():
         if name in where:
             keep &= np.array([same_value(text, where[name]) for text in label.names], bool)[label.codes]
-    return _take(samples, keep)
+    if keep.all():
+        return samples
+    return replace(
+        samples,
+        callpath=Coded(samples.callpath.names, samples.callpath.codes[keep]),
+        metric=Coded(samples.metric.names, samples.metric.codes[keep]),
+        value=samples.value[keep],
+        parameters={name: column[keep] for name, column in samples.parameters.items()},
+        repetition=None if samples.repetition is None else samples.repetition[keep],
+        location=None if samples.location is None else samples.location[keep],
+        labels={name: Coded(label.names, label.codes[keep]) for name, label in samples.labels.items()},
+    )
 
 
 def has_alternatives(samples: Samples) -> bool:
@@ -122,21 +133,6 @@ def tabulate(
     metric_names = metrics.take(used_metrics).to_pylist()
     stored = Measurements(paths, None, metric_names, callpath, metric_of_row, point_of_row, repetition, values)
     return stored, points[used_points], notes
-
-
-def _take(samples: Samples, keep: NDArray[np.bool_]) -> Samples:
-    if keep.all():
-        return samples
-    return replace(
-        samples,
-        callpath=Coded(samples.callpath.names, samples.callpath.codes[keep]),
-        metric=Coded(samples.metric.names, samples.metric.codes[keep]),
-        value=samples.value[keep],
-        parameters={name: column[keep] for name, column in samples.parameters.items()},
-        repetition=None if samples.repetition is None else samples.repetition[keep],
-        location=None if samples.location is None else samples.location[keep],
-        labels={name: Coded(label.names, label.codes[keep]) for name, label in samples.labels.items()},
-    )
 
 
 def _sorted_names(column: Coded) -> tuple[pa.Array, NDArray[np.int32]]:
@@ -268,11 +264,11 @@ def _with_callees(
     shape = int(metric.max()) + 1, len(caller), int(place.max()) + 1
     if math.prod(shape) == len(value):  # no cell is empty, so the rows are the grid
         return _sum_up_grid(value.reshape(shape).copy(), caller, depth)
-    cell = (metric.astype(np.int64) * shape[1] + callpath) * shape[2] + place
+    cell: Indices = (metric.astype(np.int64) * shape[1] + callpath) * shape[2] + place
     if math.prod(shape) <= 2 * len(value):
         grid = np.zeros(shape)
         grid.reshape(-1)[cell] = value
-        return _sum_up_grid(grid, caller, depth).take(cell)
+        return _sum_up_grid(grid, caller, depth)[cell]
     return _sum_up_rows(cell, value, callpath, shape[2], caller, depth)
 
 

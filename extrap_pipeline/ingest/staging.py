@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import cast
@@ -78,11 +78,14 @@ def stage(task: StagingTask) -> Source | Skipped | Excluded:
         with suppress(StoreError):
             return read_source(file)
     try:
-        with _blaming(task.input):
-            prepared = prepare(task)
-            _require_unchanged(task.input)
+        prepared = prepare(task)
+        _require_unchanged(task.input)
     except InputError as error:
         return Skipped(error.path, error.reason)
+    except ExtrapError:
+        raise
+    except Exception as error:  # whatever goes wrong in a reader costs that input alone
+        return Skipped(str(task.input.path), _why_failed(task.input.reader, error))
     if isinstance(prepared, Excluded):
         return prepared
     if file:
@@ -90,20 +93,13 @@ def stage(task: StagingTask) -> Source | Skipped | Excluded:
     return prepared[0]
 
 
-@contextmanager
-def _blaming(one: Input) -> Iterator[None]:
-    """Whatever goes wrong in a reader costs that input alone."""
-    try:
-        yield
-    except ExtrapError:
-        raise
-    except OSError as error:
-        raise InputError(one.path, f"It cannot be read ({error.strerror or error})", "Check the file.") from error
-    except MemoryError as error:
-        raise InputError(one.path, "Memory ran out while reading it", "Use --jobs 1 or a larger node.") from error
-    except Exception as error:
-        cause = f"The {one.reader} reader failed on it with {type(error).__name__}: {error}"
-        raise InputError(one.path, cause, "If the file is sound, report this to the reader's authors.") from error
+def _why_failed(reader: str, error: Exception) -> str:
+    if isinstance(error, OSError):
+        return f"It cannot be read ({error.strerror or error}). Check the file."
+    if isinstance(error, MemoryError):
+        return "Memory ran out while reading it. Use --jobs 1 or a larger node."
+    cause = f"The {reader} reader failed on it with {type(error).__name__}: {error}"
+    return f"{cause.rstrip('.')}. If the file is sound, report this to the reader's authors."
 
 
 def _require_unchanged(one: Input) -> None:

@@ -23,7 +23,7 @@ from ..store.migration import stage_format_1_files
 from ..store.records import Catalog, Seen, digest
 from ..store.runs import refresh_runs
 from ..text import point_text
-from .bookkeeping import entries_after, warnings_about, with_stored_rows
+from .bookkeeping import entries_after, lies_in, warnings_about, with_stored_rows
 from .discovery import absolute, by_cause, discover
 from .grouping import sources_by_point
 from .identity import Triage, marked_as_failed, replaced_by, still_exists, triage
@@ -192,20 +192,16 @@ class Update:
     def _catalog(self, inputs: Sequence[Input], sources: Mapping[str, Source]) -> Catalog:
         """The catalog after this call. What it knew about paths outside this call's inputs stays."""
         old, paths = self._store.catalog, {source.path for source in sources.values()}
-
-        def is_elsewhere(path: str) -> bool:
-            return not any(Path(path).is_relative_to(root) for root in self._roots)
-
-        failed = {skipped.path for skipped in self._skipped}
+        roots, failed = set(map(str, self._roots)), {skipped.path for skipped in self._skipped}
         entries = entries_after(self._store, sources, inputs, self._roots, failed)
         lost = {name: old.sources[name] for name, path in self._store.missing().items() if path not in paths}
-        seen = {path: entry for path, entry in old.seen.items() if is_elsewhere(path)}
+        seen = {path: entry for path, entry in old.seen.items() if not lies_in(path, roots)}
         usable = [one for one in inputs if one.files and str(one.path) not in failed]
         for one in [*usable, *self._left_over]:
             excluded_by = self._full_recipe(one) if one.path in self._excluded else ""
             seen[str(one.path)] = Seen(one.stamp, one.fingerprint, one.reader, int(one.match), excluded_by)
         self._skipped = with_stored_rows(self._skipped, entries.values())
-        earlier = [one for one in old.skipped if is_elsewhere(one.path) and still_exists(one.path)]
+        earlier = [one for one in old.skipped if not lies_in(one.path, roots) and still_exists(one.path)]
         skipped = with_stored_rows(earlier, entries.values()) + self._skipped
         warnings = [*warnings_about(sources, entries), *self._earlier.warnings(sources.values()), *self._warnings]
         return Catalog({**lost, **entries}, seen, skipped, warnings)
