@@ -75,7 +75,7 @@ def build(
     nodes = dict(zip(findings.named, paths_of(findings.named).positions(packer.paths).tolist(), strict=True))
     drawn: dict[str, dict[int, list[dict[str, Any]]]] = defaultdict(lambda: defaultdict(list))
     for row, reference in references(subject, findings):
-        drawn[row["metric"]][nodes[row["callpath"]]].append(asdict(reference))
+        drawn[row["metric"]][nodes[row["callpath"]]].append(reference)
     described = []
     for metric, part in zip(metrics, kept, strict=True):
         extra = {name: column[part.rows] for name, column in metric.columns.items()}

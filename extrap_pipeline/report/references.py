@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,34 +18,8 @@ from .subject import Subject
 
 _AHEAD = 2  # times the largest run. Up to that run, a reference curve is laid through the measurements.
 
-
-@dataclass(frozen=True)
-class GrowthReference:
-    """An order of growth: for each term and parameter, the exponents of the power and of the logarithm."""
-
-    label: str
-    terms: list[list[tuple[float, float]]]
-    axes: Sequence[int]  # the parameters that it speaks of
-
-
-@dataclass(frozen=True)
-class BudgetReference:
-    """The most that a call path may cost at a point."""
-
-    budget: float
-    at: list[float]
-
-
-@dataclass(frozen=True)
-class MeasuredReference:
-    """Other measurements of the same call path, with None where a point lacks it."""
-
-    label: str
-    points: list[list[float]]
-    values: list[float | None]
-
-
-Reference = GrowthReference | BudgetReference | MeasuredReference
+Reference = dict[str, Any]
+"""The `kind` is an `expected` growth, a `budget` that holds `at` a point, or other means to be `compared`."""
 
 
 def references(subject: Subject, findings: ReportFindings) -> Iterator[tuple[Mapping[str, Any], Reference]]:
@@ -57,7 +31,7 @@ def references(subject: Subject, findings: ReportFindings) -> Iterator[tuple[Map
             axes = [parameters.index(name) for name in rule.judged or parameters]
             yield row, _growth(f"expected {rule.expect}", rule.orders(parameters)[0], parameters, axes)
         else:
-            yield row, BudgetReference(rule.budget, _budget_point(subject, rule))
+            yield row, {"kind": "budget", "budget": rule.budget, "at": _budget_point(subject, rule)}
     if findings.waiting:
         yield from _work(findings.waiting, parameters)
         yield from _imbalance(findings.waiting, subject.models)
@@ -86,8 +60,10 @@ def _budget_point(subject: Subject, rule: Rule) -> list[float]:
     return [point[name] for name in subject.info.parameters]
 
 
-def _growth(label: str, terms: Sequence[Term], parameters: Sequence[str], axes: Sequence[int]) -> GrowthReference:
-    return GrowthReference(label, [[term.get(name, (0.0, 0.0)) for name in parameters] for term in terms], axes)
+def _growth(label: str, terms: Sequence[Term], parameters: Sequence[str], axes: Sequence[int]) -> Reference:
+    """For each term and parameter, the exponents of the power and of the logarithm. It speaks only of the `axes`."""
+    exponents = [[term.get(name, (0.0, 0.0)) for name in parameters] for term in terms]
+    return {"kind": "expected", "label": label, "terms": exponents, "axes": axes}
 
 
 def _order(text: str | None, parameters: Sequence[str]) -> Sequence[Term]:
@@ -115,4 +91,5 @@ def _imbalance(waiting: Section, models: StoredModels) -> Iterator[tuple[Mapping
     points, values = measured_values(replace(time, info=replace(time.info, view=other)))
     label = "mean of the locations" if other.reduce == "mean" else "slowest location"
     for row, means in zip(rows, mean_intervals(values)[0], strict=True):
-        yield row, MeasuredReference(label, points.tolist(), [float(v) if np.isfinite(v) else None for v in means])
+        known = [{"at": at, "mean": mean} for at, mean in zip(points.tolist(), means, strict=True) if np.isfinite(mean)]
+        yield row, {"kind": "compared", "label": label, "means": known}

@@ -17,19 +17,28 @@ function loadLibrary() {
 }
 
 export const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
-export const translucent = (hex, alpha) =>
-  hex +
-  Math.round(255 * alpha)
-    .toString(16)
-    .padStart(2, "0");
+
+/** The see-through colour of an interval around a line of some colour. */
+export const bandColour = (hex) => `${hex}29`;
 
 /** A user's text for plotly.js, which would otherwise read tags and `%{…}` in it. */
 export function plain(text, room = 48) {
   return shortened(text, room).replace(/[&<>%$]/g, (sign) => `&#${sign.charCodeAt(0)};`);
 }
 
-export async function draw(element, traces, layout) {
+/**
+ * A trace through `points`, each with an `x`, a `y`, and perhaps a `text` for the pointer. `meta` says what it shows.
+ * `look` has attributes for plotly.js, among them a `line`, a `marker` or both.
+ */
+export function trace(meta, points, look) {
+  const [x, y, hovertext] = ["x", "y", "text"].map((key) => points.map((point) => point[key]));
+  const mode = [look.line && "lines", look.marker && "markers"].filter(Boolean).join("+");
+  return { type: "scatter", meta, mode, x, y, hovertext, hoverinfo: hovertext[0] ? "text" : "skip", ...look };
+}
+
+export async function draw(element, traces, layout, { canZoom = false } = {}) {
   await loadLibrary();
+  for (const axis of [layout.xaxis, layout.yaxis]) axis.fixedrange = !canZoom;
   const common = {
     width: element.clientWidth,
     height: element.clientHeight,
@@ -47,6 +56,12 @@ export async function draw(element, traces, layout) {
     showlegend: false,
   };
   await Plotly.react(element, traces, { ...common, ...layout }, CONFIG);
+}
+
+/** The least and the largest of those values that are finite. */
+export function extent(values) {
+  const widen = ([low, high], value) => [Math.min(low, value), Math.max(high, value)];
+  return values.filter(Number.isFinite).reduce(widen, [Infinity, -Infinity]);
 }
 
 /** A scale from `low` to `high`. `place` gives a value's coordinate for ranges and annotations. */
@@ -82,8 +97,8 @@ export function logTicks({ low, high }, binary, most) {
   return within.length >= 3 ? within : null;
 }
 
-/** An axis for plotly.js. `title` must be `plain`. */
-export function axisLayout(own, title, { pad = 0.04, binary = false, most = 7 } = {}) {
+/** An axis for plotly.js. `title` must be `plain`. Any `more` options are attributes of the axis. */
+export function axisLayout(own, title, { pad = 0.04, binary = false, most = 7, ...more } = {}) {
   const [from, to] = [own.place(own.low), own.place(own.high)];
   const ticks = own.logarithmic && logTicks(own, binary, most);
   const size = Math.max(Math.abs(own.low), Math.abs(own.high));
@@ -103,6 +118,7 @@ export function axisLayout(own, title, { pad = 0.04, binary = false, most = 7 } 
     showline: true,
     zeroline: false,
     automargin: true,
+    ...more,
   };
 }
 
@@ -111,6 +127,9 @@ export function parameterAxis(own, axis, options) {
   const binary = values.every((value) => value >= 1 && Number.isInteger(Math.log2(value)));
   return axisLayout(own, plain(name), { binary, most: 6, ...options });
 }
+
+/** An axis of `count` places side by side, counted from 0. */
+export const placesAxis = (count, options) => axisLayout(scale(-0.5, count - 0.5, false), "", options);
 
 export function verticalLine(x, line) {
   return { type: "line", x0: x, x1: x, yref: "paper", y0: 0, y1: 1, line };

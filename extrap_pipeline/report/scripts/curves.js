@@ -2,21 +2,24 @@
 
 import {
   axisLayout,
+  bandColour,
   border,
   caption,
   colour,
+  extent,
   parameterAxis,
   parameterScale,
+  placesAxis,
   plain,
   scale,
-  translucent,
+  trace,
   verticalLine,
 } from "./charts.js";
 import { parameters } from "./data.js";
 import { counted, exact, interval, labelled, number } from "./format.js";
 import { nodeLabel } from "./names.js";
 import { moved, onLine } from "./points.js";
-import { referenceLines, referenceTrace } from "./references.js";
+import { referenceLines, referenceLook } from "./references.js";
 
 const SYMBOLS = ["circle", "square", "diamond", "triangle-up", "triangle-down", "cross"];
 const STEPS = 60;
@@ -32,56 +35,53 @@ function labelOf({ models, row, isOld }, series, room = LABEL_ROOM) {
   return nodeLabel(models.tree, models.columns.node[row], nodes, room) + (isOld ? `, ${models.about.title}` : "");
 }
 
+/** One of some series with its `name` for hovers and its `tint`. A lone call path's baseline is grey. */
+function styled(one, series) {
+  const isGrey = one.isOld && series.every(({ position }) => position === 0);
+  const tint = colour(isGrey ? "baseline" : `series-${one.position}`);
+  return { ...one, tint, name: plain(labelOf(one, series), 3 * LABEL_ROOM) };
+}
+
 /** What is drawn of one model: its measurements on the line through a point, its formula, and its forecast. */
-function curveOf({ models, row, position, isOld }, name, through, axis, own) {
+function curveOf(one, through, axis, own) {
+  const { models, row } = one;
   const { details } = models;
-  const measured = details.measurements(row).filter(({ point }) => onLine(point, through, axis));
-  const at = (x) => moved(through, axis, x);
-  const values = parameters[axis].values;
-  const [first, last] = measured.length
-    ? [measured[0].point[axis], measured.at(-1).point[axis]]
-    : [values[0], values.at(-1)];
+  const onThisLine = details.measurements(row).filter(({ point }) => onLine(point, through, axis));
+  const measured = onThisLine.map((runs) => ({ ...runs, x: runs.point[axis] }));
   const between = (low, high) => (high > low ? scale(low, high, own.logarithmic).steps(STEPS) : []);
+  const sampled = (steps, at) => steps.map((x) => ({ x, y: at(moved(through, axis, x)) }));
+  const predicted = (x) => ({ x, ...models.predict(row, moved(through, axis, x)) });
+  const formula = (point) => details.formulaValue(row, point);
   const segments = details.segments(row).filter((segment) => segment.axis === axis);
-  const pieces = segments.length
-    ? segments
-    : [{ start: first, end: last, at: (point) => details.formulaValue(row, point) }];
-  const sampled = (x, value) => ({ x, y: x.map(value) });
-  const ahead = between(measured.length ? last : own.low, own.high);
+  const pieces = segments.length ? segments : [{ start: measured[0]?.x, end: measured.at(-1)?.x, at: formula }];
+  const ahead = between(measured.at(-1)?.x ?? own.low, own.high);
   return {
-    position,
-    isOld,
-    name,
-    measured: measured.map((one) => ({ ...one, x: one.point[axis] })),
-    fitted: measured.length
-      ? pieces.map((piece) => sampled(between(piece.start, piece.end), (x) => piece.at(at(x))))
-      : [],
-    continued: sampled(ahead, (x) => details.formulaValue(row, at(x))),
-    forecast: ahead.map((x) => ({ x, ...models.predict(row, at(x)) })),
-    target: { x: through[axis], ...models.predict(row, through) },
+    ...one,
+    measured,
+    fitted: measured.length ? pieces.map(({ start, end, at }) => sampled(between(start, end), at)) : [],
+    continued: sampled(ahead, formula),
+    forecast: ahead.map(predicted),
+    target: [predicted(through[axis])],
     changes: segments.slice(1).map((segment, k) => scale(segments[k].end, segment.start, own.logarithmic).valueAt(0.5)),
   };
 }
 
 /** The scale of the values. It holds all measurements and forecasts, and as much of the bands as leaves them legible. */
 function valueScale(curves, choice, logFromRatio = LOG_FROM_RATIO, references = []) {
-  const core = curves.flatMap(({ measured, forecast, target }) => [
-    ...measured.flatMap(({ values }) => [values[0], values.at(-1)]),
-    ...[...forecast, target].map(({ value }) => value),
-  ]);
-  core.push(...references.filter(({ kind }) => kind !== "expected").flatMap(({ y }) => y));
-  const wide = curves.flatMap(({ measured, forecast, fitted = [] }) => [
-    ...fitted.flatMap(({ y }) => y),
-    ...measured.flatMap(({ mean, margin }) => [mean - margin, mean + margin]),
-    ...forecast.flatMap(({ lower, upper }) => [lower, upper]),
-  ]);
-  wide.push(...references.flatMap(({ y }) => y));
-  const extent = (values, usable) =>
-    values.filter(usable).reduce(([a, b], v) => [Math.min(a, v), Math.max(b, v)], [Infinity, -Infinity]);
-  const [least, most] = extent(core, Number.isFinite);
+  const [core, wide] = [[], []];
+  for (const { measured, fitted, forecast, target } of curves) {
+    core.push(...measured.flatMap(({ values }) => [values[0], values.at(-1)]));
+    core.push(...[...forecast, ...target].map(({ value }) => value));
+    wide.push(...measured.flatMap(({ mean, margin }) => [mean - margin, mean + margin]));
+    wide.push(...forecast.flatMap(({ lower, upper }) => [lower, upper]));
+    wide.push(...fitted.flat().map(({ y }) => y));
+  }
+  for (const { kind, points } of references) (kind === "expected" ? wide : core).push(...points.map(({ y }) => y));
+  const [least, most] = extent(core);
   const logarithmic = choice === "auto" ? least > 0 && most / least > logFromRatio : choice === "log" && most > 0;
-  const usable = (value) => Number.isFinite(value) && (value > 0 || !logarithmic);
-  const [[low, high], [lowest, highest]] = [extent(core, usable), extent([...core, ...wide], usable)];
+  const usable = (value) => value > 0 || !logarithmic;
+  const [low, high] = extent(core.filter(usable));
+  const [lowest, highest] = extent([...core, ...wide].filter(usable));
   if (logarithmic) {
     const [from, to] = [Math.max(lowest, low / 3), Math.min(highest, high * BAND_ROOM.log)];
     return to / from > 1.5 ? scale(from, to, true) : scale(from / 1.25, to * 1.25, true);
@@ -91,115 +91,54 @@ function valueScale(curves, choice, logFromRatio = LOG_FROM_RATIO, references = 
   return scale(from, to > from ? to + 0.04 * (to - from) : from + 1, false);
 }
 
-/** A function that keeps values near a scale, since plotly.js draws lines to far ones wrongly. */
-const nearScale = (height) => (value) => Math.min(Math.max(value, height.valueAt(-1)), height.valueAt(2));
+/** Points kept near a scale, since plotly.js draws lines to far ones wrongly. */
+function inSight(points, height) {
+  return points.map((point) => ({ ...point, y: Math.min(Math.max(point.y, height.valueAt(-1)), height.valueAt(2)) }));
+}
 
-function lineTraces(curve, tint, height) {
-  const { forecast, isOld } = curve;
-  const line = (x, y, style) => ({
-    type: "scatter",
-    mode: "lines",
-    x,
-    y,
-    line: { color: tint, ...style },
-    hoverinfo: "skip",
-  });
-  const x = forecast.map((one) => one.x);
-  const inSight = nearScale(height);
-  const outline = [...forecast.map(({ upper }) => upper), ...forecast.map(({ lower }) => lower).reverse()].map(inSight);
-  const hovertext = forecast.map(
-    (one) =>
-      `${plain(curve.name, 3 * LABEL_ROOM)}<br>forecast at ${number(one.x)}: ${number(one.value)} (${interval(one)})`,
-  );
+/** Forecasts as the points of a trace. `format` writes their x. */
+function forecastPoints(forecasts, name, format) {
+  const told = (one) => `${name}<br>forecast at ${format(one.x)}: ${number(one.value)} (${interval(one)})`;
+  return forecasts.map((one) => ({ x: one.x, y: one.value, text: told(one) }));
+}
+
+function lineTraces({ fitted, continued, forecast, name, tint, isOld }, height) {
+  const line = (width, dash) => ({ line: { color: tint, width, dash } });
+  const edge = (end) => forecast.map((one) => ({ x: one.x, y: one[end] }));
+  const outline = [...edge("upper"), ...edge("lower").reverse()];
   const width = isOld ? 1.5 : 2.25;
   return [
-    {
-      ...line([...x, ...x.slice().reverse()], outline, { width: 0 }),
-      fill: "toself",
-      fillcolor: translucent(tint, 0.16),
-      meta: "band",
-    },
-    ...curve.fitted.map((piece) => ({ ...line(piece.x, piece.y.map(inSight), { width }), meta: "formula" })),
-    { ...line(x, curve.continued.y.map(inSight), { width: 1, dash: "2px,3px" }), meta: "continued" },
-    {
-      ...line(
-        x,
-        forecast.map(({ value }) => value),
-        { width, dash: "7px,4px" },
-      ),
-      hovertext,
-      hoverinfo: "text",
-      meta: "forecast",
-    },
+    trace("band", inSight(outline, height), { ...line(0), fill: "toself", fillcolor: bandColour(tint) }),
+    ...fitted.map((piece) => trace("formula", inSight(piece, height), line(width))),
+    trace("continued", inSight(continued, height), line(1, "2px,3px")),
+    trace("forecast", forecastPoints(forecast, name, number), line(width, "7px,4px")),
   ];
 }
 
-function markerTraces({ measured, target, name, position, isOld }, tint) {
-  const symbol = SYMBOLS[position] + (isOld ? "-open" : "");
-  const markers = (meta, x, y, marker, more) => ({
-    type: "scatter",
-    mode: "markers",
-    meta,
-    x,
-    y,
-    marker: { color: tint, ...marker },
-    ...more,
-  });
-  const repeated = measured.filter(({ values }) => values.length > 1);
-  const told = ({ x, mean, margin, values }) =>
-    `${plain(name, 3 * LABEL_ROOM)}<br>mean of ${counted(values.length, "run")}${parameters.length ? ` at ${exact(x)}` : ""}: ${number(mean, 4)}` +
-    (values.length > 1 ? ` ± ${number(margin, 2)}` : "");
+function markerTraces({ measured, target, name, tint, position, isOld }) {
   const edge = isOld ? { width: 1.5 } : { color: colour("card"), width: 1 };
+  const marker = (symbol, size) => ({ color: tint, symbol: isOld ? `${symbol}-open` : symbol, size, line: edge });
+  const means = measured.map(({ x, mean, margin, values }) => {
+    const runs = counted(values.length, "run") + (parameters.length ? ` at ${exact(x)}` : "");
+    const spread = values.length > 1 ? ` ± ${number(margin, 2)}` : "";
+    return { x, y: mean, text: `${name}<br>mean of ${runs}: ${number(mean, 4)}${spread}` };
+  });
+  const repetitions = measured.flatMap(({ x, values }) => (values.length > 1 ? values.map((y) => ({ x, y })) : []));
+  const margins = measured.map(({ margin }) => margin || 0);
+  const bars = { array: margins, color: tint, thickness: 1.25, width: repetitions.length ? 4 : 0 };
   return [
-    markers(
-      "means",
-      measured.map(({ x }) => x),
-      measured.map(({ mean }) => mean),
-      { symbol, size: 9, line: edge },
-      {
-        error_y: {
-          array: measured.map(({ margin }) => margin || 0),
-          color: tint,
-          thickness: 1.25,
-          width: repeated.length ? 4 : 0,
-        },
-        hovertext: measured.map(told),
-        hoverinfo: "text",
-      },
-    ),
-    markers(
-      "repetitions",
-      repeated.flatMap(({ x, values }) => values.map(() => x)),
-      repeated.flatMap(({ values }) => values),
-      { color: colour("text"), size: 3.5, opacity: 0.55 },
-      { hoverinfo: "skip" },
-    ),
-    markers(
-      "target",
-      target ? [target.x] : [],
-      [target?.value],
-      { symbol: isOld ? "star-open" : "star", size: 13, line: edge },
-      {
-        hovertext:
-          target &&
-          `${plain(name, 3 * LABEL_ROOM)}<br>forecast at ${exact(target.x)}: ${number(target.value)} (${interval(target)})`,
-        hoverinfo: "text",
-      },
-    ),
+    trace("means", means, { marker: marker(SYMBOLS[position], 9), error_y: bars }),
+    trace("repetitions", repetitions, { marker: { color: colour("text"), size: 3.5, opacity: 0.55 } }),
+    trace("target", forecastPoints(target, name, exact), { marker: marker("star", 13) }),
   ];
-}
-
-/** A lone call path's baseline is grey. Among several, each baseline has the colour of its call path. */
-function tintOf({ isOld, position }, series) {
-  return colour(isOld && series.every((one) => one.position === 0) ? "baseline" : `series-${position}`);
 }
 
 /** The traces and layout for `series`, each with its `models`, `row`, `position` and `isOld`. */
 export function curvesChart(series, through, axis, choices) {
   const own = parameterScale(axis, through[axis], choices.x);
-  const curves = series.map((one) => curveOf(one, labelOf(one, series), through, axis, own));
+  const curves = series.map((one) => curveOf(styled(one, series), through, axis, own));
   const isAlone = series.every(({ position }) => position === 0);
-  const references = isAlone ? referenceLines(series[0], curves[0], through, axis, own) : [];
+  const references = isAlone ? referenceLines(curves[0], through, axis, own) : [];
   const height = valueScale(curves, choices.y, own.logarithmic ? LOG_LOG_FROM_RATIO : LOG_FROM_RATIO, references);
   const ends = curves.filter((curve) => !curve.isOld).flatMap(({ measured }) => measured.slice(-1).map(({ x }) => x));
   const last = ends.length ? Math.max(...ends) : own.valueAt(-0.04);
@@ -213,33 +152,29 @@ export function curvesChart(series, through, axis, choices) {
     annotations.push(caption(own, x, "change point", { yanchor: "top", xanchor: "right", textangle: -90 }));
   }
   const traces = [
-    ...curves.flatMap((curve) => lineTraces(curve, tintOf(curve, series), height)),
-    ...references.map((line) => referenceTrace(line, nearScale(height))),
-    ...curves.toReversed().flatMap((curve) => markerTraces(curve, tintOf(curve, series))),
+    ...curves.flatMap((curve) => lineTraces(curve, height)),
+    ...references.map(({ kind, points }) => trace(kind, inSight(points, height), referenceLook(kind))),
+    ...curves.toReversed().flatMap(markerTraces),
   ];
   const yaxis = axisLayout(height, plain(labelled(series[0].models.about), 70), { pad: 0.03 });
   const layout = { xaxis: parameterAxis(own, axis), yaxis, shapes, annotations };
-  return { traces, layout, references, logX: own.logarithmic, logY: height.logarithmic, isMeasured: ends.length > 0 };
+  return { traces, layout, references, isMeasured: ends.length > 0 };
 }
 
 /** Without a parameter there is no curve: the runs of each call path stand side by side. */
 export function stripChart(series, choices) {
   const curves = series.map((one) => {
-    const measured = one.models.details
-      .measurements(one.row)
-      .map((runs) => ({ ...runs, x: one.position - 0.2 * one.isOld }));
-    return { ...one, name: labelOf(one, series), measured, forecast: [], target: { value: NaN } };
+    const x = one.position - 0.2 * one.isOld;
+    const measured = one.models.details.measurements(one.row).map((runs) => ({ ...runs, x }));
+    return { ...styled(one, series), measured, fitted: [], forecast: [], target: [] };
   });
   const height = valueScale(curves, choices.y);
   const named = curves.filter(({ isOld }) => !isOld);
-  const ticks = {
-    tickvals: named.map(({ position }) => position),
-    ticktext: named.map((one) => plain(labelOf(one, series, Math.floor(70 / named.length)), 70)),
-  };
+  const tickvals = named.map(({ position }) => position);
+  const ticktext = named.map((one) => plain(labelOf(one, series, Math.floor(70 / named.length)), 70));
   const layout = {
-    xaxis: { ...axisLayout(scale(-0.5, named.length - 0.5, false), ""), ...ticks },
+    xaxis: placesAxis(named.length, { tickvals, ticktext }),
     yaxis: axisLayout(height, plain(labelled(series[0].models.about), 70)),
   };
-  const traces = curves.flatMap((curve) => markerTraces({ ...curve, target: null }, tintOf(curve, series)));
-  return { traces, layout, logX: false, logY: height.logarithmic, isMeasured: true };
+  return { traces: curves.flatMap(markerTraces), layout, isMeasured: true };
 }

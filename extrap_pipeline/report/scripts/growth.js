@@ -2,6 +2,8 @@
 
 import { exponent } from "./format.js";
 
+export const CONSTANT = { poly: 0, log: 0 };
+const LINEAR = { poly: 1, log: 0 };
 const TOLERANCE = 1e-9;
 
 /** The classes that colours stand for, from the slowest, each with its name. */
@@ -21,11 +23,10 @@ export function outgrows(one, other) {
 }
 
 export function growthClass(growth) {
-  const [constant, linear] = [0, 1].map((poly) => ({ poly, log: 0 }));
-  if (outgrows(constant, growth)) return "falls";
-  if (!outgrows(growth, constant)) return "constant";
-  if (outgrows(growth, linear)) return "superlinear";
-  if (outgrows(linear, growth)) return growth.poly > TOLERANCE ? "sublinear" : "logarithmic";
+  if (outgrows(CONSTANT, growth)) return "falls";
+  if (!outgrows(growth, CONSTANT)) return "constant";
+  if (outgrows(growth, LINEAR)) return "superlinear";
+  if (outgrows(LINEAR, growth)) return growth.poly > TOLERANCE ? "sublinear" : "logarithmic";
   return "linear";
 }
 

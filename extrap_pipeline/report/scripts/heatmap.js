@@ -1,12 +1,13 @@
 // One call path over two parameters: the forecast as colour, under the measured means in the same colours.
 
-import { colour, logTicks, parameterAxis, parameterScale, plain, scale } from "./charts.js";
+import { colour, extent, logTicks, parameterAxis, parameterScale, plain, scale, trace } from "./charts.js";
 import { parameters } from "./data.js";
 import { exact, labelled, number } from "./format.js";
 import { moved } from "./points.js";
 
 const CELLS = 48;
 const PAD = 0.05;
+const AXIS_LOOK = { pad: PAD, showgrid: false, ticks: "outside" };
 
 /** The edges and the centres of the cells along a scale, which reach a little past its ends where values may. */
 function cells(own) {
@@ -25,15 +26,11 @@ export function heatMap({ models, row }, through, axes, choices) {
   const values = up.centres.map((y) => across.centres.map((x) => models.predict(row, at(x, y)).value));
   const inPlane = ({ point }) => point.every((value, k) => axes.includes(k) || value === through[k]);
   const measured = models.details.measurements(row).filter(inPlane);
-  const all = [...values.flat(), ...measured.map(({ mean }) => mean)].filter(Number.isFinite).sort((a, b) => a - b);
-  const [low, high] = [all[0], all.at(-1) > all[0] ? all.at(-1) : all[0] + (Math.abs(all[0]) || 1)];
+  const [low, most] = extent([...values.flat(), ...measured.map(({ mean }) => mean)]);
+  const high = most > low ? most : low + (Math.abs(low) || 1);
   const shade = scale(low, high, low > 0 && high / low > 10);
   const told = (x, y, what) =>
     `${plain(parameters[axes[0]].name)} = ${x}, ${plain(parameters[axes[1]].name)} = ${y}<br>${what}`;
-  const markers = (meta, points, marker, hovertext) => {
-    const [x, y] = axes.map((axis) => points.map((point) => point[axis]));
-    return { type: "scatter", mode: "markers", meta, x, y, marker, hovertext, hoverinfo: "text" };
-  };
   const map = {
     type: "heatmap",
     meta: "map",
@@ -46,21 +43,14 @@ export function heatMap({ models, row }, through, axes, choices) {
     ),
     hoverinfo: "text",
   };
-  const means = markers(
-    "means",
-    measured.map(({ point }) => point),
-    {
-      color: measured.map(({ mean }) => shade.place(mean)),
-      coloraxis: "coloraxis",
-      size: 11,
-      line: { color: "#ffffff", width: 1.5 },
-    },
-    measured.map(({ point, mean }) =>
-      told(exact(point[axes[0]]), exact(point[axes[1]]), `measured: ${number(mean, 4)}`),
-    ),
+  const placed = (point, text) => ({ x: point[axes[0]], y: point[axes[1]], text });
+  const means = measured.map(({ point, mean }) =>
+    placed(point, told(exact(point[axes[0]]), exact(point[axes[1]]), `measured: ${number(mean, 4)}`)),
   );
+  const shades = measured.map(({ mean }) => shade.place(mean));
+  const dot = { color: shades, coloraxis: "coloraxis", size: 11, line: { color: "#ffffff", width: 1.5 } };
   const star = { symbol: "star", size: 15, color: "#ffffff", line: { color: "#000000", width: 1 } };
-  const target = markers("target", [through], star, `target: ${number(models.predict(row, through).value)}`);
+  const target = placed(through, `target: ${number(models.predict(row, through).value)}`);
   const [[x0, x1], [y0, y1]] = axes.map((axis) => [parameters[axis].values[0], parameters[axis].values.at(-1)]);
   const ticks =
     (shade.logarithmic && logTicks(shade, false, 9)) || shade.steps(4).map((tick) => Number(tick.toPrecision(3)));
@@ -73,16 +63,11 @@ export function heatMap({ models, row }, through, axes, choices) {
     ticktext: ticks.map((tick) => number(tick)),
   };
   const layout = {
-    xaxis: { ...parameterAxis(scales[0], axes[0], { pad: PAD }), showgrid: false, ticks: "outside" },
-    yaxis: { ...parameterAxis(scales[1], axes[1], { pad: PAD }), showgrid: false, ticks: "outside" },
+    xaxis: parameterAxis(scales[0], axes[0], AXIS_LOOK),
+    yaxis: parameterAxis(scales[1], axes[1], AXIS_LOOK),
     coloraxis: { colorscale: "Viridis", cmin: shade.place(low), cmax: shade.place(high), colorbar },
     shapes: [{ type: "rect", x0, x1, y0, y1, line: { color: "#ffffff", width: 1, dash: "dot" } }],
   };
-  return {
-    traces: [map, target, means],
-    layout,
-    logX: scales[0].logarithmic,
-    logY: scales[1].logarithmic,
-    isMeasured: true,
-  };
+  const traces = [map, trace("target", [target], { marker: star }), trace("means", means, { marker: dot })];
+  return { traces, layout, isMeasured: true };
 }

@@ -14,6 +14,8 @@ import { state, update } from "./state.js";
 const FEWEST_FOR_A_CURVE = 3;
 let chart = null;
 
+const isLog = (axis) => chart?.layout[axis].type === "log";
+
 /** The point whose line is plotted: the target if runs lie on its line, or else the line with the most runs. */
 function lineThrough(points) {
   const { axis, at, slice } = state;
@@ -88,8 +90,8 @@ export function setUpPlot() {
   byId("log-x").hidden = !parameters.length;
   byId("as-curves").addEventListener("click", () => update({ plot: "curves", y: "auto" }));
   byId("as-map").addEventListener("click", () => update({ plot: "map", y: "auto" }));
-  byId("log-x").addEventListener("click", () => update({ x: chart?.logX ? "linear" : "log" }));
-  byId("log-y").addEventListener("click", () => update({ y: chart?.logY ? "linear" : "log" }));
+  byId("log-x").addEventListener("click", () => update({ x: isLog("xaxis") ? "linear" : "log" }));
+  byId("log-y").addEventListener("click", () => update({ y: isLog("yaxis") ? "linear" : "log" }));
 }
 
 /** Plot some nodes. The models' details must be loaded. */
@@ -111,7 +113,7 @@ export async function showPlot(models, nodes) {
   fill(byId("plot-key"), key(isMap, series));
   press("as-curves", !isMap);
   press("as-map", isMap);
-  press("log-x", chart.logX);
-  press("log-y", chart.logY);
-  await draw(byId("plot"), chart.traces, chart.layout);
+  press("log-x", isLog("xaxis"));
+  press("log-y", isLog("yaxis"));
+  await draw(byId("plot"), chart.traces, chart.layout, { canZoom: true });
 }

@@ -1,6 +1,17 @@
 // The chart of each top call path's share of the total as the scale grows.
 
-import { axisLayout, border, colour, draw, parameterAxis, parameterScale, plain, scale } from "./charts.js";
+import {
+  axisLayout,
+  border,
+  colour,
+  draw,
+  extent,
+  parameterAxis,
+  parameterScale,
+  plain,
+  scale,
+  trace,
+} from "./charts.js";
 import { description, parameters } from "./data.js";
 import { byId, fill } from "./dom.js";
 import { number, percent, pointText, shortened } from "./format.js";
@@ -43,10 +54,8 @@ function bandLabel(bands, position, x, own, top, element) {
     const under = [...x.keys()].filter(
       (k) => (places[k + 1] ?? 1) > centre - half && (places[k - 1] ?? 0) < centre + half,
     );
-    const [floor, ceiling] = [
-      Math.max(...under.map((k) => floors[k])),
-      Math.min(top, ...under.map((k) => floors[k] + y[k])),
-    ];
+    const floor = Math.max(...under.map((k) => floors[k]));
+    const ceiling = Math.min(top, ...under.map((k) => floors[k] + y[k]));
     if (ceiling - floor > 1.01 * best.room) best = { room: ceiling - floor, y: (floor + ceiling) / 2, centre };
   }
   if (best.centre === undefined) return [];
@@ -55,16 +64,17 @@ function bandLabel(bands, position, x, own, top, element) {
 }
 
 /** The rest is cut at the `top` of the chart, since Plotly draws areas wrongly that reach far beyond it. */
-function trace(band, position, x, stacked, format, top) {
+function bandTrace(band, position, x, stacked, format, top) {
   const own = colour(band.isRest ? "rest" : `series-${position}`);
   const look = stacked
     ? { stackgroup: "all", fillcolor: own, line: { color: colour("card"), width: 1 }, hoveron: "points" }
     : { line: { color: own, width: 2.25, dash: LINE_STYLES[position] } };
-  const hovertext = band.y.map(
-    (y, k) => `${plain(band.label, 3 * LONGEST_LABEL)}<br>modeled as ${format(y)} at ${number(x[k])}`,
-  );
-  const y = band.isRest ? band.y.map((share) => Math.min(share, top)) : band.y;
-  return { type: "scatter", mode: "lines", x, y, hovertext, hoverinfo: "text", ...look };
+  const points = band.y.map((y, k) => ({
+    x: x[k],
+    y: band.isRest ? Math.min(y, top) : y,
+    text: `${plain(band.label, 3 * LONGEST_LABEL)}<br>modeled as ${format(y)} at ${number(x[k])}`,
+  }));
+  return trace("share", points, look);
 }
 
 export async function showShares(ranking, rows, axis) {
@@ -81,12 +91,9 @@ export async function showShares(ranking, rows, axis) {
     label: nodeLabel(models.tree, models.columns.node[row], nodes, LONGEST_LABEL),
     y: points.map((one, k) => models.predict(row, one).value / (relative ? totals[k] || Infinity : 1)),
   }));
-  const values = bands.flatMap(({ y }) => y).filter(Number.isFinite);
-  const stacked =
-    relative &&
-    !description.inclusive &&
-    rows.every((row) => models.columns.isPart[row]) &&
-    values.every((value) => value >= 0 && value <= 1 + 1e-9);
+  const [least, most] = extent(bands.flatMap(({ y }) => y));
+  const areParts = !description.inclusive && rows.every((row) => models.columns.isPart[row]);
+  const stacked = relative && areParts && least >= 0 && most <= 1 + 1e-9;
   const rest = x.map((_, k) => (totals[k] ? 1 - bands.reduce((sum, { y }) => sum + y[k], 0) : 0));
   if (stacked && rest.some((share) => share > 1e-9)) bands.push({ label: "all others", y: rest, isRest: true });
 
@@ -94,8 +101,7 @@ export async function showShares(ranking, rows, axis) {
   const subject = relative ? "Modeled shares" : "Modeled values";
   fill(byId("panel-title"), `${subject} as ${shortened(parameters[axis].name, 24)} grows`, others && `, at ${others}`);
   const named = 1 - Math.min(...rest);
-  const top = stacked ? (named < FEW_NAMED ? 1.5 * named : 1) : Math.max(...values) * 1.04;
-  const least = Math.min(...values);
+  const top = stacked ? (named < FEW_NAMED ? 1.5 * named : 1) : most * 1.04;
   const isWide = !relative && least > 0 && top / least > LOG_FROM_RATIO;
   const height = isWide ? scale(least / 1.2, top * 1.2, true) : scale(Math.min(0, least), top || 1, false);
   const run = description.points.filter((one) => onLine(one, point, axis)).map((one) => one[axis]);
@@ -104,27 +110,10 @@ export async function showShares(ranking, rows, axis) {
   );
   const last = run.length ? Math.max(...run) : isAmongRuns ? parameters[axis].values.at(-1) : own.valueAt(-0.01);
   const { shapes, annotations } = border(own, last, run.length ? "fitted to runs" : "between runs");
-  await draw(
-    element,
-    bands.map((band, k) => trace(band, k, x, stacked, relative ? percent : number, top)),
-    {
-      xaxis: {
-        ...parameterAxis(own, axis, { pad: 0 }),
-        fixedrange: true,
-        ticks: "outside",
-        tickcolor: colour("border"),
-      },
-      yaxis: {
-        ...axisLayout(height, relative ? "" : plain(models.about.unit), { pad: 0, most: 6 }),
-        ...(relative && { tickformat: ".3~%" }),
-        fixedrange: true,
-      },
-      margin: { l: 44, r: 28, t: 20, b: 42 },
-      shapes,
-      annotations: [
-        ...annotations,
-        ...(stacked ? bands.flatMap((_, k) => bandLabel(bands, k, x, own, height.high, element)) : []),
-      ],
-    },
-  );
+  if (stacked) annotations.push(...bands.flatMap((_, k) => bandLabel(bands, k, x, own, height.high, element)));
+  const xaxis = parameterAxis(own, axis, { pad: 0, ticks: "outside", tickcolor: colour("border") });
+  const yaxis = axisLayout(height, relative ? "" : plain(models.about.unit), { pad: 0, most: 6 });
+  if (relative) yaxis.tickformat = ".3~%";
+  const traces = bands.map((band, k) => bandTrace(band, k, x, stacked, relative ? percent : number, top));
+  await draw(element, traces, { xaxis, yaxis, margin: { l: 44, r: 28, t: 20, b: 42 }, shapes, annotations });
 }

@@ -1,6 +1,6 @@
 // The nights of a study: each call path's measured value and its forecast over time, with the changes marked.
 
-import { axisLayout, colour, draw, plain, scale, verticalLine } from "./charts.js";
+import { axisLayout, colour, draw, extent, placesAxis, plain, scale, trace, verticalLine } from "./charts.js";
 import { description, largestRun, loadNights, parameters } from "./data.js";
 import { byId, el, fill, svg } from "./dom.js";
 import { change, counted, interval, labelled, number, pointText, shortened } from "./format.js";
@@ -32,8 +32,7 @@ function course(models, nightly, node) {
 }
 
 function valueScale(values) {
-  const known = values.filter(Number.isFinite);
-  const [low, high] = known.length ? [Math.min(...known), Math.max(...known)] : [0, 1];
+  const [low, high] = values.some(Number.isFinite) ? extent(values) : [0, 1];
   const lacking = Math.max(LEAST_SPREAD * Math.max(Math.abs(low), Math.abs(high)) - (high - low), 0) / 2;
   return scale(low - lacking, high + lacking > low ? high + lacking : low + 1, false);
 }
@@ -100,52 +99,35 @@ function changeSentence(days) {
 /** Draw one value of each night. `pick` gives its `value`, and perhaps the `lower` and `upper` end of its interval. */
 async function drawCourse(element, days, pick, unit, onNight) {
   const values = days.map(pick);
-  const x = [...days.keys()];
   const height = valueScale(
     values.flatMap(({ value, lower, upper }) => [value, lower, Math.min(upper, 3 * Math.abs(value))]),
   );
-  const told = (one, k) =>
-    `${plain(nightName(k), 60)}: ${number(one.value)}${"lower" in one ? ` (${interval(one)})` : ""}`;
-  const tints = days.map(({ change: mark }) => colour(TINTS[mark?.change] ?? "accent"));
-  const bars = {
-    array: values.map((one) => one.upper - one.value),
-    arrayminus: values.map((one) => one.value - one.lower),
-  };
-  const trace = {
-    type: "scatter",
-    mode: "lines+markers",
-    x,
-    y: values.map(({ value }) => value),
+  const hasIntervals = "lower" in values[0];
+  const kinds = days.map((day) => day.change?.change);
+  const points = values.map((one, k) => {
+    const told = `${plain(nightName(k), 60)}: ${number(one.value)}${hasIntervals ? ` (${interval(one)})` : ""}`;
+    return { x: k, y: one.value, text: kinds[k] ? `${told}<br>${kinds[k]}` : told };
+  });
+  const tints = kinds.map((kind) => colour(TINTS[kind] ?? "accent"));
+  const array = values.map((one) => one.upper - one.value);
+  const arrayminus = values.map((one) => one.value - one.lower);
+  const look = {
     line: { color: colour("muted"), width: 1.25 },
-    marker: { color: tints, size: 9, symbol: days.map(({ change: mark }) => (mark ? "diamond" : "circle")) },
-    error_y: {
-      ...bars,
-      visible: "lower" in values[0],
-      symmetric: false,
-      color: colour("muted"),
-      thickness: 1,
-      width: 3,
-    },
-    hovertext: values.map((one, k) => told(one, k) + (days[k].change ? `<br>${days[k].change.change}` : "")),
-    hoverinfo: "text",
+    marker: { color: tints, size: 9, symbol: kinds.map((kind) => (kind ? "diamond" : "circle")) },
+    error_y: { array, arrayminus, visible: hasIntervals, color: colour("muted"), thickness: 1, width: 3 },
   };
   const stride = Math.ceil((days.length * Math.max(...nights.map(({ length }) => length), 8)) / (MOST_TICKS * 8));
-  const ticks = x.filter((k) => (days.length - 1 - k) % stride === 0);
+  const tickvals = [...days.keys()].filter((k) => (days.length - 1 - k) % stride === 0);
+  const ticktext = tickvals.map((k) => plain(nights[k], 20));
   const onsets = new Set(days.map(({ change: mark }) => nights.indexOf(mark?.first_night)).filter((k) => k > 0));
-  await draw(element, [trace], {
-    xaxis: {
-      ...axisLayout(scale(-0.5, days.length - 0.5, false), "", { pad: 0 }),
-      tickvals: ticks,
-      ticktext: ticks.map((k) => plain(nights[k], 20)),
-      showgrid: false,
-      fixedrange: true,
-    },
-    yaxis: { ...axisLayout(height, plain(unit), { pad: 0.1, most: 6 }), fixedrange: true },
+  await draw(element, [trace("nights", points, look)], {
+    xaxis: placesAxis(days.length, { pad: 0, tickvals, ticktext, showgrid: false }),
+    yaxis: axisLayout(height, plain(unit), { pad: 0.1, most: 6 }),
     margin: { l: 64, r: 36, t: 6, b: 30 },
     shapes: [...onsets].map((k) => verticalLine(k - 0.5, { color: colour("text"), width: 1, dash: "dot" })),
   });
   element.removeAllListeners("plotly_click");
-  element.on("plotly_click", ({ points }) => onNight(points[0].x));
+  element.on("plotly_click", (event) => onNight(event.points[0].x));
 }
 
 async function showCourse(models, node, days) {
