@@ -2,9 +2,10 @@
 
 import { description, largestRun, parameters } from "./data.js";
 import { byId, el, fill } from "./dom.js";
-import { counted, interval, number, percent, pointText, probability, roughly, shortened, withUnit } from "./format.js";
-import { growthClass } from "./growth.js";
+import { counted, interval, number, percent, probability, roughly, withUnit } from "./format.js";
+import { CONSTANT, outgrows } from "./growth.js";
 import { datum, flagsOf, growthChip, NOTABLE_RISK } from "./parts.js";
+import { assignment, atPoint, parameterName } from "./points.js";
 import { plotLink } from "./selection.js";
 
 const LEVELS = ["Firm", "Rough", "Weak"]; // by the `doubt` of a flag
@@ -19,6 +20,12 @@ export const DOUBTFUL = description.flags.reduce((bits, { bit, doubt }) => (doub
 
 const amount = (models, value) => withUnit(number(value), models.about.unit);
 
+/** An answer's card: its title, its one-line `lead`, and perhaps some sentences. */
+const card = (title, lead, ...text) => [el("h2", title), el("p.lead", lead), text.length > 0 && el("p", text)];
+
+/** The first of some rows with the largest key. */
+const largestBy = (rows, key) => rows.reduce((best, row) => (key(row) > key(best) ? row : best), rows[0]);
+
 function overtaking(ranking, row, axis) {
   const { models, leaderNow } = ranking;
   if (row === leaderNow) return "It leads already.";
@@ -26,16 +33,14 @@ function overtaking(ranking, row, axis) {
   const leader = plotLink(models, leaderNow);
   if (Number.isNaN(scale)) return ["Today's leader is ", leader, "."];
   if (scale <= largestRun[axis]) return ["Today ", leader, " leads."];
-  return ["It overtakes ", leader, ` at about ${shortened(parameters[axis].name, 24)}\u00a0=\u00a0${roughly(scale)}.`];
+  return ["It overtakes ", leader, ` at about ${assignment(parameters[axis].name, roughly(scale))}.`];
 }
 
 function dominates(ranking, axis) {
   const { models, point } = ranking;
   const row = ranking.callPaths[0];
-  const verb = models.about.addsUp ? "Dominates" : "Highest";
-  const title = el("h2", parameters.length ? `${verb} at ${pointText(parameters, point)}` : verb);
-  if (!ranking.value.some(Boolean))
-    return [title, el("p.lead", "Nothing"), el("p", "Every value of this metric is 0.")];
+  const title = (models.about.addsUp ? "Dominates" : "Highest") + atPoint(point);
+  if (!ranking.value.some(Boolean)) return card(title, "Nothing", "Every value of this metric is 0.");
   const [share, now] = [ranking.share(row), ranking.shareNow(row)];
   const value = amount(models, ranking.value[row]);
   const size = Number.isFinite(share)
@@ -43,16 +48,8 @@ function dominates(ranking, axis) {
     : el("b", value);
   const today = Number.isFinite(now) ? percent(now) : number(models.columns.measured[row]);
   const compared = parameters.length > 0 && Number.isFinite(models.columns.measured[row]);
-  return [
-    title,
-    el("p.lead", plotLink(models, row)),
-    el(
-      "p",
-      size,
-      compared ? `, against ${today} now. ` : ". ",
-      parameters.length > 0 && overtaking(ranking, row, axis),
-    ),
-  ];
+  const outlook = parameters.length > 0 && overtaking(ranking, row, axis);
+  return card(title, plotLink(models, row), size, compared ? `, against ${today} now. ` : ". ", outlook);
 }
 
 /** The first two rows of the ranking by growth that grow. Negligible ones count only where even the leader is one. */
@@ -63,7 +60,7 @@ function fastestRows({ models, callPaths }, axis) {
     const growth = models.growth(row, axis);
     const { negligible, place } = growth;
     if (negligible && !areAllSmall) continue;
-    if (place > best[1]?.place || ["falls", "constant"].includes(growthClass(growth))) continue;
+    if (place > best[1]?.place || !outgrows(growth, CONSTANT)) continue;
     best.push({ row, place });
     best.sort((a, b) => a.place - b.place).splice(2);
   }
@@ -80,7 +77,7 @@ function change({ models, value }, row) {
 function risingForecast(ranking) {
   const { models, value } = ranking;
   const gain = (row) => value[row] - models.columns.measured[row] || 0;
-  const row = ranking.callPaths.reduce((best, other) => (gain(other) > gain(best) ? other : best));
+  const row = largestBy(ranking.callPaths, gain);
   const matters = gain(row) > NOTABLE_GAIN * Math.abs(models.about.measuredTotal ?? value[row]);
   return matters && ["The forecast rises most for ", plotLink(models, row), ", ", change(ranking, row)];
 }
@@ -89,63 +86,47 @@ function risingForecast(ranking) {
 function emerging(ranking, named) {
   const { models, upper, total, callPaths } = ranking;
   const least = EMERGING_SHARE * total.value;
-  let row = -1;
-  for (const other of callPaths) {
-    const isCandidate = models.risk(other) >= NOTABLE_RISK && upper[other] >= least && !named.includes(other);
-    if (isCandidate && !(upper[other] <= upper[row])) row = other;
-  }
-  if (row < 0) return null;
-  const chance = datum(models.risk(row), probability);
-  return el(
-    "span.emerging",
-    "Watch ",
-    plotLink(models, row),
-    ": ",
-    chance,
-    ` likely to outgrow the program, up to ${amount(models, upper[row])}.`,
+  const candidates = callPaths.filter(
+    (row) => models.risk(row) >= NOTABLE_RISK && upper[row] >= least && !named.includes(row),
   );
+  const row = largestBy(candidates, (one) => upper[one]);
+  if (row === undefined) return null;
+  const chance = datum(models.risk(row), probability);
+  const worst = ` likely to outgrow the program, up to ${amount(models, upper[row])}.`;
+  return el("span.emerging", "Watch ", plotLink(models, row), ": ", chance, worst);
 }
 
 /** For a rate, the bad news is a fall. */
 function fallsMost(ranking) {
   const { models, value, callPaths } = ranking;
   const kept = (row) => (models.columns.measured[row] > 0 ? value[row] / models.columns.measured[row] : Infinity);
-  const row = callPaths.reduce((worst, other) => (kept(other) < kept(worst) ? other : worst));
+  const row = largestBy(callPaths, (one) => -kept(one));
   const falls = kept(row) < 1 - NOTABLE_GAIN;
-  return [
-    el("h2", "Falls most up to the target"),
-    el("p.lead", falls ? plotLink(models, row) : "None falls"),
-    el("p", falls && ["It goes ", change(ranking, row)], "This metric is a rate, so higher is better."),
-  ];
+  const text = [falls && ["It goes ", change(ranking, row)], "This metric is a rate, so higher is better."];
+  return card("Falls most up to the target", falls ? plotLink(models, row) : "None falls", text);
 }
 
 function growsFastest(ranking, axis) {
   const { models } = ranking;
-  if (!parameters.length) {
-    return [el("h2", "Grows fastest"), el("p.lead", "Unknown"), el("p", "Growth needs runs at several scales.")];
-  }
+  if (!parameters.length) return card("Grows fastest", "Unknown", "Growth needs runs at several scales.");
   if (models.about.isRate) return fallsMost(ranking);
-  const name = shortened(parameters[axis].name, 24);
-  const title = el("h2", `Grows fastest with ${name}`);
+  const name = parameterName(axis);
+  const title = `Grows fastest with ${name}`;
   const [row, next] = fastestRows(ranking, axis);
   if (row === undefined) {
     const rising = emerging(ranking, []) || risingForecast(ranking);
-    return [
+    return card(
       title,
-      el("p.lead", "No large call path grows"),
-      el("p", rising || `Apart from negligible ones, all stay level or fall with ${name}.`),
-    ];
+      "No large call path grows",
+      rising || `Apart from negligible ones, all stay level or fall with ${name}.`,
+    );
   }
   const following =
     next !== undefined && el("span.next", "Next is", plotLink(models, next), growthChip(models, next, axis));
   const more =
     emerging(ranking, [row, ranking.callPaths[0]]) ||
     (row === ranking.callPaths[0] ? following : overtaking(ranking, row, axis));
-  return [
-    title,
-    el("p.lead", plotLink(models, row), growthChip(models, row, axis)),
-    el("p", "It goes ", change(ranking, row), more),
-  ];
+  return card(title, [plotLink(models, row), growthChip(models, row, axis)], "It goes ", change(ranking, row), more);
 }
 
 /** The part of the listed predictions that comes from models with a doubtful flag. */
@@ -162,7 +143,7 @@ function doubtfulShare({ models, value, callPaths }) {
 /** The reasons to doubt that a row leads, each as a `doubt` and a few `words`. Among equals the first is named. */
 function doubts(ranking, row, doubtful) {
   const { models, point } = ranking;
-  const [lower, upper] = [ranking.lower[row], ranking.upper[row]];
+  const { lower, upper } = ranking.prediction(row);
   const span = lower * upper > 0 ? Math.max(upper / lower, lower / upper) : lower === upper ? 1 : Infinity;
   const rivals = ranking.rivals(row, ranking.callPaths);
   const isFar = parameters.some(
@@ -182,9 +163,9 @@ function doubts(ranking, row, doubtful) {
 function trust(ranking) {
   const { models } = ranking;
   const row = ranking.callPaths[0];
-  const title = el("h2", "How far to trust it");
-  if (!parameters.length) return [title, el("p.lead", "No forecast"), el("p", "These are the measured values.")];
-  if (!ranking.value.some(Boolean)) return [title, el("p.lead", "Nothing to forecast")];
+  const title = "How far to trust it";
+  if (!parameters.length) return card(title, "No forecast", "These are the measured values.");
+  if (!ranking.value.some(Boolean)) return card(title, "Nothing to forecast");
   const doubtful = models.about.addsUp ? doubtfulShare(ranking) : 0;
   const [gravest = { doubt: 0, words: "first place is clear" }] = doubts(ranking, row, doubtful).sort(
     (a, b) => b.doubt - a.doubt,
@@ -196,16 +177,9 @@ function trust(ranking) {
     doubtful >= 0.0005
       ? `Doubtful fits carry ${percent(doubtful)} of the prediction.`
       : "No large call path has a doubtful fit.";
-  const range = interval({ lower: ranking.lower[row], upper: ranking.upper[row] });
-  return [
-    title,
-    el("p.lead", el("span.level", { "data-level": level }, level), el("span.aside", gravest.words)),
-    el(
-      "p",
-      `The leader's 95% interval is ${withUnit(range, models.about.unit)}. `,
-      own || (models.about.addsUp && others),
-    ),
-  ];
+  const range = withUnit(interval(ranking.prediction(row)), models.about.unit);
+  const lead = [el("span.level", { "data-level": level }, level), el("span.aside", gravest.words)];
+  return card(title, lead, `The leader's 95% interval is ${range}. `, own || (models.about.addsUp && others));
 }
 
 export function showAnswers(ranking, axis) {

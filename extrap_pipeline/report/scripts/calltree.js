@@ -5,28 +5,23 @@ const ESCAPED_SEPARATOR = "-\\>";
 const LONGEST_WHOLE_ADDRESS = 500;
 
 const escaped = (name) => name.replaceAll(SEPARATOR, ESCAPED_SEPARATOR);
+export const unescaped = (name) => name.replaceAll(ESCAPED_SEPARATOR, SEPARATOR);
 
 export class CallTree {
-  #telling;
-
   /** `name` and `short` are numbers in the string table `text`. `telling` has a start and an end for each node. */
   constructor({ depth, name, short, telling }, text) {
     this.size = depth.length;
     this.depth = depth;
-    this.name = (node) => text(name[node]).replaceAll(ESCAPED_SEPARATOR, SEPARATOR);
+    this.name = (node) => unescaped(text(name[node]));
     this.short = (node) => text(short[node]);
-    this.#telling = telling;
+    /** A node's short name as `text`, with the `start` and `end` of the word that tells it from those most like it. */
+    this.shortName = (node) => ({ text: this.short(node), start: telling[2 * node], end: telling[2 * node + 1] });
     this.parent = new Int32Array(this.size);
     const open = [];
     for (let node = 0; node < this.size; node++) {
       this.parent[node] = depth[node] ? open[depth[node] - 1] : -1;
       open[depth[node]] = node;
     }
-  }
-
-  /** A node's short name as `text`, with the `start` and `end` of the word that tells it from those most like it. */
-  shortName(node) {
-    return { text: this.short(node), start: this.#telling[2 * node], end: this.#telling[2 * node + 1] };
   }
 
   /** The nodes above one, from the root down. */
@@ -57,7 +52,7 @@ export class CallTree {
 
   /** The node of a call path in whole or in short names, or -1. */
   find(address) {
-    const names = address.split(SEPARATOR).map((name) => name.replaceAll(ESCAPED_SEPARATOR, SEPARATOR));
+    const names = address.split(SEPARATOR).map(unescaped);
     const follow = (nameOf) => {
       let node = -1;
       for (const name of names) {

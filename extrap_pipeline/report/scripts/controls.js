@@ -1,14 +1,15 @@
-// The head of the page: views, theme, metric and target scale.
+// The controls that set the state: metric, target scale and theme in the head, and the views' switches and searches.
 
 import { description, parameters } from "./data.js";
-import { byId, el, fill } from "./dom.js";
-import { exact, labelled, number, parseNumber, shortened } from "./format.js";
-import { moved } from "./points.js";
+import { all, byId, el, fill } from "./dom.js";
+import { exact, labelled, number, parseNumber } from "./format.js";
+import { moved, parameterName } from "./points.js";
 import { objection, state, update, VIEWS_OF_MODELS } from "./state.js";
 
 const DOUBLINGS = Array.from({ length: 16 }, (_, k) => 2 ** (k + 1));
 const GENTLE_STEPS = [1.25, 1.5, 2, 3, 4, 6, 8, 12, 16, 32, 64];
 const MOST_MEASURED_STOPS = 8;
+const SWITCHES = ["view", "layout", "panel", "by"]; // a button such as `data-view="tree"` sets one of these
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 const targets = parameters.map(targetControl);
 
@@ -55,35 +56,31 @@ function targetControl({ name, values }, axis) {
     const beyond = last > 0 ? `${number(value / last)}× the largest run` : "past the largest";
     fill(reach, value > last ? beyond : value < values[0] ? "below the smallest" : "in measured range");
   };
-  return { element: el("span.parameter", el("bdi", `${shortened(name, 24)} =`), field, slider, reach), show };
+  return { element: el("span.parameter", el("bdi", `${parameterName(axis)} =`), field, slider, reach), show };
 }
 
 export function setUpControls() {
-  fill(
-    byId("target"),
-    targets.length > 0 && "Target",
-    targets.map(({ element }) => element),
-  );
-  fill(
-    byId("metric"),
-    description.metrics.map((metric, value) => el("option", { value }, labelled(metric))),
-  );
+  const fields = targets.map(({ element }) => element);
+  const options = description.metrics.map((metric, value) => el("option", { value }, labelled(metric)));
+  fill(byId("target"), fields.length > 0 && "Target", fields);
+  fill(byId("metric"), options);
   byId("metric").addEventListener("change", (event) => update({ metric: Number(event.target.value) }));
   byId("theme").addEventListener("click", () => update({ theme: theme() === "dark" ? "light" : "dark" }));
   prefersDark.addEventListener("change", () => update({}));
-  for (const button of document.querySelectorAll("[data-view]")) {
-    button.addEventListener("click", () => update({ view: button.dataset.view }));
+  for (const key of SWITCHES) {
+    for (const button of all(`[data-${key}]`)) button.onclick = () => update({ [key]: button.dataset[key] });
   }
+  for (const field of all("[type=search]")) field.oninput = () => update({ search: field.value });
 }
 
 export function showControls() {
   document.documentElement.dataset.theme = theme();
   fill(byId("theme"), theme() === "dark" ? "Light theme" : "Dark theme");
-  for (const tab of document.querySelectorAll("nav button"))
-    tab.setAttribute("aria-current", tab.dataset.view === state.view);
-  for (const view of document.querySelectorAll(".view")) view.hidden = view.id !== state.view;
+  for (const tab of all("nav button")) tab.setAttribute("aria-current", tab.dataset.view === state.view);
+  for (const view of all(".view")) view.hidden = view.id !== state.view;
   byId("controls").hidden = !VIEWS_OF_MODELS.includes(state.view);
   byId("metric").value = state.metric;
+  for (const field of all("[type=search]")) if (field.value !== state.search) field.value = state.search;
   fill(byId("target-error"));
   for (const [axis, { show }] of targets.entries()) show(state.at[axis]);
 }

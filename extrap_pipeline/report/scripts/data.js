@@ -10,21 +10,17 @@ export const largestRun = parameters.map((parameter) => parameter.largest);
 
 const block = (number) => unpack(document.getElementById(`block-${number}`).textContent, description.layouts[number]);
 const decoded = new Map();
-let shared;
 
 /** The call tree and the string table. */
-export function loadShared() {
-  shared ??= Promise.all([block(description.tree), block(description.strings)]).then(([nodes, strings]) => {
-    const text = stringTable(strings);
-    return { tree: new CallTree(nodes, text), text };
-  });
-  return shared;
-}
+export const shared = Promise.all([block(description.tree), block(description.strings)]).then(([nodes, strings]) => {
+  const text = stringTable(strings);
+  return { tree: new CallTree(nodes, text), text };
+});
 
 /** The models that an entry of the description stands for, or null for none. Each is decoded once. */
 function load(about) {
   const decode = async () => {
-    const [columns, { tree, text }] = await Promise.all([block(about.models), loadShared()]);
+    const [columns, { tree, text }] = await Promise.all([block(about.models), shared]);
     return new Models(about, columns, tree, text);
   };
   if (about && !decoded.has(about)) decoded.set(about, decode());
@@ -115,14 +111,8 @@ class Details {
     const found = [];
     for (let k = segmentRow.indexOf(row); k >= 0 && segmentRow[k] === row; k++) {
       const [start, end] = segmentRange.subarray(2 * k, 2 * k + 2);
-      const formula = this.models.text(segmentFormula[k]);
-      found.push({
-        axis: segmentAxis[k],
-        start,
-        end,
-        formula,
-        at: (point) => evaluate(this.columns, k, this.models.ownPoint(point)),
-      });
+      const at = (point) => evaluate(this.columns, k, this.models.ownPoint(point));
+      found.push({ axis: segmentAxis[k], start, end, formula: this.models.text(segmentFormula[k]), at });
     }
     return found;
   }

@@ -2,9 +2,10 @@
 
 import { parameters } from "./data.js";
 import { byId, el, fill } from "./dom.js";
-import { counted, exact, interval, number, pointText, probability, shortened, withUnit } from "./format.js";
+import { counted, exact, interval, number, probability, shortened, withUnit } from "./format.js";
 import { callers, nodeName } from "./names.js";
 import { badge, datum, flagsOf, formula, swatch } from "./parts.js";
+import { parameterName, pointText } from "./points.js";
 import { tell } from "./state.js";
 
 const NOTABLE_DEPARTURE = 0.05;
@@ -20,7 +21,7 @@ function prediction(models, row, point, unit) {
 
 function formulas(models, row) {
   const segments = models.details.segments(row).map(({ axis, start, end, formula: text }) => {
-    const range = `${shortened(parameters[axis].name, 24)} = ${exact(start)} to ${exact(end)}`;
+    const range = `${parameterName(axis)} = ${exact(start)} to ${exact(end)}`;
     return el("div", formula(text), el("span.note", ` for ${range}`));
   });
   return segments.length ? segments : formula(models.formula(row));
@@ -31,7 +32,7 @@ function forecastFacts(models, row, point) {
   const oldRow = models.old?.rowOf[models.columns.node[row]] ?? -1;
   const own = models.details.formulaValue(row, point);
   const departs = Math.abs(own / models.predict(row, point).value - 1) > NOTABLE_DEPARTURE;
-  const place = el("span.note", ` at ${pointText(parameters, point)}`, departs && `; the formula gives ${number(own)}`);
+  const place = el("span.note", ` at ${pointText(point)}`, departs && `; the formula gives ${number(own)}`);
   const old = oldRow >= 0 && [prediction(models.old, oldRow, point, unit), el("span.note", " with the formula ")];
   return [
     [parameters.length ? "Forecast" : "Value", [prediction(models, row, point, unit), parameters.length > 0 && place]],
@@ -118,13 +119,13 @@ export function showDetails(models, nodes, point, target) {
   const isElsewhere = point.join() !== target.join();
   const row = rowOf[nodes[0]];
   if (nodes.length === 1) {
-    const place = el("span.note", ` at ${pointText(parameters, target)}, which is not on this line`);
+    const place = el("span.note", ` at ${pointText(target)}, which is not on this line`);
     const atTarget = isElsewhere && ["Target", [prediction(models, row, target, about.unit), place]];
     const facts = [["Formula", formulas(models, row)], ...forecastFacts(models, row, point), atTarget];
     const list = factList([...facts, ...fitFacts(models, row), ...identityFacts(tree, nodes[0])]);
     fill(byId("details"), el("section", heading(tree, nodes, 0), list));
   } else {
-    const place = parameters.length > 0 && `Forecasts at ${pointText(parameters, point)}`;
+    const place = parameters.length > 0 && `Forecasts at ${pointText(point)}`;
     const each = nodes.map((node, position) => {
       const facts = factList([["Formula", formulas(models, rowOf[node])], ...identityFacts(tree, node)]);
       return el("section.identity", el("div.line", swatch(position), nodeName(tree, node)), facts);

@@ -1,6 +1,6 @@
 // The view of the call tree: its search, its focus and its three layouts, beside the plot.
 
-import { byId, el, fill, press } from "./dom.js";
+import { byId, el, fill, pressSwitch } from "./dom.js";
 import { counted, exact } from "./format.js";
 import { showIcicle } from "./icicle.js";
 import { Listing } from "./listing.js";
@@ -10,13 +10,11 @@ import { choose, focusOn, resolveSelection } from "./selection.js";
 import { state, update } from "./state.js";
 import { revealRow, setUpTable, showTable } from "./table.js";
 
-const LAYOUTS = { tree: "as-tree", flat: "as-list", icicle: "as-icicle" };
 const NEAREST_CALLERS = 2;
 let [listing, listingKey] = [null, ""];
 
 export function setUpExplorer() {
   const search = byId("search");
-  search.addEventListener("input", () => update({ search: search.value }));
   search.addEventListener("keydown", (event) => {
     if ((event.key !== "Enter" && event.key !== "ArrowDown") || !listing?.matches.length) return;
     event.preventDefault();
@@ -30,7 +28,6 @@ export function setUpExplorer() {
     update({ view: "tree" });
     search.focus();
   });
-  for (const [layout, id] of Object.entries(LAYOUTS)) byId(id).addEventListener("click", () => update({ layout }));
   setUpTable();
   setUpPlot();
 }
@@ -42,24 +39,20 @@ function showFocus({ tree, root }) {
   const link = (node, content) => el("button.link", { onclick: () => focusOn(tree, node) }, content);
   const above = tree.callers(root);
   const steps = [
-    link(-1, "Whole tree"),
     above.length > NEAREST_CALLERS && el("span.note", "…"),
     ...above.slice(-NEAREST_CALLERS).map((node) => link(node, nodeName(tree, node))),
     el("b", nodeName(tree, root)),
   ];
-  fill(
-    byId("focus"),
-    steps.filter(Boolean).map((step, k) => [k > 0 && el("span.note", "›"), step]),
-  );
+  const trail = steps.map((step) => step && [el("span.note", "›"), step]);
+  fill(byId("focus"), link(-1, "Whole tree"), trail);
 }
 
 function showHead() {
   const { matches, models, search, root } = listing;
-  if (byId("search").value !== state.search) byId("search").value = state.search;
   const leftOut = models.about.leftOut > 0 && `; ${exact(models.about.leftOut)} minor ones left out`;
   const part = (search || root >= 0) && `${exact(matches.length)} of `;
   fill(byId("row-count"), part, counted(models.count, "call path"), leftOut);
-  for (const [layout, id] of Object.entries(LAYOUTS)) press(id, state.layout === layout);
+  pressSwitch("layout", state.layout);
   byId("columns").hidden = byId("rows").hidden = state.layout === "icicle";
   byId("tree-icicle").hidden = state.layout !== "icicle";
   showFocus(listing);
@@ -77,8 +70,7 @@ export async function showExplorer(ranking, report) {
   showHead();
   if (state.layout === "icicle") {
     const onPick = (node, adding) => choose(models.tree, nodes, node, adding);
-    const onZoom = (node) => focusOn(models.tree, node);
-    showIcicle(byId("tree-icicle"), ranking, { root, selected: nodes, search: listing.search, onPick, onZoom });
+    showIcicle(byId("tree-icicle"), ranking, { root, selected: nodes, search: listing.search, onPick });
   } else showTable(listing, key, nodes);
   await showPlot(models, nodes);
 }

@@ -1,10 +1,11 @@
 // The view of the findings, which Python wrote for one target. Its links open the plot that proves each.
 
-import { description, loadShared, parameters } from "./data.js";
-import { byId, fill } from "./dom.js";
-import { pointText, shortened } from "./format.js";
+import { description, shared } from "./data.js";
+import { announce, byId, fill } from "./dom.js";
+import { shortened } from "./format.js";
 import { callers, nodeLabel, nodeName } from "./names.js";
 import { formula } from "./parts.js";
+import { pointText } from "./points.js";
 import { openPlot } from "./selection.js";
 import { state } from "./state.js";
 
@@ -29,12 +30,9 @@ export function prepareLinks(part, tree) {
 }
 
 export async function showFindings() {
-  prepareLinks(byId("findings"), (await loadShared()).tree);
-  const [own, chosen] = [description.target, state.at].map((point) => pointText(parameters, point));
+  prepareLinks(byId("findings"), (await shared).tree);
+  const [own, chosen] = [pointText(description.target), pointText(state.at)];
   const remedy = "To judge that scale, write the report again with --at.";
-  fill(
-    byId("findings-target"),
-    `These findings are for ${own}. They do not follow your target of ${chosen}. ${remedy}`,
-  );
-  byId("findings-target").hidden = own === chosen;
+  const warning = `These findings are for ${own}. They do not follow your target of ${chosen}. ${remedy}`;
+  announce("findings-target", own !== chosen && warning);
 }

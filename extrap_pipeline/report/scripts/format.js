@@ -61,12 +61,6 @@ export function probability(chance) {
   return chance >= 0.995 ? ">99%" : chance < 0.005 ? "<1%" : `${fixed(100 * chance, 0)}%`;
 }
 
-/** `p = 4,096, n = 50`. */
-export function pointText(parameters, point, leaveOut = -1) {
-  const parts = parameters.map(({ name }, k) => `${shortened(name, 24)}\u00a0=\u00a0${exact(point[k])}`);
-  return parts.filter((_, k) => k !== leaveOut).join(", ");
-}
-
 /** At most `room` characters of a name, with its control characters spelled out. */
 export function shortened(text, room = 300) {
   const cut = text.length > room ? `${text.slice(0, room - 1).replace(/[\ud800-\udbff]$/, "")}…` : text;

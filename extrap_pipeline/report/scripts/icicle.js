@@ -6,12 +6,14 @@ import { el, fill } from "./dom.js";
 import { counted, number, percent, withUnit } from "./format.js";
 import { GROWTH_CLASSES, growthClass, growthText } from "./growth.js";
 import { nodeName, nodeTitle } from "./names.js";
+import { focusOn } from "./selection.js";
 import { state } from "./state.js";
 
 const [NARROWEST_CELL, NARROWEST_LABEL] = [4, 44]; // in pixels
 const [TALLEST_ROW, LOWEST_LABEL, LOWEST_ROW, TRUNK_ROW] = [72, 17, 7, 2];
 const TRUNK_SHARE = 0.9; // a level whose one wide cell hands on so much only leads further down
 const [KEY_HEIGHT, LOWEST_TWO_LINES] = [28, 38];
+const ZOOMED = { view: "tree", layout: "icicle" };
 
 /** What each node weighs: `own` without its callees, and `whole` with them. Negative values have no width. */
 function weights({ models, value }) {
@@ -33,7 +35,9 @@ function weights({ models, value }) {
  */
 function layOut({ models }, { own, whole }, root, least, search) {
   const { tree, rowOf } = models;
-  const kindOf = (node) => (parameters.length ? growthClass(models.growth(rowOf[node], state.axis)) : "constant");
+  const kindOf = (node) => (rowOf[node] >= 0 ? growthClass(models.growth(rowOf[node], state.axis)) : "constant");
+  const isFound = (node) => Boolean(search?.found[node]);
+  const bySize = (a, b) => b.size - a.size;
   const levels = [];
   const pending = [{ first: Math.max(root, 0), end: tree.end(root), level: 0, left: 0 }];
   while (pending.length) {
@@ -49,17 +53,12 @@ function layOut({ models }, { own, whole }, root, least, search) {
         const cell = narrow.get(kind);
         cell.count++;
         cell.size += own[node];
-        cell.isFound ||= Boolean(search?.found[node]);
+        cell.isFound ||= isFound(node);
         if (own[node] > own[cell.largest]) cell.largest = node;
       }
     }
-    const cells = wide
-      .sort((a, b) => whole[b] - whole[a])
-      .map((node) => {
-        const kind = rowOf[node] >= 0 ? kindOf(node) : "constant";
-        return { node, kind, size: whole[node], isFound: Boolean(search?.found[node]) };
-      });
-    for (const cell of [...cells, ...[...narrow.values()].sort((a, b) => b.size - a.size)]) {
+    const cells = wide.map((node) => ({ node, kind: kindOf(node), size: whole[node], isFound: isFound(node) }));
+    for (const cell of [...cells.sort(bySize), ...[...narrow.values()].sort(bySize)]) {
       levels[level] ??= [];
       levels[level].push({ ...cell, left });
       if (cell.node >= 0) pending.push({ first: cell.node + 1, end: tree.end(cell.node), level: level + 1, left });
@@ -111,7 +110,7 @@ function cellElement(ranking, weight, cell, box, options) {
     tabindex: hasRoom ? 0 : -1,
     onpointerenter: (event) => event.currentTarget.setAttribute("title", title(ranking, cell, box.total)),
     onclick: (event) => {
-      if (event.detail > 1 || rowOf[target] < 0) options.onZoom(count ? tree.parent[target] : target);
+      if (event.detail > 1 || rowOf[target] < 0) focusOn(tree, count ? tree.parent[target] : target, ZOOMED);
       else options.onPick(target, event.ctrlKey || event.metaKey || event.shiftKey);
     },
   };
@@ -131,7 +130,7 @@ function key(levels) {
 
 /**
  * Draw a ranking into an element. `options` has the `root` of the focus or -1, the `selected` nodes, a `search` or
- * null, and the functions `onPick(node, adding)` for a click and `onZoom(node)` for a double click.
+ * null, and the function `onPick(node, adding)` for a click. A double click shows a subtree alone.
  */
 export function showIcicle(element, ranking, options) {
   const { tree, about } = ranking.models;

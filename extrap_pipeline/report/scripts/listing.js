@@ -1,7 +1,7 @@
 // Which nodes the table lists, and in what order: as a tree with open and closed nodes, or flat and sorted.
 
 import { descending } from "./ranking.js";
-import { Search } from "./search.js";
+import { searchFor } from "./search.js";
 
 export class Listing {
   #children = new Map();
@@ -13,7 +13,7 @@ export class Listing {
     const { models } = ranking;
     const { tree } = models;
     Object.assign(this, { ranking, models, tree, root, isFlat: settings.layout === "flat" });
-    this.search = settings.search.trim() ? new Search(tree, settings.search) : null;
+    this.search = searchFor(tree, settings.search);
     const end = tree.end(root);
     const nodes = Array.from(this.isFlat ? this.#sorted(settings) : ranking.order, (row) => models.columns.node[row]);
     this.matches = nodes.filter((node) => node >= root && node < end && (!this.search || this.search.found[node]));
@@ -22,7 +22,7 @@ export class Listing {
 
   #sorted({ sort, order, axis }) {
     const { models, ranking } = this;
-    const rows = () => Array.from({ length: models.count }, (_, row) => row);
+    const rows = () => [...models.columns.node.keys()];
     const byName = new Intl.Collator("en", { numeric: true });
     const orders = {
       measured: () => descending(models.columns.measured),

@@ -2,23 +2,19 @@
 
 import { setUpControls, showControls } from "./controls.js";
 import { loadMetric } from "./data.js";
-import { byId, fill } from "./dom.js";
+import { announce } from "./dom.js";
 import { setUpExplorer, showExplorer } from "./explorer.js";
 import { showFindings } from "./findings.js";
-import { setUpOverview, showOverview } from "./overview.js";
+import { showOverview } from "./overview.js";
 import { rankingOf } from "./ranking.js";
 import { state, VIEWS_OF_MODELS, watch } from "./state.js";
-import { setUpTrends, showTrends } from "./trends.js";
+import { showTrends } from "./trends.js";
 
 const page = document.querySelector("main");
 const places = new Map(); // of each view that was left: how far it was scrolled, and what had the focus
 let [isDrawing, isStale, shownView] = [false, false, ""];
 
-function showMessages(problems) {
-  const text = [...state.messages, ...problems].join(" ");
-  fill(byId("message"), text);
-  byId("message").hidden = !text;
-}
+const showMessages = (problems) => announce("message", [...state.messages, ...problems].join(" "));
 
 async function drawView() {
   showMessages([]);
@@ -56,13 +52,9 @@ async function redraw() {
       isStale = false;
       await drawView();
     }
-    byId("failure").hidden = true;
+    announce("failure", "");
   } catch (error) {
-    fill(
-      byId("failure"),
-      `This view cannot be shown (${error.message}). The report needs a browser from 2023 or later.`,
-    );
-    byId("failure").hidden = false;
+    announce("failure", `This view cannot be shown (${error.message}). The report needs a browser from 2023 or later.`);
     console.error(error);
   }
   isDrawing = false;
@@ -70,8 +62,6 @@ async function redraw() {
 }
 
 setUpControls();
-setUpOverview();
 setUpExplorer();
-setUpTrends();
 watch(redraw);
 addEventListener("resize", redraw);

@@ -2,11 +2,12 @@
 
 import { DOUBTFUL, showAnswers } from "./answers.js";
 import { description, largestRun, parameters } from "./data.js";
-import { byId, el, fill } from "./dom.js";
-import { counted, interval, labelled, pointText } from "./format.js";
+import { byId, el, fill, pressSwitch } from "./dom.js";
+import { counted, interval, labelled } from "./format.js";
 import { showIcicle } from "./icicle.js";
 import { callers } from "./names.js";
-import { badge, datum, flagChip, growthChip, growthTitle, riskChip, shareBar, swatch } from "./parts.js";
+import { badge, datum, flagChip, growthChip, growthTitle, riskChip, shareBar, subjectCell, swatch } from "./parts.js";
+import { atPoint, pointText } from "./points.js";
 import { openPlot, plotLink } from "./selection.js";
 import { chartedRows, showShares } from "./shares.js";
 import { showSpeedup } from "./speedup.js";
@@ -21,23 +22,16 @@ function rankingRow(ranking, order, row, charted) {
   const isOpen = parameters.length > 0 && ranking.rivals(row) > 0;
   const title = isOpen ? "The intervals cannot separate this place from another" : undefined;
   const band = charted.indexOf(row);
+  const colour = charted.length > 0 && swatch(band >= 0 ? band : models.isGroup(row) ? "none" : "rest");
   const urgent = models.badges(row).filter((kind) => description.urgent.includes(kind));
   const marks = [urgent.map(badge), flagChip(models.flags(row) & DOUBTFUL)];
   return el(
     "tr",
     el("td.place", { title }, isOpen && "~", order.indexOf(row) + 1),
-    el(
-      "td.subject",
-      el(
-        "div.line",
-        charted.length > 0 && swatch(band >= 0 ? band : models.isGroup(row) ? "none" : "rest"),
-        plotLink(models, row),
-      ),
-      el("div.line.second", callers(models.tree, node), el("span.marks", marks)),
-    ),
+    subjectCell([colour, plotLink(models, row)], [callers(models.tree, node), el("span.marks", marks)]),
     el("td.grows", parameters.length > 0 && [growthChip(models, row, state.axis), riskChip(models, row)]),
     el("td.number.now", datum(models.columns.measured[row])),
-    predictionCell({ value: ranking.value[row], lower: ranking.lower[row], upper: ranking.upper[row] }),
+    predictionCell(ranking.prediction(row)),
     el("td.number.part", shareBar(ranking.share(row))),
   );
 }
@@ -54,7 +48,7 @@ function totalRow({ models: { about }, total }) {
 }
 
 function headRow(axis) {
-  const now = el("th.number", { title: `Measured in the largest run: ${pointText(parameters, largestRun)}` }, "Now");
+  const now = el("th.number", { title: `Measured in the largest run: ${pointText(largestRun)}` }, "Now");
   const numbers = [now, el("th.number.predicted", "Predicted"), el("th.number.part", "Share")];
   return el("thead", el("tr", el("th.place", "#"), el("th", "Call path"), el("th", growthTitle(axis)), numbers));
 }
@@ -62,25 +56,9 @@ function headRow(axis) {
 function showNote(models) {
   const sort = state.by === "risk" ? "risk" : "predicted";
   const onclick = () => update({ view: "tree", layout: "flat", sort, order: "usual", search: "", focus: "" });
-  const everything = el(
-    "button.link",
-    { onclick },
-    models.count > 1 ? `All ${counted(models.count, "call path")} ›` : "Its plot ›",
-  );
+  const everything = models.count > 1 ? `All ${counted(models.count, "call path")} ›` : "Its plot ›";
   const legend = parameters.length > 0 && "Now is the largest run. Ranges are 95% intervals; ~ marks overlapping ones.";
-  fill(byId("ranking-note"), el("span", legend), everything);
-}
-
-export function setUpOverview() {
-  byId("all-speedups")?.addEventListener("click", () => {
-    update({ view: "findings" });
-    byId("scaling").scrollIntoView();
-  });
-  for (const key of ["by", "panel"]) {
-    for (const button of byId("overview").querySelectorAll(`[data-${key}]`)) {
-      button.addEventListener("click", () => update({ [key]: button.dataset[key] }));
-    }
-  }
+  fill(byId("ranking-note"), el("span", legend), el("button.link", { onclick }, everything));
 }
 
 /** The charts that some models can have beside their ranking. The first is shown unless the reader picks another. */
@@ -95,18 +73,17 @@ function showSwitches(panels, panel, hasWorstCase) {
   byId("panel-kind").hidden = panels.length < 2;
   for (const button of byId("panel-kind").children) {
     button.hidden = !panels.includes(button.dataset.panel);
-    button.setAttribute("aria-pressed", button.dataset.panel === panel);
     byId(button.dataset.panel).hidden = button.dataset.panel !== panel;
   }
+  pressSwitch("panel", panel);
   byId("ranking-order").hidden = !hasWorstCase;
-  for (const button of byId("ranking-order").children)
-    button.setAttribute("aria-pressed", button.dataset.by === state.by);
+  pressSwitch("by", state.by);
 }
 
 /** Fill the table with as many rows as fit. Returns those that the chart of shares is to have, if it is shown. */
 function showRanking(ranking, hasBands) {
   const { models, point } = ranking;
-  const title = `Ranking by ${labelled(models.about)}${point.length ? ` at ${pointText(parameters, point)}` : ""}`;
+  const title = `Ranking by ${labelled(models.about)}${atPoint(point)}`;
   fill(byId("ranking-title"), el("span", { title }, title));
   const room =
     Math.floor((byId("ranking").parentElement.clientHeight - HEAD_HEIGHT) / ROW_HEIGHT) - models.about.addsUp;
@@ -115,20 +92,16 @@ function showRanking(ranking, hasBands) {
   const top = Array.from(order.subarray(0, count));
   const charted = hasBands ? chartedRows(ranking, top) : [];
   const rows = charted.every((row) => top.includes(row)) ? top : [...top.slice(0, -1), charted.at(-1)];
-  const body = el(
-    "tbody",
-    rows.map((row) => rankingRow(ranking, order, row, charted)),
-  );
-  fill(byId("ranking"), headRow(state.axis), body, totalRow(ranking));
+  const body = rows.map((row) => rankingRow(ranking, order, row, charted));
+  fill(byId("ranking"), headRow(state.axis), el("tbody", body), totalRow(ranking));
   return charted;
 }
 
 function showWhereItGrows(ranking) {
   const { tree } = ranking.models;
   const onPick = (node) => openPlot(tree, node, { layout: "icicle" });
-  const onZoom = (node) => update({ view: "tree", layout: "icicle", focus: node < 0 ? "" : tree.address(node) });
   fill(byId("panel-title"), parameters.length ? "Call tree at the target, by growth" : "Call tree");
-  showIcicle(byId("icicle"), ranking, { root: -1, selected: [], search: null, onPick, onZoom });
+  showIcicle(byId("icicle"), ranking, { root: -1, selected: [], search: null, onPick });
 }
 
 export async function showOverview(ranking) {

@@ -61,6 +61,9 @@ export function riskChip(models, row) {
   return risk >= NOTABLE_RISK && el("span.risk", { title }, "outgrows ", datum(risk, probability));
 }
 
+/** A table's cell with a call path on one line, and more about it on a second. */
+export const subjectCell = (first, second) => el("td.subject", el("div.line", first), el("div.line.second", second));
+
 /** A share as a number above a bar. `more` is drawn pale behind it. */
 export function shareBar(share, more = share) {
   const part = (name, size) => el(`i.${name}`, { style: `width: ${100 * Math.min(Math.max(size || 0, 0), 1)}%` });

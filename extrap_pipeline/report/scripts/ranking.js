@@ -66,6 +66,7 @@ class Ranking {
     return others.length ? others : rows;
   }
 
+  prediction = (row) => ({ value: this.value[row], lower: this.lower[row], upper: this.upper[row] });
   share = (row) => this.value[row] / (this.total.value || NaN);
   shareNow = (row) => this.models.columns.measured[row] / (this.models.about.measuredTotal || NaN);
 

@@ -38,8 +38,8 @@ export function choose(tree, plotted, node, adding) {
   update({ select: chosen.map((one) => tree.address(one)) });
 }
 
-/** Show the subtree of a node alone, or with -1 the whole tree. Back undoes it. */
-export const focusOn = (tree, node) => update({ focus: node < 0 ? "" : tree.address(node) }, true);
+/** Show the subtree of a node alone, or with -1 the whole tree. `more` are further settings. Back undoes it. */
+export const focusOn = (tree, node, more) => update({ focus: node < 0 ? "" : tree.address(node), ...more }, true);
 
 /** Go to the plot of one node. `more` are further settings. */
 export function openPlot(tree, node, more) {

@@ -14,9 +14,9 @@ import {
 } from "./charts.js";
 import { description, parameters } from "./data.js";
 import { byId, fill } from "./dom.js";
-import { number, percent, pointText, shortened } from "./format.js";
+import { number, percent } from "./format.js";
 import { nodeLabel } from "./names.js";
-import { moved, onLine } from "./points.js";
+import { moved, onLine, parameterName, pointText } from "./points.js";
 import { totalAt } from "./ranking.js";
 
 const MOST_BANDS = 6;
@@ -97,9 +97,9 @@ export async function showShares(ranking, rows, axis) {
   const rest = x.map((_, k) => (totals[k] ? 1 - bands.reduce((sum, { y }) => sum + y[k], 0) : 0));
   if (stacked && rest.some((share) => share > 1e-9)) bands.push({ label: "all others", y: rest, isRest: true });
 
-  const others = pointText(parameters, point, axis);
+  const others = pointText(point, axis);
   const subject = relative ? "Modeled shares" : "Modeled values";
-  fill(byId("panel-title"), `${subject} as ${shortened(parameters[axis].name, 24)} grows`, others && `, at ${others}`);
+  fill(byId("panel-title"), `${subject} as ${parameterName(axis)} grows`, others && `, at ${others}`);
   const named = 1 - Math.min(...rest);
   const top = stacked ? (named < FEW_NAMED ? 1.5 * named : 1) : most * 1.04;
   const isWide = !relative && least > 0 && top / least > LOG_FROM_RATIO;

@@ -4,7 +4,9 @@ import { axisLayout, bandColour, border, colour, draw, parameterAxis, plain, sca
 import { description, parameters } from "./data.js";
 import { byId, el, fill } from "./dom.js";
 import { prepareLinks } from "./findings.js";
-import { exact, number, percent, shortened, withUnit } from "./format.js";
+import { exact, number, percent, withUnit } from "./format.js";
+import { assignment } from "./points.js";
+import { update } from "./state.js";
 
 const { kind, parameter, unit, at, efficient, rows } = description.scaling ?? {};
 const axis = parameters.findIndex(({ name }) => name === parameter);
@@ -52,11 +54,15 @@ function drawChart(id, ideal, yaxis, lines = []) {
 
 /** Draw the panel. It is for the report's own target, and says so if `point` differs in what it holds fixed. */
 export async function showSpeedup(tree, point) {
-  const place = Object.entries(at).map(([name, value]) => `${shortened(name, 24)}\u00a0=\u00a0${exact(value)}`);
+  const place = Object.entries(at).map(([name, value]) => assignment(name, exact(value)));
   const title = `${kind === "strong" ? "Strong" : "Weak"} scaling${place.length ? ` at ${place.join(", ")}` : ""}`;
   fill(byId("panel-title"), el("span", { title }, title));
   byId("speedup-target").hidden = parameters.every(({ name }, k) => !(name in at) || at[name] === point[k]);
   prepareLinks(byId("speedup"), tree);
+  byId("all-speedups").onclick = () => {
+    update({ view: "findings" });
+    byId("scaling").scrollIntoView();
+  };
   const ideal = (row) => row.processes / rows[0].processes;
   const speedups = scale(Math.min(...rows.map(({ speedup }) => speedup)), ideal(rows.at(-1)), true);
   const efficiencies = scale(0, Math.max(...rows.map(({ efficiency }) => efficiency)), false);

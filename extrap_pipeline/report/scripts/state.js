@@ -2,6 +2,7 @@
 
 import { description, parameters } from "./data.js";
 import { shortened } from "./format.js";
+import { parameterName } from "./points.js";
 
 export const MOST_SELECTED = 6;
 /** The views that follow the metric and the target. */
@@ -21,6 +22,7 @@ const CHOICES = {
   y: ["auto", "log", "linear"],
   theme: ["auto", "light", "dark"],
 };
+const TEXTS = ["search", "focus", "against"];
 
 /**
  * Besides CHOICES: `metric` and `axis` as positions, `at` and `slice` by parameter, `search`, `select` and `focus` as
@@ -49,7 +51,7 @@ function read() {
       const value = Number(query.get(prefix + name) || NaN);
       const problem = objection(axis, value);
       if (problem && query.has(prefix + name))
-        messages.push(`The link's value of ${shortened(name, 24)} is left out. ${problem}`);
+        messages.push(`The link's value of ${parameterName(axis)} is left out. ${problem}`);
       return problem ? null : value;
     });
   for (const [key, words] of Object.entries(CHOICES)) state[key] = words.find((w) => w === query.get(key)) ?? words[0];
@@ -57,13 +59,11 @@ function read() {
   state.axis = position(parameters, "axis", description.axis);
   state.at = values("at.").map((value, axis) => value ?? description.target[axis]);
   state.slice = values("slice.");
-  state.search = query.get("search") ?? "";
-  state.against = query.get("against") ?? "";
+  for (const key of TEXTS) state[key] = query.get(key) ?? "";
   if (state.against && !description.trend?.nights.includes(state.against)) {
     messages.push(`This report has no night “${shortened(state.against, 60)}” to compare with.`);
     state.against = "";
   }
-  state.focus = query.get("focus") ?? "";
   const selected = [...new Set(query.getAll("select"))];
   if (selected.length > MOST_SELECTED)
     messages.push(`The plot holds the first ${MOST_SELECTED} call paths of the link.`);
@@ -80,8 +80,7 @@ function fragment() {
     query.set(`at.${name}`, state.at[axis]);
     if (state.slice[axis] !== null) query.set(`slice.${name}`, state.slice[axis]);
   });
-  if (state.search) query.set("search", state.search);
-  for (const key of ["focus", "against"]) if (state[key]) query.set(key, state[key]);
+  for (const key of TEXTS) if (state[key]) query.set(key, state[key]);
   for (const path of state.select) query.append("select", path);
   return `#${query}`;
 }

@@ -1,7 +1,7 @@
 // The table of call paths. Only the rows in sight exist as elements.
 
 import { parameters } from "./data.js";
-import { byId, el, fill } from "./dom.js";
+import { all, byId, el, fill } from "./dom.js";
 import { counted, percent, shortened } from "./format.js";
 import { callers, hiddenMatch, nodeName } from "./names.js";
 import { badge, datum, flagChip, formula, growthChip, growthTitle, riskChip, shareBar, swatch } from "./parts.js";
@@ -35,7 +35,7 @@ function pick(node, adding) {
   else choose(listing.tree, selected, node, adding);
 }
 
-function subjectCell(node, style, expanded) {
+function nameCell(node, style, expanded) {
   const { tree, isFlat, search, root } = listing;
   const series = selected.indexOf(node);
   return el(
@@ -55,7 +55,7 @@ function cellsOf(entry, shift, expanded) {
   const { node, level, skipped } = entry;
   const row = models.rowOf[node];
   const style = `margin-left: ${Math.max(level - shift, 0) * INDENT}px`;
-  const subject = subjectCell(node, style, expanded);
+  const subject = nameCell(node, style, expanded);
   if (row < 0) return [subject, el("div.line.second", { style }, "a caller without a model in this report")];
   const branchShare = isFlat ? undefined : ranking.branches()[node] / ranking.total.value;
   const title = expanded !== undefined && branchShare ? `${percent(branchShare)} with its callees` : undefined;
@@ -172,7 +172,7 @@ export function setUpTable() {
     drawRows();
   });
   viewport.addEventListener("keydown", onKey);
-  for (const button of byId("columns").querySelectorAll("button")) {
+  for (const button of all("[data-sort]")) {
     const { sort } = button.dataset;
     const again = () => state.layout === "flat" && state.sort === sort && state.order === "usual";
     button.addEventListener("click", () => update({ order: again() ? "reversed" : "usual", layout: "flat", sort }));
@@ -182,7 +182,7 @@ export function setUpTable() {
 function showColumns() {
   viewport.classList.toggle("flat", listing.isFlat);
   viewport.parentElement.classList.toggle("no-shares", !listing.models.about.addsUp);
-  for (const button of byId("columns").querySelectorAll("button")) {
+  for (const button of all("[data-sort]")) {
     const { sort } = button.dataset;
     const falls = (state.order === "usual") !== (sort === "name");
     button.dataset.sorted = listing.isFlat && sort === state.sort ? (falls ? "descending" : "ascending") : "";

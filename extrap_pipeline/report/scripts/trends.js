@@ -2,11 +2,12 @@
 
 import { axisLayout, colour, draw, extent, placesAxis, plain, scale, trace, verticalLine } from "./charts.js";
 import { description, largestRun, loadNights, parameters } from "./data.js";
-import { byId, el, fill, svg } from "./dom.js";
-import { change, counted, interval, labelled, number, pointText, shortened } from "./format.js";
+import { byId, el, fill } from "./dom.js";
+import { change, counted, interval, labelled, number, shortened } from "./format.js";
 import { callers, nodeName } from "./names.js";
-import { badge, datum } from "./parts.js";
-import { Search } from "./search.js";
+import { badge, datum, subjectCell } from "./parts.js";
+import { atPoint, pointText } from "./points.js";
+import { searchFor } from "./search.js";
 import { openPlot, resolveSelection } from "./selection.js";
 import { state, update } from "./state.js";
 
@@ -16,7 +17,8 @@ const MOST_TICKS = 7;
 const TINTS = { worse: "bad", better: "good", fixed: "good", accepted: "warn", undecided: "warn" };
 const { label, nights, leftOut } = description.trend ?? {};
 
-const nightName = (k) => `${shortened(label, 20)} ${shortened(nights[k], 30)}`;
+const named = (night) => `${shortened(label, 20)} ${shortened(night, 30)}`;
+const nightName = (k) => named(nights[k]);
 
 /** One call path on each night: its `measured` value, its `forecast` and the `change` that holds, if any. */
 function course(models, nightly, node) {
@@ -44,19 +46,17 @@ function sparkline(days) {
     .filter(({ measured }) => Number.isFinite(measured))
     .map((day) => ({ ...day, y: SPARK_HEIGHT * (1 - height.fraction(day.measured)) }));
   const marked = points.filter((point, k) => point.change || k === points.length - 1);
-  return svg(
-    "svg",
-    { class: "sparkline", width: SPARK_WIDTH, height: SPARK_HEIGHT, "aria-hidden": true },
-    svg("polyline", { points: points.map(({ x, y }) => `${x},${y}`).join(" ") }),
-    ...marked.map(({ x, y, change: mark }) => svg("circle", { cx: x, cy: y, r: 2.25, "data-kind": mark?.change })),
+  const line = el("polyline", { points: points.map(({ x, y }) => `${x},${y}`).join(" ") });
+  const dots = marked.map(({ x, y, change: mark }) =>
+    el("circle", { cx: x, cy: y, r: 2.25, "data-kind": mark?.change }),
   );
+  return el("svg.sparkline", { width: SPARK_WIDTH, height: SPARK_HEIGHT, "aria-hidden": true }, line, dots);
 }
 
 const latestChange = (days) => days.findLast((day) => day.change)?.change;
 
 /** When a change holds. One that is fixed or accepted has a row on that night, and began before. */
 function when({ change: kind, night, first_night: first }) {
-  const named = (name) => `${shortened(label, 20)} ${shortened(name, 30)}`;
   if (kind === "fixed" || kind === "accepted") return `on ${named(night)}`;
   const isOver = (kind === "worse" || kind === "undecided") && night !== nights.at(-1);
   return isOver ? `from ${named(first)} to ${shortened(night, 30)}` : `since ${named(first)}`;
@@ -65,14 +65,11 @@ function when({ change: kind, night, first_night: first }) {
 function trendRow(tree, node, days, isCurrent, search) {
   const { measured, forecast, change: mark } = days.at(-1);
   const latest = latestChange(days);
+  const below = latest ? [badge(latest.change), el("span.note", when(latest))] : callers(tree, node);
   return el(
     "tr",
     { "aria-current": isCurrent, onclick: () => update({ select: [tree.address(node)] }) },
-    el(
-      "td.subject",
-      el("div.line", el("button.link", nodeName(tree, node, search))),
-      el("div.line.second", latest ? [badge(latest.change), el("span.note", when(latest))] : callers(tree, node)),
-    ),
+    subjectCell(el("button.link", nodeName(tree, node, search)), below),
     el("td", sparkline(days)),
     el("td.number.now", datum(measured), mark?.ratio > 0 && el("div.second", change(mark.ratio))),
     parameters.length > 0 && el("td.number.predicted", el("b", datum(forecast.value))),
@@ -138,8 +135,8 @@ async function showCourse(models, node, days) {
   fill(byId("trend-link"), before >= 0 && `Plot beside ${nightName(before)} ›`);
   byId("trend-link").onclick = () => compare(before);
   fill(byId("trend-change"), changeSentence(days));
-  fill(byId("trend-measured-title"), "Measured", parameters.length > 0 && ` at ${pointText(parameters, largestRun)}`);
-  fill(byId("trend-forecast-title"), `Forecast at ${pointText(parameters, state.at)}, with its 95% interval`);
+  fill(byId("trend-measured-title"), `Measured${atPoint(largestRun)}`);
+  fill(byId("trend-forecast-title"), `Forecast at ${pointText(state.at)}, with its 95% interval`);
   byId("trend-forecast-title").hidden = byId("trend-forecast").hidden = !parameters.length;
   await drawCourse(byId("trend-measured"), days, ({ measured }) => ({ value: measured }), about.unit, compare);
   if (parameters.length)
@@ -163,11 +160,6 @@ function showTable({ about, tree }, listed, current, search) {
   const nothing = search && el("caption.empty", `No trend matches “${shortened(state.search, 60)}”.`);
   fill(byId("trend-title"), `${labelled(about)} from ${nightName(0)} to ${shortened(nights.at(-1), 30)}`);
   fill(byId("trend-rows"), rows.length ? [el("thead", el("tr", head, numbers)), el("tbody", rows)] : nothing);
-  if (byId("trend-search").value !== state.search) byId("trend-search").value = state.search;
-}
-
-export function setUpTrends() {
-  byId("trend-search")?.addEventListener("input", (event) => update({ search: event.target.value }));
 }
 
 /** Show the trends of some models. `report` takes what is wrong with the address. */
@@ -179,7 +171,7 @@ export async function showTrends(models, report) {
   const urgency = (days) => (days.at(-1).change?.change === "worse" ? 2 : Number(days.some((day) => day.change)));
   const size = (days) => days.at(-1).forecast.value || 0;
   const ordered = [...courses].sort(([, a], [, b]) => urgency(b) - urgency(a) || size(b) - size(a));
-  const search = state.search.trim() ? new Search(models.tree, state.search) : null;
+  const search = searchFor(models.tree, state.search);
   const listed = ordered.filter(([node]) => !search || search.found[node]);
   const usual = (listed[0] ?? ordered[0])?.[0];
   const { nodes, problems } = resolveSelection(models, usual);

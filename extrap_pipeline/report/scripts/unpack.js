@@ -12,11 +12,8 @@ function fromBase64(text) {
 
 /** The bytes behind a deflated Base64 text. */
 export async function inflate(text) {
-  const inflater = new DecompressionStream("deflate");
-  const writer = inflater.writable.getWriter();
-  writer.write(fromBase64(text));
-  writer.close();
-  return new Uint8Array(await new Response(inflater.readable).arrayBuffer());
+  const inflated = new Response(fromBase64(text)).body.pipeThrough(new DecompressionStream("deflate"));
+  return new Uint8Array(await new Response(inflated).arrayBuffer());
 }
 
 /** The columns of a block by name, as typed arrays that hold one row after the other. */
