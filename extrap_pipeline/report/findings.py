@@ -19,7 +19,6 @@ from ..analysis.checking.rules import Rule
 from ..analysis.comparing import difference
 from ..stats.arrays import Mask
 from ..store.callpaths import CallPaths
-from ..store.models import time_metric
 from ..store.path_tree import TEXT
 from .scaling import ScalingPanel, scaling_of
 from .subject import Subject
@@ -142,9 +141,9 @@ def _differences(subject: Subject) -> Section | None:
 
 
 def _waiting(subject: Subject) -> Section | None:
-    time = time_metric({name: subject.info.metrics[name] for name in subject.metrics})
-    if time is None or subject.along is None:
+    if subject.along is None:
         return None
+    time = subject.metrics[0]
     names = [time, *requirements.requirement_metrics(subject.info, time)]
     models = subject.models
     if not set(names) <= set(models.metrics):

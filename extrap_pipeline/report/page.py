@@ -11,8 +11,7 @@ import numpy as np
 
 from .. import outputs
 from ..errors import counted
-from ..short_names import short_paths
-from ..text import number, percent, point_text
+from ..text import number, percent, point_text, shortened
 from . import assets, payload
 from .findings import MOST_ROWS, ReportFindings
 from .provenance import Provenance
@@ -26,7 +25,6 @@ MOST_MODELS = 200_000
 MOST_BYTES = 15_000_000
 _MOST_MEASUREMENTS = 20_000_000  # more cannot fit, so they need not be read
 _HEADROOM = 0.95
-_PATH_ROOM = 70
 
 log = logging.getLogger(__name__)
 
@@ -99,5 +97,5 @@ def _environment() -> jinja2.Environment:
         "aim_of": aim_of,
     }
     environment.filters |= {"point": point_text, "counted": counted, "exact": "{:,.12g}".format, "percent": percent}
-    environment.filters |= {"rounded": number, "short_path": lambda path: short_paths([path], _PATH_ROOM)[0]}
+    environment.filters |= {"rounded": number, "shortened": shortened}
     return environment

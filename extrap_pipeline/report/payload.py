@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from ..analysis import listing, ranking, totals
 from ..analysis.prediction import FARTHEST, as_points, predictions
@@ -50,10 +49,11 @@ class MetricFacts:
         models, info = subject.models.take(own), subject.info
         program, urgent = totals.whole_program(models), findings.is_listed(name, models.paths)
         adds_up, measured = totals.adds_up(program), float(np.nansum(program.measured))
+        in_program, is_group = models.paths.positions(program.paths) >= 0, are_groups(models.column("paradigm"))
+        is_total = in_program & (info.metrics[name].whole != SUM_OF_ALL)  # a table's total is no part of the program
         self.name = name
-        self.candidates = Candidates.of(models, subject.chosen[own], urgent, subject.target)
-        is_group = are_groups(models.column("paradigm"))
-        self.columns = {**_growth(models, program), "isGroup": is_group, "isPart": ~is_group & ~_is_total(models)}
+        self.candidates = Candidates(models, subject.chosen[own], urgent, in_program & adds_up, subject.target)
+        self.columns = {**_growth(models, program), "isGroup": is_group, "isPart": ~is_group & ~is_total}
         self.description = {
             "name": name,
             "unit": unit_of(info, name),
@@ -146,8 +146,8 @@ class _Packer:
             "risk": for_display(np.asarray(listed.column("outgrow_probability"), dtype=float)),
             **extra,
         }
-        axes = np.argsort(self._order(models)).tolist()
-        return {"models": self._add(columns), "details": self._add(self._details(listed)), "axes": axes}
+        axes = [self.parameters.index(name) for name in models.info.parameters]  # a baseline may have another order
+        return {"models": self._add(columns), "details": self._add(self._details(listed, axes)), "axes": axes}
 
     def other(self, models: StoredModels | None, part: Kept, title: str) -> dict[str, Any] | None:
         """Add what a baseline or another night has of the listed call paths."""
@@ -173,28 +173,24 @@ class _Packer:
             "changes": changes,
         }
 
-    def _details(self, models: StoredModels) -> Columns:
-        """What only the plot and its caption need."""
+    def _details(self, models: StoredModels, axes: list[int]) -> Columns:
+        """What only the plot and its caption need. `axes` are the places of the models' parameters on the page."""
         points, values = listing.measured_values(models)
         present, segments = np.isfinite(values), models.segments
         quality = np.column_stack([np.asarray(models.column(name), dtype=float) for name in ("smape", "adjusted_r2")])
         return {
-            "points": points[:, self._order(models)],
+            "points": points[:, np.argsort(axes)],
             "counts": present.sum(axis=2),
             "values": for_display(values[present]),
             "student": t_quantile(0.975, np.arange(values.shape[2] + 1) - 1.0),
             "quality": for_display(quality),
             "runnerUp": self.strings.numbers(models.column("runner_up")),
             "segmentRow": segments.series,
-            "segmentAxis": np.argsort(self._order(models))[segments.parameter],
+            "segmentAxis": np.array(axes, dtype=np.int64)[segments.parameter],
             "segmentRange": np.column_stack([segments.start, segments.end]),
             "segmentFormula": self.strings.numbers(models.column("segments").flatten().field("formula")),
             **vars(segments.formulas),
         }
-
-    def _order(self, models: StoredModels) -> Indices:
-        """Where the page's parameters stand among these models'. A baseline may have them in another order."""
-        return np.array([models.info.parameters.index(name) for name in self.parameters], dtype=np.int64)
 
     def _add(self, columns: Columns) -> int:
         self.blocks.append(pack(columns))
@@ -204,13 +200,6 @@ class _Packer:
 def _telling_span(name: ShortName) -> list[int]:
     """Where the telling word starts and ends, in the UTF-16 units that JavaScript counts."""
     return [len(name.text[:end].encode("utf-16-le")) // 2 for end in (name.start, name.end)]
-
-
-def _is_total(models: StoredModels) -> NDArray[np.bool_]:
-    """Which models are a table's total, and so no part of the program."""
-    if models.info.metrics[models.metrics[0]].whole == SUM_OF_ALL:
-        return np.zeros(len(models), bool)
-    return np.asarray(models.paths.positions(totals.whole_program(models).paths) >= 0)
 
 
 def _growth(models: StoredModels, program: StoredModels) -> Columns:

@@ -9,7 +9,6 @@ from ..analysis import cores
 from ..analysis.speedup import ScalingStep, Speedups, speedup
 from ..analysis.speedup_findings import findings, losing_step
 from ..errors import ExtrapError
-from ..store.models import time_metric
 from ..vocabulary import counts_resources
 from .subject import Subject
 
@@ -20,16 +19,8 @@ class ScalingPanel:
 
     metric: str
     answer: Speedups
-
-    @property
-    def sentences(self) -> list[str]:
-        """Those that the command prints."""
-        return list(findings(self.answer))
-
-    @property
-    def losing(self) -> ScalingStep:
-        """The row whose losses are named."""
-        return losing_step(self.answer)
+    sentences: list[str]  # those that the command prints
+    losing: ScalingStep  # the row whose losses are named
 
     @property
     def description(self) -> dict[str, Any]:
@@ -48,9 +39,8 @@ class ScalingPanel:
 
 def scaling_of(subject: Subject) -> ScalingPanel | None:
     """None where `speedup` has no answer, as without a time or without runs at several numbers of processes."""
-    info, name = subject.info, cores.resource_parameter(subject.info)
-    time = time_metric({metric: info.metrics[metric] for metric in subject.metrics})
-    if time is None or name is None:
+    info, time, name = subject.info, subject.metrics[0], cores.resource_parameter(subject.info)
+    if name is None:
         return None
     at = {**subject.target, name: max(subject.target[name], info.largest[name])}
     try:
@@ -59,4 +49,6 @@ def scaling_of(subject: Subject) -> ScalingPanel | None:
         return None
     # A lone `n` or `x` under which the time rises may as well be a problem size, and nobody has asked for a speed-up.
     counts = counts_resources(name) or name == info.design.process_name or answer.facts.scaling == "strong"
-    return ScalingPanel(time, answer) if counts and len(answer) > 1 else None
+    return (
+        ScalingPanel(time, answer, list(findings(answer)), losing_step(answer)) if counts and len(answer) > 1 else None
+    )

@@ -6,26 +6,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..analysis import prediction, ranking, totals
+from ..analysis import prediction, ranking
 from ..profile import Floats, Indices
+from ..stats.arrays import Mask
 from ..store.models import StoredModels
 
 
-@dataclass(frozen=True)
 class Candidates:
     """All S models of one metric, with what decides whether each is kept."""
 
-    models: StoredModels
-    best_first: Indices  # the chosen models
-    predicted: Floats  # (S,) at the target
-    in_total: NDArray[np.bool_]  # (S,) whether the whole program's value includes it
-
-    @classmethod
-    def of(
-        cls, models: StoredModels, chosen: NDArray[np.bool_], urgent: NDArray[np.bool_], target: Mapping[str, float]
-    ) -> Candidates:
+    def __init__(
+        self, models: StoredModels, chosen: Mask, urgent: Mask, in_total: Mask, target: Mapping[str, float]
+    ) -> None:
         """Order the chosen models: the `urgent` ones, then by their largest share now, at the target or far past it."""
         along = ranking.scaled_parameter(models.info)
         far = {name: value * (ranking.HORIZON if name == along else 1) for name, value in target.items()}
@@ -35,13 +28,10 @@ class Candidates:
         with np.errstate(all="ignore"):
             importance = np.nan_to_num(sizes / sizes.sum(axis=1, keepdims=True)).max(axis=0)
         order = np.lexsort((-importance, ~urgent))
-        program = totals.whole_program(models)
-        return cls(
-            models,
-            order[chosen[order]],
-            predicted,
-            (models.paths.positions(program.paths) >= 0) & totals.adds_up(program),
-        )
+        self.models = models
+        self.best_first = order[chosen[order]]
+        self.predicted = predicted  # (S,) at the target
+        self.in_total = in_total  # (S,) whether the whole program's value includes it
 
     def keep(self, count: int, most_stand_ins: int) -> Kept:
         """The `count` most important models, and stand-ins for the rest of the program."""

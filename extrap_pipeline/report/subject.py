@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,7 +33,7 @@ class Subject:
         """What was fitted, and how."""
         return self.models.info
 
-    @property
+    @cached_property
     def metrics(self) -> list[str]:
         """The metrics that have a chosen model, with the time metric first."""
         names = self.models.take(self.chosen).metrics

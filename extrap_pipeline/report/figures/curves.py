@@ -11,7 +11,6 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from ... import modeling
 from ...analysis import listing
 from ...analysis.prediction import as_points, forecast_at
 from ...profile import Floats
@@ -117,7 +116,7 @@ def _draw_model(axes: Axes, curve: _Curve, along: str, own: Scale) -> Floats:
         x = own.steps(_STEPS, start, end)
         axes.plot(x, formula(x), color=curve.colour, linewidth=width, label="formula")
     x = own.steps(_STEPS, curve.x[-1] if len(curve.x) else own.low)
-    forecast: modeling.Forecast = forecast_at(model, as_points(curve.point, along, x))
+    forecast = forecast_at(model, as_points(curve.point, along, x))
     if x[0] < x[-1]:
         axes.fill_between(x, forecast.lower[0], forecast.upper[0], color=curve.colour, alpha=0.16, linewidth=0)
         axes.plot(x, formula(x), color=curve.colour, linewidth=0.8, linestyle=_DOTTED, label="continued")
@@ -155,8 +154,9 @@ def _legends(axes: Axes, scene: Scene, curves: list[_Curve]) -> None:
     """Below the plot each call path with its formula, and above it what the marks mean."""
     new = [curve for curve in curves if not curve.is_old]
     handles = [Line2D([], [], color=curve.colour, marker=curve.marker, markersize=5) for curve in new]
+    handles += [Line2D([], [], linestyle="none") for _ in new]  # the formulas have no mark
     names = [(name, False) for name in scene.labels]
-    style.legend_below(axes, [*handles, *(style.blank() for _ in new)], [*names, *(_formula(one.model) for one in new)])
+    style.legend_below(axes, handles, [*names, *(_formula(one.model) for one in new)])
 
     def line(**look: Any) -> Line2D:
         return Line2D([], [], color=MUTED, **look)

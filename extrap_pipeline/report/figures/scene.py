@@ -20,6 +20,7 @@ from .style import Scale, shortened
 
 FEWEST_FOR_A_CURVE = 3
 _LABEL_ROOM = 44
+_LOG_FROM_RATIO = 8
 
 log = logging.getLogger(__name__)
 
@@ -48,8 +49,10 @@ class Scene:
         return np.unique(self.models.info.design.points[:, list(self.point).index(name)])
 
     def scale(self, name: str, choice: str) -> Scale:
-        """The scale of a parameter, up to the target."""
-        return Scale.of_parameter(self.measured(name), self.point[name], choice)
+        """The scale that holds a parameter's measured values and the target."""
+        values = np.append(self.measured(name), self.point[name])
+        low, high = values.min(), values.max()
+        return Scale(low, high, low > 0 and (high / low >= _LOG_FROM_RATIO if choice == "auto" else choice == "log"))
 
     def on_plane(self, points: Floats, names: Sequence[str], free: Sequence[str | None]) -> NDArray[np.bool_]:
         """Which points, whose columns are `names`, agree with `point` in all but the `free` parameters."""

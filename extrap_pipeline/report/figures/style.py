@@ -12,7 +12,6 @@ from matplotlib import ticker
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.lines import Line2D
 
 from ...pmnf.notation import LATEX, latex_symbol
 from ...profile import Floats
@@ -38,7 +37,6 @@ SETTINGS: dict[Any, Any] = {
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
     "svg.hashsalt": "extrap-pipeline",  # the same figure gives the same file
 }
-_LOG_FROM_RATIO = 8
 _LONGEST_FORMULA = 120
 _FULL_WIDTH = 0.97
 
@@ -50,12 +48,6 @@ class Scale:
     low: float
     high: float
     logarithmic: bool
-
-    @classmethod
-    def of_parameter(cls, measured: Floats, target: float, choice: str) -> Scale:
-        """The scale that holds a parameter's measured values and the target."""
-        low, high = min(measured.min(), target), max(measured.max(), target)
-        return cls(low, high, low > 0 and (high / low >= _LOG_FROM_RATIO if choice == "auto" else choice == "log"))
 
     def steps(self, count: int, low: float | None = None, high: float | None = None) -> Floats:
         """Evenly spaced values over the scale, or over a part of it."""
@@ -136,11 +128,6 @@ def legend_below(axes: Axes, handles: Sequence[Artist], labels: Sequence[tuple[s
             return
         legend.remove()
         size *= min(_FULL_WIDTH / excess, 0.95)
-
-
-def blank() -> Line2D:
-    """A legend's handle that shows nothing."""
-    return Line2D([], [], linestyle="none")
 
 
 def mark_border(axes: Axes, own: Scale, last: float, before: str) -> None:
