@@ -23,9 +23,10 @@ from ..stats.noise import moderated_variance
 from ..store.columns import finite
 from ..store.measurements import PARAMETER_PREFIX
 from ..store.models import StoredModels
-from ..vocabulary import counts_processes, counts_threads, seconds_in
+from ..vocabulary import counts_resources, seconds_in
 from . import totals
 from .answer import Answer
+from .cores import cores_at
 from .observations import Observed, observe, point_positions
 from .prediction import TargetFacts, as_points, describe, forecast_at
 
@@ -164,22 +165,11 @@ def _costs(models: StoredModels, points: Floats, seconds: float | None) -> Float
     main = np.unique(np.argsort(-np.abs(far), axis=0)[: 20 * TOP])
     values = np.abs(forecast_at(program.take(main), np.vstack([points, largest])).prediction).sum(axis=0) + TINY
     values *= max(float(np.abs(far[:, 0]).sum()) / values[-1], 1)
-    name = design.process_parameter or ""
     if info.view.reduce != "sum":
-        counted = name if design.process_name or counts_processes(name) else ""
-        threads = next((other for other in design.names if counts_threads(other) and other != counted), "")
-        for factor, key in ((counted, "processes"), (threads, "threads")):
-            if factor in info.parameters:
-                values *= np.vstack([points, largest])[:, info.parameters.index(factor)]
-            else:
-                values *= design.fixed.get(factor) or _stated(models, key)
+        name = design.resource_parameter or ""  # a lone parameter of unknown meaning may as well be a size
+        counted = name if counts_resources(name) or name == design.process_name else None
+        values *= cores_at(models, np.vstack([points, largest]), counted)
     return np.asarray(np.maximum(values[:-1] * (seconds / 3600 if seconds else 1 / values[-1]), TINY))
-
-
-def _stated(models: StoredModels, key: str) -> float:
-    """A count that the profiles state, such as their threads; 1 if they do not."""
-    texts = (source.metadata.get(key, "") for source in models.store.sources.values())
-    return max((float(text) for text in texts if text.isdecimal()), default=1.0) or 1.0
 
 
 def _interval_widths(top: StoredModels, point: Mapping[str, float]) -> Floats:

@@ -18,7 +18,7 @@ from ..profile import Floats, Indices
 from ..store.columns import finite
 from ..store.models import ModelInfo, StoredModels
 from ..store.sums import are_groups
-from . import cores, speedup, sums, totals
+from . import speedup, sums, totals
 from .answer import Answer, Facts
 from .crossing import STEP, first_crossing, scan
 from .prediction import as_points, describe, forecast_at, predictions
@@ -154,7 +154,7 @@ def scaled_parameter(info: ModelInfo, along: str | None = None) -> str | None:
     """The parameter in which growth counts first: the named one, the processes, other resources, or the first."""
     if along is not None and along not in info.parameters:
         raise unknown_name("modeled parameter", along, info.parameters)
-    return along or cores.resource_parameter(info) or next(iter(info.parameters), None)
+    return along or info.design.resource_parameter or next(iter(info.parameters), None)
 
 
 def horizon(info: ModelInfo, along: str | None) -> dict[str, float]:

@@ -17,7 +17,7 @@ from ..stats.arrays import TINY
 from ..store.columns import finite, lists
 from ..store.models import StoredModels, time_metric
 from ..text import number, point_text
-from ..vocabulary import counts_processes, counts_resources, counts_threads, seconds_in
+from ..vocabulary import counts_processes, counts_resources, seconds_in
 from . import cores, sums, totals
 from .answer import Answer, Facts
 from .prediction import REACH, as_points, predictions
@@ -73,7 +73,7 @@ Speedups = Answer[SpeedupFacts, ScalingStep]
 
 def if_strong(models: StoredModels, at: Mapping[str, float]) -> Speedups | None:
     """`speedup`, if these are the models of the time and it falls along the runs. Only then are measurements read."""
-    info, program, name = models.info, totals.whole_program(models), cores.resource_parameter(models.info)
+    info, program, name = models.info, totals.whole_program(models), models.info.design.resource_parameter
     if name is None or models.metrics != [time_metric(info.metrics)] or not totals.adds_up(program):
         return None
     counts = np.unique(info.design.points[:, info.parameters.index(name)])
@@ -99,7 +99,7 @@ def speedup(
     paths stands for the program.
     """
     info, at = models.info, at or {}
-    if (name := cores.resource_parameter(info)) is None:
+    if (name := info.design.resource_parameter) is None:
         raise UsageError(
             "A speed-up needs runs at several numbers of processes, and these vary in "
             f"{listing(info.parameters) or 'nothing'}. If a parameter counts the processes, name it with --processes."
@@ -158,11 +158,6 @@ def _counts(line: ScalingLine, target: float | None, end: float, named: list[flo
 
 def _rows(parts: StoredModels, line: ScalingLine, counts: Floats, facts: SpeedupFacts) -> pa.Table:
     times, efficiencies, measured = line.times(counts), line.efficiencies(counts), np.isin(counts, line.counts)
-    each = cores.cores_per_count(parts, line.name)
-    if len(line.runs):  # a count without a run has the threads of the run before it
-        each = each[line.runs[np.searchsorted(line.counts, counts, "right") - 1]]
-    else:
-        each = np.full(len(counts), line.point.get(next(filter(counts_threads, facts.at), ""), each[-1]))
     ((metric, unit),) = facts.units.items()
     seconds = seconds_in(metric, unit) or np.nan
     efficiencies[times[[0, 2, 1]] <= TINY] = np.nan  # a forecast of 0 gives none
@@ -173,7 +168,7 @@ def _rows(parts: StoredModels, line: ScalingLine, counts: Floats, facts: Speedup
         "time": times[0],
         "speedup": finite(efficiencies[0] * counts / counts[0]),
         "efficiency": finite(efficiencies[0]),
-        "core_hours": finite(times[0] * seconds / 3600 * counts * each),
+        "core_hours": finite(times[0] * seconds / 3600 * cores.cores_at(parts, line.points(counts), line.name)),
         "measured": measured,
         **{key: finite(np.where(measured, np.nan, values)) for key, values in bounds},
         "largest_efficient": counts == facts.efficient.processes,

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from ..analysis import cores
 from ..analysis.speedup import ScalingStep, Speedups, speedup
 from ..analysis.speedup_findings import findings, losing_step
 from ..errors import ExtrapError
@@ -39,7 +38,7 @@ class ScalingPanel:
 
 def scaling_of(subject: Subject) -> ScalingPanel | None:
     """None where `speedup` has no answer, as without a time or without runs at several numbers of processes."""
-    info, time, name = subject.info, subject.metrics[0], cores.resource_parameter(subject.info)
+    info, time, name = subject.info, subject.metrics[0], subject.info.design.resource_parameter
     if name is None:
         return None
     at = {**subject.target, name: max(subject.target[name], info.largest[name])}

@@ -10,7 +10,7 @@ import numpy as np
 from ..config import View
 from ..errors import StoreError, UsageError, listing, unknown_name
 from ..profile import Floats, Indices
-from ..vocabulary import counts_processes, is_size
+from ..vocabulary import counts_processes, counts_resources, is_size
 from .folder import Store
 
 
@@ -62,6 +62,12 @@ class Design:
         usual = sorted(filter(counts_processes, self.names), key=lambda name: name in self.fixed)
         only = [name for name in self.parameters if len(self.parameters) == 1 and not is_size(name)]
         return self.process_name or next(iter(usual + only), None)
+
+    @property
+    def resource_parameter(self) -> str | None:
+        """The modeled parameter that counts processes, or else one that counts nodes, threads or the like."""
+        usual = self.process_parameter
+        return usual if usual in self.parameters else next(filter(counts_resources, self.parameters), None)
 
     def processes(self) -> Floats:
         """The number of processes at each point."""

@@ -10,6 +10,7 @@ import pytest
 
 import extrap_pipeline as ep
 from extrap_pipeline.analysis.scorep_filter import pattern
+from sample_profiles.cube_writer import write_run
 from tests.experiments import write_series
 
 SCALES = (16, 32, 64, 128, 256)
@@ -110,6 +111,33 @@ def test_the_cost_of_a_run_counts_its_threads_under_any_usual_name(tmp_path, nam
     ep.run(runs, store=tmp_path / "store", jobs=1)
     advice = ep.advise(store=tmp_path / "store")
     assert list(advice.cost) == pytest.approx(list(8 * advice.param_p))
+
+
+@pytest.mark.parametrize(
+    ("name", "processes", "threads"),
+    [("p", lambda p: p, lambda p: 4 if p < 8 else 2), ("nodes", lambda nodes: 3 * nodes, lambda nodes: 2)],
+    ids=["threads change", "nodes"],
+)
+def test_advise_and_speedup_count_the_cores_that_the_profiles_state(cli, name, processes, threads):
+    counts = [2, 4, 8, 16, 32]
+    for count in counts:
+        locations = {"processes": processes(count), "threads": threads(count)}
+        write_run(Path("runs", f"app.{name}{count}"), {"main": 3600}, **locations)
+    cli("run", "runs", "--jobs", 1)
+    expected = {count: processes(count) * threads(count) for count in [*counts, 64]}  # each run takes an hour
+    costs = ep.advise().set_index(f"param_{name}")["cost"]
+    hours = ep.speedup().set_index("processes")["core_hours"]
+    assert costs[list(expected)].to_dict() == pytest.approx(expected)
+    assert hours[list(expected)].to_dict() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("has_ranks", [False, True])
+def test_the_cost_of_a_run_grows_with_its_nodes(tmp_path, has_ranks):
+    runs = pd.DataFrame([("f", n, rank, 3600.0) for n in SCALES for rank in range(n)])
+    runs.columns = ["callpath", "nodes", "rank", "time"]
+    ep.run(runs if has_ranks else runs.drop(columns="rank"), store=tmp_path / "store", jobs=1)
+    advice = ep.advise(store=tmp_path / "store")
+    assert list(advice.cost) == pytest.approx(list(advice.param_nodes))
 
 
 class Study:
