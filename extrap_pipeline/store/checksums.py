@@ -37,11 +37,9 @@ def footer_matches(stream: BinaryIO) -> bool | None:
     return found.encode() == footer[position + _DIGITS : end]
 
 
-def body_matches(stream: BinaryIO) -> bool | None:
-    """Whether all that comes before the footer is as it was written; None if it has no checksum."""
+def body_matches(stream: BinaryIO) -> bool:
+    """Whether all that comes before the footer is as it was written, in a file that has checksums."""
     start, footer = _footer(stream)
-    if KEY.encode() not in footer:
-        return None
     return footer.startswith(_of_body(stream, start), _position(footer))
 
 

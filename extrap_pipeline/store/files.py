@@ -5,10 +5,10 @@ from __future__ import annotations
 import errno
 import json
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -25,6 +25,8 @@ FORMAT_VERSION = 2
 _PASSING_ERRORS = (errno.EMFILE, errno.ENFILE, errno.EAGAIN, errno.ESTALE)  # they say nothing about the file
 _FOOTER_KEY = "extrap_pipeline"
 _FORMAT_KEY = "extrap_pipeline.format"
+
+Description = TypeVar("Description")
 
 
 def is_partial(name: str) -> bool:
@@ -85,26 +87,49 @@ class DamagedFileError(StoreError):
         )
 
 
-@contextmanager
-def reading_parquet(path: Path, dictionaries: tuple[str, ...] = ()) -> Iterator[Any]:
-    """Open a file of the store. Its footer is checked against its checksum at once, and each page as it is read."""
-    with reading_parquet_stream(path, dictionaries) as (file, _):
-        yield file
+class StoredFile(pq.ParquetFile):  # type: ignore[misc]
+    """An open Parquet file of the store. Its footer is checked at once, and each page as it is read."""
+
+    def __init__(self, path: Path, stream: pa.NativeFile, dictionaries: Sequence[str]) -> None:
+        if (matches := checksums.footer_matches(stream)) is False:
+            raise DamagedFileError(path, "its footer does not match its checksum")
+        super().__init__(stream, page_checksum_verification=True, pre_buffer=False, read_dictionary=list(dictionaries))
+        self.path, self.stream = path, stream
+        self.is_format_1 = _FORMAT_KEY.encode() not in (self.metadata.metadata or {})  # even in a store of format 2
+        if matches is None and not self.is_format_1:
+            raise DamagedFileError(path, "its footer has lost its checksum")
+
+    def description(self, parse: Callable[[dict[str, Any]], Description]) -> Description:
+        """The footer as an object."""
+        try:
+            return parse(footer_of(self, self.path))
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
+            raise DamagedFileError(self.path, "its description is incomplete") from error
+
+    def tables(self, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
+        """The row groups, one at a time."""
+        return (self.read_row_group(group, columns, use_threads=False) for group in range(self.num_row_groups))
+
+    def groups_within(self, column: str, spans: Sequence[tuple[str, str]]) -> set[int]:
+        """The row groups whose statistics allow, in a text column, a value between the bounds of one of the spans."""
+        position = {one.path: k for k, one in enumerate(self.schema)}[column]
+
+        def may_hold(group: int) -> bool:
+            known = self.metadata.row_group(group).column(position).statistics
+            if known is None or not known.has_min_max:
+                return True
+            least, most = known.min, known.max
+            return any(least <= high and low <= most for low, high in spans)
+
+        return set(filter(may_hold, range(self.num_row_groups)))
 
 
 @contextmanager
-def reading_parquet_stream(path: Path, dictionaries: tuple[str, ...] = ()) -> Iterator[tuple[Any, pa.NativeFile]]:
-    """`reading_parquet`, with the stream of the file's bytes beside it."""
+def reading_parquet(path: Path, dictionaries: Sequence[str] = ()) -> Iterator[StoredFile]:
+    """Open a file of the store, with some columns as dictionaries. Each failure to read it names the remedy."""
     try:
         with pa.OSFile(str(path)) as stream:
-            if (matches := checksums.footer_matches(stream)) is False:
-                raise DamagedFileError(path, "its footer does not match its checksum")
-            file = pq.ParquetFile(
-                stream, page_checksum_verification=True, pre_buffer=False, read_dictionary=list(dictionaries)
-            )
-            if matches is None and _FORMAT_KEY.encode() in (file.metadata.metadata or {}):
-                raise DamagedFileError(path, "its footer has lost its checksum")
-            yield file, stream
+            yield StoredFile(path, stream, dictionaries)
     except FileNotFoundError as error:
         raise StoreError(f"{path} was removed while it was being read. Run the command again.") from error
     except PermissionError as error:
@@ -119,33 +144,17 @@ def reading_parquet_stream(path: Path, dictionaries: tuple[str, ...] = ()) -> It
 
 def verify(path: Path) -> None:
     """Read all of a file, and raise `DamagedFileError` unless it is as it was written."""
-    with reading_parquet(path) as file, path.open("rb") as stream:
-        if (matches := checksums.body_matches(stream)) is False:
+    with reading_parquet(path) as file:
+        if file.is_format_1:  # which has only the checksums of the pages
+            for table in file.tables():
+                table.validate(full=True)
+        elif not checksums.body_matches(file.stream):
             raise DamagedFileError(path, "its content does not match its checksum")
-        for group in range(file.num_row_groups if matches is None else 0):  # format 1 has only those of the pages
-            file.read_row_group(group, use_threads=False).validate(full=True)
 
 
-def format_of(file: Any) -> int:
-    """The format in which an open file was written. A store of format 2 may still hold files of format 1."""
-    return int((file.metadata.metadata or {}).get(_FORMAT_KEY.encode(), 1))
-
-
-def footer_of(file: Any, path: Path) -> dict[str, Any]:
+def footer_of(file: StoredFile, path: Path) -> dict[str, Any]:
     """The description that `writing_parquet` left in an open file."""
     try:
         return dict(json.loads((file.metadata.metadata or {})[_FOOTER_KEY.encode()]))
     except (KeyError, ValueError, TypeError) as error:
         raise DamagedFileError(path, "it lacks the description that extrap-pipeline writes") from error
-
-
-def row_groups_within(file: Any, ranges: Mapping[str, tuple[str, str]]) -> list[int]:
-    """The row groups whose statistics allow, for each text column, a value between the two bounds."""
-    positions = {file.metadata.schema.column(k).path: k for k in range(file.metadata.num_columns)}
-
-    def may_hold(group: int, column: str, low: str, high: str) -> bool:
-        known = file.metadata.row_group(group).column(positions[column]).statistics
-        return known is None or not known.has_min_max or bool(known.min <= high and low <= known.max)
-
-    groups = range(file.num_row_groups)
-    return [group for group in groups if all(may_hold(group, name, *bounds) for name, bounds in ranges.items())]

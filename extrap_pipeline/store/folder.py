@@ -282,11 +282,7 @@ class Store:
 def read_source(path: Path) -> Source:
     """The description in the footer of a measurement file."""
     with files.reading_parquet(path) as file:
-        footer = files.footer_of(file, path)
-    try:
-        return Source.from_json(footer)
-    except (KeyError, TypeError, AttributeError) as error:
-        raise files.DamagedFileError(path, "its description is incomplete") from error
+        return file.description(Source.from_json)
 
 
 def choose_metrics(known: Iterable[str], wanted: str | Iterable[str] | None) -> list[str]:

@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 from ..profile import Floats, Indices
 from . import files
 from .callpaths import CallPaths
-from .folder import read_source
 from .records import Source
 
 PARAMETER_PREFIX = "param_"
@@ -73,12 +72,12 @@ def write_measurements(path: Path, source: Source, rows: Measurements) -> None:
 
 def renumber(path: Path, target: Path, shift: int) -> Source:
     """Copy a measurement file, with `shift` added to its repetition numbers."""
-    source = read_source(path)
-    source = replace(source, repetitions=[number + shift for number in source.repetitions])
     with files.reading_parquet(path, ("callpath", "metric", "paradigm")) as file:
+        source = file.description(Source.from_json)
+        source = replace(source, repetitions=[number + shift for number in source.repetitions])
         position = file.schema_arrow.get_field_index("repetition")
-        groups = (file.read_row_group(group, use_threads=False) for group in range(file.num_row_groups))
-        _write(target, source, (t.set_column(position, "repetition", pc.add(t["repetition"], shift)) for t in groups))
+        groups = (t.set_column(position, "repetition", pc.add(t["repetition"], shift)) for t in file.tables())
+        _write(target, source, groups)
     return source
 
 

@@ -20,12 +20,11 @@ def stage_format_1_files(store: Store, sources: Mapping[str, Source]) -> dict[st
     for name in (name for name, source in sources.items() if not source.reader_version):
         path, target = store.measurements_folder / name, store.staging / f"{name}.migrated"
         with suppress(files.DamagedFileError), files.reading_parquet(path) as file:  # `status --verify` names damage
-            if files.format_of(file) == 1:
+            if file.is_format_1:
                 lacking = [column for column in VALUE_COLUMNS if column not in file.schema_arrow.names]
                 schema = pa.schema([*file.schema_arrow, *(pa.field(column, pa.float64()) for column in lacking)])
                 with files.writing_parquet(target, schema, files.footer_of(file, path)) as writer:
-                    for group in range(file.num_row_groups):
-                        table = file.read_row_group(group, use_threads=False)
+                    for table in file.tables():
                         nulls = [pa.nulls(len(table), pa.float64())] * len(lacking)
                         writer.write_table(pa.table([*table.columns, *nulls], schema=schema))
                 staged[name] = target

@@ -58,7 +58,6 @@ SCHEMA = pa.schema(
 TABLE_SCHEMA = SCHEMA.set(0, pa.field("node", pa.int64()))
 """The models in memory and between workers, where a call path is its number in a tree."""
 _SMALLEST_GROUP = 4096
-_MOST_LOOKED_UP = 8
 
 log = logging.getLogger(__name__)
 
@@ -235,7 +234,7 @@ def read_info(store: Store) -> ModelInfo | None:
     if not store.models_file.exists():
         return None
     with files.reading_parquet(store.models_file) as file:
-        return _info_of(file, store)
+        return file.description(ModelInfo.from_json)
 
 
 def read_models(
@@ -246,12 +245,12 @@ def read_models(
     if not store.models_file.exists():
         store.require_data()
         raise StoreError(f"{store.path} has no models yet. Fit them with `extrap-pipeline model --store {store.path}`.")
-    with files.reading_parquet_stream(store.models_file, ("callpath", "paradigm")) as (file, stream):
-        info = _info_of(file, store)
+    with files.reading_parquet(store.models_file, ("callpath", "paradigm")) as file:
+        info = file.description(ModelInfo.from_json)
         chosen = choose_metrics(info.metrics, metric or (default_metric(info.metrics) if default_to_time else None))
-        groups = _groups_of(file, chosen)
+        groups = sorted(file.groups_within("metric", [(name, name) for name in chosen]))
         table = file.read_row_groups(groups, file.schema_arrow.names[1:], use_threads=False)
-        paths = CallPaths.concat([(own := paths_of(file, stream, group)).paths.take(own.row) for group in groups])
+        paths = CallPaths.concat([(own := paths_of(file, group)).paths.take(own.row) for group in groups])
     position = table.schema.get_field_index("paradigm")
     table = table.set_column(position, "paradigm", table["paradigm"].cast(pa.string()))
     table = table.add_column(0, "node", pa.array(paths.nodes))
@@ -322,12 +321,6 @@ def decode_formulas(constant: pa.Array, terms: pa.Array, names: Sequence[str]) -
     return formulas
 
 
-def _groups_of(file: Any, metrics: Sequence[str]) -> list[int]:
-    """The row groups that may hold these metrics. A long list is looked up by its ends."""
-    spans = [(name, name) for name in metrics] if len(metrics) <= _MOST_LOOKED_UP else [(min(metrics), max(metrics))]
-    return sorted({group for span in spans for group in files.row_groups_within(file, {"metric": span})})
-
-
 def _row_groups(table: pa.Table, tree: PathTree) -> Iterator[pa.Table]:
     """The rows with their call paths as text, of which a group has a bounded amount. A large metric ends a group."""
     start, nodes = 0, np.asarray(table["node"])
@@ -336,13 +329,6 @@ def _row_groups(table: pa.Table, tree: PathTree) -> Iterator[pa.Table]:
             rows, paths = table[start:stop], CallPaths(tree, nodes[start:stop])
             yield from (rows[part].set_column(0, "callpath", paths.take(part).text()) for part in paths.slices())
             start = stop
-
-
-def _info_of(file: Any, store: Store) -> ModelInfo:
-    try:
-        return ModelInfo.from_json(files.footer_of(file, store.models_file))
-    except (KeyError, TypeError, ValueError) as error:
-        raise files.DamagedFileError(store.models_file, "its description is incomplete") from error
 
 
 def _encode_formulas(formulas: Formulas, names: Sequence[str]) -> list[pa.Array]:

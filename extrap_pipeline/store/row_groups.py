@@ -6,7 +6,6 @@ import threading
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -75,8 +74,8 @@ def find_groups(store: Store, design: Design, metrics: Sequence[str], paths: Cal
     for name, source in store.sources.items():
         if not source.metrics.keys().isdisjoint(metrics) and (design.position(source.point_array()) >= 0).any():
             with files.reading_parquet(store.measurements_folder / name) as file:
-                groups = files.row_groups_within(file, ranges)
-                found += [RowGroup(name, group, file.metadata.row_group(group).num_rows) for group in groups]
+                groups = set.intersection(*(file.groups_within(column, [span]) for column, span in ranges.items()))
+                found += [RowGroup(name, group, file.metadata.row_group(group).num_rows) for group in sorted(groups)]
     return found
 
 
@@ -93,23 +92,18 @@ def read_groups(
         yield GroupRows(source, paths, codes[rows.metric], position[rows.point], rows.repetition, rows.values[column])
         return
     parameters = [PARAMETER_PREFIX + name for name in source.parameters] if len(points) > 1 else []
-    with files.reading_parquet_stream(store.measurements_folder / name, _TEXT_COLUMNS) as (file, stream):
+    with files.reading_parquet(store.measurements_folder / name, _TEXT_COLUMNS) as file:
         for number in numbers:
             table = file.read_row_group(number, ["metric", *parameters, "repetition", column], use_threads=False)
             metric = table["metric"].combine_chunks()
             yield GroupRows(
                 source,
-                paths_of(file, stream, number),
+                paths_of(file, number),
                 positions(metric.dictionary, wanted).astype(np.int32).take(np.asarray(metric.indices)),
                 position.take(locate([np.asarray(table[name]) for name in parameters], points, len(table))),
                 np.asarray(table["repetition"]),
                 np.asarray(table[column]),
             )
-
-
-def paths_of(file: Any, stream: pa.NativeFile, number: int) -> GroupPaths:
-    """The call paths of one row group of a file that is open with `callpath` and `paradigm` as dictionaries."""
-    return _DECODED.get(file, stream, number)
 
 
 class _DecodedPaths:
@@ -124,13 +118,13 @@ class _DecodedPaths:
         self._size = 0
         self._lock = threading.Lock()  # Dask's workers are threads
 
-    def get(self, file: Any, stream: pa.NativeFile, number: int) -> GroupPaths:
-        """The call paths of one row group of an open file."""
+    def get(self, file: files.StoredFile, number: int) -> GroupPaths:
+        """The call paths of one row group of a file that is open with `callpath` and `paradigm` as dictionaries."""
         hasher, group = xxhash.xxh3_128(), file.metadata.row_group(number)
         for chunk in map(group.column, range(group.num_columns)):
             if chunk.path_in_schema in ("callpath", "paradigm"):
                 start = chunk.dictionary_page_offset if chunk.has_dictionary_page else chunk.data_page_offset
-                hasher.update(stream.read_at(chunk.total_compressed_size, start))
+                hasher.update(file.stream.read_at(chunk.total_compressed_size, start))
         key = hasher.digest()
         found = self._known.get(key) or _decode(file.read_row_group(number, ["callpath", "paradigm"], False))
         with self._lock:
@@ -148,4 +142,4 @@ def _decode(table: pa.Table) -> GroupPaths:
     return GroupPaths(CallPaths.parse(column.dictionary), paradigm.take(example).dictionary_decode(), row)
 
 
-_DECODED = _DecodedPaths()
+paths_of = _DecodedPaths().get

@@ -59,8 +59,7 @@ def _keys(path: Path, source: Source, names: list[str]) -> Floats:
         return np.column_stack([np.repeat(points, len(numbers), axis=0), np.tile(numbers, len(points))])
     columns = [*(PARAMETER_PREFIX + name for name in names), "repetition"]
     with files.reading_parquet(path) as file:
-        groups = (file.read_row_group(group, columns, use_threads=False) for group in range(file.num_row_groups))
-        return _distinct(np.concatenate([_distinct(np.column_stack(group.columns)) for group in groups]))
+        return _distinct(np.concatenate([_distinct(np.column_stack(group.columns)) for group in file.tables(columns)]))
 
 
 def _distinct(rows: Floats) -> Floats:

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from ..results import Damage
 from . import files
-from .folder import Store, read_source
+from .folder import Store
 from .measurements import PARAMETER_PREFIX
 from .models import read_info
+from .records import Source
 
 
 def find_damage(store: Store) -> list[Damage]:
@@ -55,9 +56,9 @@ def _damage_in(file: Path, store: Store) -> str:
 
 def _describes_its_rows(path: Path) -> bool:
     """Hold the description in a file of format 1, which has no checksum, against the rows."""
-    source = read_source(path)
     with files.reading_parquet(path) as file:
-        if files.format_of(file) > 1:
+        source = file.description(Source.from_json)
+        if not file.is_format_1:
             return True
         described = {"metric": set(source.metrics)} | {
             PARAMETER_PREFIX + name: {point[k] for point in source.points} for k, name in enumerate(source.parameters)
