@@ -12,7 +12,8 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from .errors import ExtrapError, UsageError
@@ -114,7 +115,8 @@ class DaskExecutor(Executor):
         client: Any = self._client
         ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
         try:
-            futures = {client.submit(_Call(work, task), pure=False): index for index, task in enumerate(tasks)}
+            calls = [partial(_on_one_core, work, task) for task in tasks]  # Dask would look into arguments
+            futures = {client.submit(call, pure=False): index for index, call in enumerate(calls)}
             for future in futures:
                 future.add_done_callback(ended.put)
             for _ in futures:
@@ -144,15 +146,9 @@ class DaskExecutor(Executor):
                 told = True
 
 
-class _Call:
-    """A task that Dask does not look into, run on one core."""
-
-    def __init__(self, work: Callable[[Any], object], task: object) -> None:
-        self._work, self._task = work, task
-
-    def __call__(self) -> object:
-        _use_one_core()
-        return self._work(self._task)
+def _on_one_core(work: Callable[[Task], Result], task: Task) -> Result:
+    _use_one_core()
+    return work(task)
 
 
 @contextmanager
@@ -165,16 +161,13 @@ def executor_for(
     """
     if jobs is not None and jobs < 1:
         raise UsageError(f"--jobs must be at least 1, but is {jobs}.")
-    restore = _use_one_core()
-    try:
+    with _use_one_core():
         if scheduler is None:
             yield LocalExecutor(jobs, meanwhile)
         else:
             with _connect(scheduler) as client:
                 _wait_for_a_worker(client)
                 yield DaskExecutor(client)
-    finally:
-        restore()
 
 
 def default_jobs() -> int:
@@ -199,19 +192,16 @@ def _permitted(workers: int) -> int:
     return max(1, (len(started) - _THREADS_PER_POOL) // _THREADS_PER_WORKER)
 
 
-def _use_one_core() -> Callable[[], None]:
-    """Hold BLAS and Arrow to one thread, since tasks are the unit of parallel work. Returns the way back."""
+def _use_one_core() -> ExitStack:
+    """Hold BLAS and Arrow to one thread, since tasks are the unit of parallel work. Closing the result undoes it."""
     import numpy  # noqa: F401 (it loads the BLAS that is to be limited)
     import pyarrow as pa
     from threadpoolctl import threadpool_limits
 
-    arrow_threads, blas = pa.cpu_count(), threadpool_limits(1)
+    restore = ExitStack()
+    restore.enter_context(threadpool_limits(1))
+    restore.callback(pa.set_cpu_count, pa.cpu_count())
     pa.set_cpu_count(1)
-
-    def restore() -> None:
-        pa.set_cpu_count(arrow_threads)
-        blas.restore_original_limits()
-
     return restore
 
 
