@@ -56,6 +56,12 @@ def numbered(*columns: NDArray[np.integer]) -> Indices:
     return dense(combined(*columns))[1]
 
 
+def sorted_by(key: NDArray[Any], *columns: NDArray[Any]) -> list[NDArray[Any]]:
+    """The key and other columns in the order of the key. The sort is stable, and copies nothing that is sorted."""
+    order = np.argsort(key, kind="stable") if (key[1:] < key[:-1]).any() else slice(None)
+    return [column[order] for column in (key, *columns)]
+
+
 def run_starts(ordered: NDArray[np.integer]) -> Indices:
     """Where each run of equal keys begins."""
     return np.flatnonzero(np.concatenate([[len(ordered) > 0], ordered[1:] != ordered[:-1]]))

@@ -8,10 +8,12 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from ..config import View
 from ..errors import UsageError, counted, listing
@@ -22,11 +24,13 @@ from ..vocabulary import GROUP_PARADIGM, WHOLE_PROGRAM, counts_calls
 from .arithmetic import derived_metric, evaluate
 from .callpaths import CallPaths
 from .columns import numbered
+from .design import Design
 from .folder import Store
 from .path_tree import inverse
 from .records import MetricInfo
-from .series import Rows, merge_paradigms, read_paths, read_rows
-from .sums import Members, WholeRuns, joined, summed, whole_runs
+from .row_groups import find_groups
+from .series import Rows, joined, merge_paradigms, read_rows, scan
+from .sums import Members, WholeRuns, summed, whole_runs
 
 Tally = Counter[tuple[str, str]]
 """By the name of a derived metric or of a group, and what happened: how many values it happened to."""
@@ -146,19 +150,20 @@ def view_rows(store: Store, view: View, metrics: Sequence[str], callpaths: CallP
     rows, derivation = read_rows(store, view, metrics, callpaths), Derivation.of(store, view, metrics)
     if not (packs := derivation.packs()):
         return rows
-    added = (derivation.rows(runs) for runs in packs)
-    if callpaths is not None:
-        added = (part.of_paths(part.paths.positions(callpaths) >= 0) for part in added)
+    added = (derivation.rows(runs).of_paths(callpaths) for runs in packs)
     return joined([rows, *added], metrics)
 
 
 def view_paths(store: Store, view: View, metrics: Sequence[str]) -> tuple[CallPaths, Indices]:
-    """`read_paths`, with the series that the view adds."""
-    (paths, points), derivation = read_paths(store, view, metrics), Derivation.of(store, view, metrics)
-    for rows in map(derivation.rows, derivation.packs()):
-        paths = CallPaths.concat([paths, rows.paths.take(rows.present())]).unique()
-        points = np.union1d(points, rows.measured())
-    return paths, points
+    """The sorted call paths that any of the metrics has under a view, and the positions of their points."""
+    design, derivation = Design.of(store, view), Derivation.of(store, view, metrics)
+    stored = scan(store, view, metrics, find_groups(store, design, metrics))
+    seen = np.zeros(len(design.points), bool)
+    used: dict[CallPaths, NDArray[np.bool_]] = {}
+    for rows in chain(stored, map(derivation.rows, derivation.packs())):
+        seen[rows.point] = True
+        used.setdefault(rows.paths, np.zeros(len(rows.paths), bool))[rows.callpath] = True
+    return CallPaths.concat([paths.take(mask) for paths, mask in used.items()]).unique(), np.flatnonzero(seen)
 
 
 def view_notes(store: Store, view: View, metrics: Sequence[str]) -> Iterator[str]:
@@ -188,7 +193,7 @@ def _named(name: str) -> CallPaths:
 
 def _all_paths(store: Store) -> CallPaths:
     if _ALL_PATHS.get(store, [None])[0] != store.data_version:
-        _ALL_PATHS[store] = store.data_version, read_paths(store, View(), list(store.metrics))[0]
+        _ALL_PATHS[store] = store.data_version, view_paths(store, View(), list(store.metrics))[0]
     return _ALL_PATHS[store][1]
 
 

@@ -1,28 +1,27 @@
-"""Reading the row groups of measurement files as numbers. Their call paths become trees, and the text is let go."""
+"""Finding the row groups of measurement files. Their call paths are read as trees, and the text is let go."""
 
 from __future__ import annotations
 
 import threading
 from collections import OrderedDict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
 import xxhash
 from numpy.typing import NDArray
 
-from ..profile import Floats, Indices
 from . import files
-from .callpaths import CallPaths, positions
-from .design import Design, locate
+from .callpaths import CallPaths
+from .design import Design
 from .folder import Store
-from .measurements import PARAMETER_PREFIX
 from .memory import MemoryStore
-from .records import Source
 
-_TEXT_COLUMNS = ("callpath", "metric", "paradigm")
 _REMEMBERED_BYTES = 64 << 20
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -48,18 +47,6 @@ class GroupPaths:
         return int(self.paths.tree.names.nbytes + 32 * len(self.paths.tree) + self.row.nbytes)
 
 
-@dataclass(frozen=True)
-class GroupRows:
-    """The N rows of one row group."""
-
-    source: Source
-    callpaths: GroupPaths
-    metric: NDArray[np.int32]  # (N,) position among the wanted metrics, or -1
-    point: NDArray[np.int32]  # (N,) position in the design, or -1
-    repetition: Indices
-    value: Floats
-
-
 def find_groups(store: Store, design: Design, metrics: Sequence[str], paths: CallPaths | None = None) -> list[RowGroup]:
     """The row groups that may hold these metrics and call paths at the design's points."""
     if not metrics or (paths is not None and not len(paths)):
@@ -79,31 +66,17 @@ def find_groups(store: Store, design: Design, metrics: Sequence[str], paths: Cal
     return found
 
 
-def read_groups(
-    store: Store, design: Design, metrics: Sequence[str], name: str, numbers: Sequence[int], column: str
-) -> Iterator[GroupRows]:
-    """Some row groups of one file, with the values of one column."""
-    source, wanted = store.sources[name], pa.array(metrics, pa.string())
-    points = source.point_array()
-    position = design.position(points).astype(np.int32)
-    if isinstance(store, MemoryStore):
-        rows, codes = store.rows, positions(pa.array(store.rows.metrics, pa.string()), wanted).astype(np.int32)
-        paths = GroupPaths(rows.paths, pa.nulls(len(rows.paths), pa.string()), rows.callpath.astype(np.int32))
-        yield GroupRows(source, paths, codes[rows.metric], position[rows.point], rows.repetition, rows.values[column])
-        return
-    parameters = [PARAMETER_PREFIX + name for name in source.parameters] if len(points) > 1 else []
-    with files.reading_parquet(store.measurements_folder / name, _TEXT_COLUMNS) as file:
-        for number in numbers:
-            table = file.read_row_group(number, ["metric", *parameters, "repetition", column], use_threads=False)
-            metric = table["metric"].combine_chunks()
-            yield GroupRows(
-                source,
-                paths_of(file, number),
-                positions(metric.dictionary, wanted).astype(np.int32).take(np.asarray(metric.indices)),
-                position.take(locate([np.asarray(table[name]) for name in parameters], points, len(table))),
-                np.asarray(table["repetition"]),
-                np.asarray(table[column]),
-            )
+def packed(items: Iterable[Item], rows_of: Callable[[Item], int], most: int) -> list[list[Item]]:
+    """The items in their order, in packs of up to `most` rows. A larger item is a pack of its own."""
+    packs: list[list[Item]] = []
+    rows = 0
+    for item in items:
+        rows += rows_of(item)
+        if not packs or rows > most:
+            packs.append([])
+            rows = rows_of(item)
+        packs[-1].append(item)
+    return packs
 
 
 class _DecodedPaths:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import groupby
 from typing import Any
 
@@ -16,15 +17,19 @@ from numpy.typing import NDArray
 from ..config import View
 from ..errors import UsageError, counted
 from ..profile import Floats, Indices
+from . import files
 from .callpaths import CallPaths
-from .design import Design
+from .columns import sorted_by
+from .design import Design, locate
 from .folder import Store
-from .measurements import column_for
+from .measurements import PARAMETER_PREFIX, column_for
+from .memory import MemoryStore
 from .path_tree import inverse
 from .records import Source
-from .row_groups import GroupPaths, GroupRows, RowGroup, find_groups, read_groups
+from .row_groups import RowGroup, find_groups, paths_of
 
 BLOCK_CELLS = 4_000_000
+_ROW_COLUMNS = ("callpath", "metric", "point", "repetition", "value")
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,7 @@ class Rows:
     """N measurements under one view."""
 
     design: Design
-    paths: CallPaths  # sorted and distinct
+    paths: CallPaths  # distinct, and sorted except in what `scan` gives
     paradigms: pa.Array  # one per call path
     metrics: Sequence[str]
     callpath: NDArray[np.int32]  # (N,) position in `paths`
@@ -52,17 +57,26 @@ class Rows:
     value: Floats  # (N,)
 
     def take(self, chosen: NDArray[Any]) -> Rows:
-        """Some of the rows. The lists of names stay."""
-        columns = ("callpath", "metric", "point", "repetition", "value")
-        return replace(self, **{name: getattr(self, name)[chosen] for name in columns})
+        """The rows at these positions, or where this mask is true. The lists of names stay."""
+        if chosen.dtype == bool and chosen.all():
+            return self
+        return replace(self, **{name: getattr(self, name)[chosen] for name in _ROW_COLUMNS})
 
-    def of_paths(self, chosen: NDArray[np.bool_]) -> Rows:
-        """The rows of some of the call paths. The others leave the list."""
-        if chosen.all():
+    def of_paths(self, wanted: CallPaths | None) -> Rows:
+        """The rows of the wanted call paths, or of all. The others leave the list."""
+        if wanted is None or (chosen := self.paths.positions(wanted) >= 0).all():
             return self
         rows, place = self.take(chosen[self.callpath]), chosen.cumsum(dtype=np.int32) - 1
         paths, paradigms = self.paths.take(chosen), self.paradigms.filter(chosen)
         return replace(rows, paths=paths, paradigms=paradigms, callpath=place[rows.callpath])
+
+    def of_metrics(self, metrics: Sequence[str]) -> Rows:
+        """The rows of these metrics, which become the list."""
+        if self.metrics == metrics:
+            return self
+        number = {name: k for k, name in enumerate(metrics)}
+        metric = np.array([number.get(name, -1) for name in self.metrics], np.int32).take(self.metric)
+        return replace(self, metrics=metrics, metric=metric).take(metric >= 0)
 
     def present(self) -> Indices:
         """The positions of the call paths that have a row."""
@@ -97,9 +111,7 @@ def dense_blocks(
     A block has about `cells` values, or by default `BLOCK_CELLS`. Repetitions are sorted, and absent ones are NaN.
     """
     cells = cells or BLOCK_CELLS
-    if (cell[1:] < cell[:-1]).any():
-        order = np.argsort(cell, kind="stable")
-        cell, value = cell[order], value[order]
+    cell, value = sorted_by(cell, value)
     first = 0
     while first < count:
         window = int(min(cells / width + 1, count - first))
@@ -129,39 +141,41 @@ def read_rows_of(
     store: Store, view: View, metrics: Sequence[str], groups: Sequence[RowGroup], wanted: CallPaths | None = None
 ) -> Rows:
     """`read_rows` of some row groups."""
-    design, empty = Design.of(store, view), np.zeros(0, np.int32)
-    lists: dict[GroupPaths, NDArray[np.int32]] = {}  # a provisional code for each call path, -1 if it is not wanted
-    parts: list[tuple[NDArray[Any], ...]] = [(empty, empty, empty, np.zeros(0, np.int64), np.zeros(0))]
-    count = 0
-    for group in _scan(store, view, design, metrics, groups):
-        if (own := group.callpaths) not in lists:
-            lists[own] = np.arange(count, count := count + len(own.paths), dtype=np.int32)
-            if wanted is not None and len(wanted) < len(own.paths):  # a longer list is looked at once, at the end
-                lists[own][own.paths.positions(wanted) < 0] = -1
-        callpath, value = lists[own].take(own.row), _values(group, view, design, metrics)
-        part = (callpath, group.metric, group.point, group.repetition, value)
-        keep = (callpath >= 0) & (group.metric >= 0) & (group.point >= 0) & np.isfinite(value)
-        parts.append(part if keep.all() else tuple(column[keep] for column in part))
-    callpath, *others = map(np.concatenate, zip(*parts, strict=True))
-    joined = CallPaths.concat([own.paths for own in lists])
-    paths = joined.unique()
-    final = inverse(paths.nodes, len(paths.tree)).astype(np.int32)[joined.nodes]
-    places = np.split(final, np.cumsum([len(own.paths) for own in lists], dtype=int))
-    paradigms = merge_paradigms(len(paths), [(place, own.paradigms) for place, own in zip(places, lists, strict=False)])
-    rows = Rows(design, paths, paradigms, list(metrics), final.take(callpath), *others)
-    return rows if wanted is None else rows.of_paths(paths.positions(wanted) >= 0)
+    is_wanted = cache(lambda paths: paths.positions(wanted) >= 0)  # runs mostly share their list of call paths
+    parts = []
+    for rows in scan(store, view, metrics, groups):
+        keep = np.isfinite(rows.value)
+        if wanted is not None and len(wanted) < len(rows.paths):  # a longer list is looked at once, at the end
+            keep &= is_wanted(rows.paths).take(rows.callpath)
+        parts.append(rows.take(keep))
+    return joined(parts or [_no_rows(Design.of(store, view))], metrics).of_paths(wanted)
 
 
-def read_paths(store: Store, view: View, metrics: Sequence[str]) -> tuple[CallPaths, Indices]:
-    """The sorted call paths that any of the metrics has, and the positions of their points."""
+def scan(store: Store, view: View, metrics: Sequence[str], groups: Sequence[RowGroup]) -> Iterator[Rows]:
+    """The rows of some metrics under a view, one row group at a time. Values that are not finite are among them."""
     design = Design.of(store, view)
-    seen = np.zeros(len(design.points), bool)
-    used: dict[GroupPaths, NDArray[np.bool_]] = {}
-    for group in _scan(store, view, design, metrics, find_groups(store, design, metrics)):
-        keep, own = (group.metric >= 0) & (group.point >= 0), group.callpaths
-        seen[group.point[keep]] = True
-        used.setdefault(own, np.zeros(len(own.paths), bool))[own.row[keep]] = True
-    return CallPaths.concat([own.paths.take(mask) for own, mask in used.items()]).unique(), np.flatnonzero(seen)
+    if view.reduce == "main-thread":
+        _require_main_threads(store)
+    for name, own in groupby(sorted(groups, key=lambda group: group.file), key=lambda group: group.file):
+        source = store.sources[name]
+        for stored in _read_groups(store, design, name, own, _column(source, view)):
+            rows = stored.take(stored.point >= 0)
+            if view.reduce == "sum" and not source.has_locations:
+                rows = _over_all_processes(rows, source)
+            yield rows.of_metrics(metrics)
+
+
+def joined(parts: Sequence[Rows], metrics: Sequence[str]) -> Rows:
+    """The rows that one or more parts have of these metrics, with common lists of names."""
+    lists = {part.paths: part.paradigms for part in parts}
+    every = CallPaths.concat(list(lists))
+    paths = every.unique()
+    place = inverse(paths.nodes, len(paths.tree)).astype(np.int32)[every.nodes]
+    places = dict(zip(lists, np.split(place, np.cumsum([len(own) for own in lists])[:-1]), strict=True))
+    paradigms = merge_paradigms(len(paths), [(places[own], known) for own, known in lists.items()])
+    parts = [replace(part, callpath=places[part.paths].take(part.callpath)).of_metrics(metrics) for part in parts]
+    columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _ROW_COLUMNS}
+    return Rows(parts[0].design, paths, paradigms, list(metrics), **columns)
 
 
 def merge_paradigms(size: int, lists: Sequence[tuple[NDArray[Any], pa.Array]]) -> pa.Array:
@@ -173,23 +187,37 @@ def merge_paradigms(size: int, lists: Sequence[tuple[NDArray[Any], pa.Array]]) -
     return pa.concat_arrays([own for _, own in known]).take(pa.array(example, mask=example < 0))
 
 
-def _scan(
-    store: Store, view: View, design: Design, metrics: Sequence[str], groups: Sequence[RowGroup]
-) -> Iterator[GroupRows]:
-    if view.reduce == "main-thread":
-        _require_main_threads(store)
-    for name, own in groupby(sorted(groups, key=lambda group: group.file), key=lambda group: group.file):
-        numbers = [group.number for group in own]
-        yield from read_groups(store, design, metrics, name, numbers, _column(store.sources[name], view))
+def _read_groups(store: Store, design: Design, name: str, groups: Iterable[RowGroup], column: str) -> Iterator[Rows]:
+    """Some row groups of one file, with the values of one column. A point that is sliced away is -1."""
+    source = store.sources[name]
+    points = source.point_array()
+    position = design.position(points).astype(np.int32)
+    if isinstance(store, MemoryStore):
+        rows, unknown = store.rows, pa.nulls(len(store.rows.paths), pa.string())
+        keys = rows.callpath.astype(np.int32), rows.metric.astype(np.int32), position[rows.point], rows.repetition
+        yield Rows(design, rows.paths, unknown, rows.metrics, *keys, rows.values[column])
+        return
+    parameters = [PARAMETER_PREFIX + name for name in source.parameters] if len(points) > 1 else []
+    with files.reading_parquet(store.measurements_folder / name, ("callpath", "metric", "paradigm")) as file:
+        for group in groups:
+            table = file.read_row_group(group.number, ["metric", *parameters, "repetition", column], use_threads=False)
+            own, metric = paths_of(file, group.number), table["metric"].combine_chunks()
+            point = position.take(locate([np.asarray(table[name]) for name in parameters], points, len(table)))
+            codes = np.array(metric.indices)  # a copy, since Arrow's pool is slow to give memory back
+            keys = own.row, codes, point, np.asarray(table["repetition"])
+            yield Rows(design, own.paths, own.paradigms, metric.dictionary.tolist(), *keys, np.asarray(table[column]))
 
 
-def _values(group: GroupRows, view: View, design: Design, metrics: Sequence[str]) -> Floats:
-    """The values under a view. The sum of an input that has one value per process is that value times their number."""
-    source = group.source
-    if view.reduce != "sum" or source.has_locations:
-        return group.value
-    adds = np.array([name in source.metrics and source.metrics[name].combine == "sum" for name in metrics])
-    return np.where(adds[group.metric], group.value * design.processes()[group.point], group.value)
+def _no_rows(design: Design) -> Rows:
+    none = np.zeros(0, np.int32)
+    return Rows(design, CallPaths.concat([]), pa.nulls(0), [], none, none, none, np.zeros(0, np.int64), np.zeros(0))
+
+
+def _over_all_processes(rows: Rows, source: Source) -> Rows:
+    """The sum of an input that has one value per process is that value times their number."""
+    adds = np.array([name in source.metrics and source.metrics[name].combine == "sum" for name in rows.metrics])
+    processes = rows.design.processes()[rows.point]
+    return replace(rows, value=np.where(adds[rows.metric], rows.value * processes, rows.value))
 
 
 def _column(source: Source, view: View) -> str:

@@ -19,8 +19,9 @@ from .design import Design
 from .folder import Store
 from .path_tree import inverse
 from .records import Source
-from .row_groups import RowGroup, find_groups
+from .row_groups import RowGroup, find_groups, packed
 from .series import Rows, merge_paradigms, read_rows_of
+from .series import joined as joined
 
 PACK_ROWS = 2_000_000
 
@@ -53,14 +54,9 @@ def whole_runs(store: Store, view: View, metrics: Sequence[str]) -> Iterator[Who
     for group in find_groups(store, Design.of(store, view), metrics):
         by_file[group.file].append(group)
     tables = [name for name in by_file if _is_table(store.sources[name])]
-    pack: list[RowGroup] = []
-    for name in sorted(by_file.keys() - tables):
-        if sum(group.rows for group in pack) > PACK_ROWS:
-            yield WholeRuns(pack, are_tables=False)
-            pack = []
-        pack += by_file[name]
-    if pack:
-        yield WholeRuns(pack, are_tables=False)
+    profiles = [by_file[name] for name in sorted(by_file.keys() - tables)]
+    for pack in packed(profiles, lambda groups: sum(group.rows for group in groups), PACK_ROWS):
+        yield WholeRuns([group for groups in pack for group in groups], are_tables=False)
     if tables:
         contents = {(store.sources[name].series, *sorted(store.sources[name].metrics)) for name in tables}
         yield WholeRuns([group for name in tables for group in by_file[name]], True, len(contents) > 1)
@@ -88,20 +84,6 @@ def summed(rows: Rows, members: Members, combines: Sequence[str], fill_gaps: boo
     rows, nothing = rows.take(first), merge_paradigms(len(names), [])
     rows = replace(rows, paths=names, paradigms=nothing, callpath=into[rows.callpath].astype(np.int32), value=value)
     return rows, int(np.count_nonzero(gaps))
-
-
-def joined(parts: Sequence[Rows], metrics: Sequence[str]) -> Rows:
-    """The rows that one or more parts have of these metrics, with common lists of names."""
-    every = CallPaths.concat([part.paths for part in parts])
-    paths = every.unique()
-    places = np.split(np.searchsorted(paths.nodes, every.nodes), np.cumsum([len(part.paths) for part in parts])[:-1])
-    number, columns = {name: k for k, name in enumerate(metrics)}, []
-    for part, place in zip(parts, places, strict=True):
-        metric = np.array([number.get(name, -1) for name in part.metrics], np.int32)[part.metric]
-        own = place.astype(np.int32)[part.callpath], metric, part.point, part.repetition, part.value
-        columns.append(own if (metric >= 0).all() else tuple(column[metric >= 0] for column in own))
-    paradigms = merge_paradigms(len(paths), [(at, part.paradigms) for part, at in zip(parts, places, strict=True)])
-    return Rows(parts[0].design, paths, paradigms, list(metrics), *map(np.concatenate, zip(*columns, strict=True)))
 
 
 def are_groups(paradigms: pa.Array) -> np.typing.NDArray[np.bool_]:
