@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -41,8 +41,8 @@ class FitPlan:
     along: int | None  # the parameter that counts processes
     metrics: Mapping[str, MetricInfo]
     guides: Sequence[str]  # the counts that guide the formulas of times
-    assumptions: Sequence[Assumption] = field(default=())
-    assumed_metrics: Sequence[str] = field(default=())
+    assumptions: Sequence[Assumption]
+    assumed_metrics: Sequence[str]
 
     @classmethod
     def of(cls, info: ModelInfo, stored: Mapping[str, MetricInfo]) -> FitPlan:

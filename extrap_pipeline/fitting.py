@@ -6,8 +6,9 @@ import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import version
+from operator import call
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +28,7 @@ from .store.design import Design, largest
 from .store.folder import choose_metrics
 from .store.models import TABLE_SCHEMA, ModelInfo, StoredModels, encode_models, read_info, time_metric, write_models
 from .store.parts import Part, cut_into_parts
+from .store.path_tree import PathTree
 from .store.sums import are_groups
 from .vocabulary import counts_resources
 
@@ -36,21 +38,22 @@ ROWS_FITTED_PER_SECOND = 5e5
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class _Task:
-    part: Part
-    plan: FitPlan
-    file: Path | None  # None keeps the models in memory
-
-
 @dataclass
 class _PartOutcome:
     """What a task reports: its models unless they went to a file, and what the hints are made from."""
 
+    file: Path | None
     tables: list[pa.Table] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
     total: Floats | float = 0.0  # of the time metric at each point
     assumed: list[Floats] = field(default_factory=list)  # rows of an assumption's number and a model's SMAPE
+
+    def models(self) -> pa.Table:
+        """The models, from wherever they wait."""
+        if self.file is None:
+            return pa.concat_tables(self.tables)
+        with pa.OSFile(str(self.file)) as source:
+            return pa.ipc.open_stream(source).read_all()
 
 
 def fit_store(
@@ -75,11 +78,8 @@ def fit_store(
         log.info("The store's models are replaced by those of this selection. Run `model` without one to fit all.")
     if stored and (dropped := stored.view.without(view.definitions).additions):
         log.warning("The new models lack what the stored ones had. To keep it, add: %s", " ".join(dropped))
-    folder = store.staging.absolute()
-    plan, parts = parts_of(store, wanted, executor, folder)
-    tasks = [_Task(part, plan, folder / f"models-{k}.arrow") for k, part in enumerate(parts)]
-    info, _ = _fit(tasks, wanted, executor)
-    write_models(store, info, ((_read_back(task.file), task.part.paths.tree) for task in tasks if task.file))
+    info, parts = _fit(store, wanted, executor, store.staging.absolute())
+    write_models(store, info, parts)
     return info, True
 
 
@@ -92,11 +92,10 @@ def fit_unstored(
     store: Store, view: View, settings: ModelSettings, metrics: Sequence[str], globs: Sequence[str]
 ) -> StoredModels:
     """The models that `fit_store` would store, fitted in this process and kept in memory."""
-    info = planned_models(store, view, settings, metrics, globs)
-    plan, parts = parts_of(store, info, Executor())
-    tasks = [_Task(part, plan, None) for part in parts]
-    info, tables = _fit(tasks, info, Executor())
-    paths = CallPaths.concat([t.part.paths.take(np.asarray(own["node"])) for t, own in zip(tasks, tables, strict=True)])
+    info, parts = _fit(store, planned_models(store, view, settings, metrics, globs), Executor(), None)
+    tables, trees = zip(*parts, strict=True)
+    nodes = [np.asarray(table["node"]) for table in tables]
+    paths = CallPaths.concat(list(map(CallPaths, trees, nodes)))
     table = pa.concat_tables(tables).set_column(0, "node", pa.array(paths.nodes))
     return StoredModels(store, info, table, paths.tree)
 
@@ -132,8 +131,13 @@ def parts_of(
     return plan, cut_into_parts(store, info.view, list(info.metrics), globs, size, executor, folder, plan.guides, marks)
 
 
-def _fit(tasks: Sequence[_Task], info: ModelInfo, executor: Executor) -> tuple[ModelInfo, list[pa.Table]]:
-    results = executor.map(_fit_part, tasks, "Fitting", sum(t.part.rows for t in tasks) / ROWS_FITTED_PER_SECOND)
+def _fit(
+    store: Store, info: ModelInfo, executor: Executor, folder: Path | None
+) -> tuple[ModelInfo, Iterator[tuple[pa.Table, PathTree]]]:
+    """The full description, and each part's models with its tree. They wait in `folder`, or without one in memory."""
+    plan, parts = parts_of(store, info, executor, folder)
+    tasks = [partial(_fit_part, part, plan, folder and folder / f"models-{k}.arrow") for k, part in enumerate(parts)]
+    results = executor.map(call, tasks, "Fitting", sum(part.rows for part in parts) / ROWS_FITTED_PER_SECOND)
     counts = sum((result.counts for result in results), Counter())
     if not counts:
         raise UsageError("No measured value fits the selection. Widen --metric, --callpath or --where.")
@@ -141,19 +145,20 @@ def _fit(tasks: Sequence[_Task], info: ModelInfo, executor: Executor) -> tuple[M
     total = np.zeros(len(info.design.points)) + sum(result.total for result in results)
     assumed = np.hstack([np.zeros((2, 0)), *(rows for result in results for rows in result.assumed)])
     hints = [
-        *view_notes(tasks[0].part.store, info.view, list(info.metrics)),
-        *_design_hints(tasks[0].part.store, info),
+        *view_notes(store, info.view, list(info.metrics)),
+        *_design_hints(store, info),
         *_strong_scaling_hint(info, time_metric(info.metrics), total),
-        *_assumption_hints(tasks[0].plan, assumed),
+        *_assumption_hints(plan, assumed),
     ]
-    return replace(info, metrics=metrics, hints=hints), [pa.concat_tables(one.tables) for one in results if one.tables]
+    models = ((result.models(), part.paths.tree) for result, part in zip(results, parts, strict=True))
+    return replace(info, metrics=metrics, hints=hints), models
 
 
-def _fit_part(task: _Task) -> _PartOutcome:
-    design, plan, result = Design.of(task.part.store, task.part.view), task.plan, _PartOutcome()
+def _fit_part(part: Part, plan: FitPlan, file: Path | None) -> _PartOutcome:
+    design, result = part.design, _PartOutcome(file)
     top, time = largest(design.points), time_metric(plan.metrics)
     result.total = total = np.zeros(len(design.points))
-    for block in fit_part(task.part, plan):
+    for block in fit_part(part, plan):
         values, metrics = block.series.values, pa.array(block.metrics, pa.string()).take(block.group)
         at_top = values[:, block.points == top]
         measured = combine(at_top, plan.settings.measure)[:, 0] if at_top.size else np.full(len(values), np.nan)
@@ -163,17 +168,12 @@ def _fit_part(task: _Task) -> _PartOutcome:
         if time in block.metrics:
             counts = (block.group == block.metrics.index(time)) & ~are_groups(block.series.paradigms)
             total[block.points] += np.nansum(values[counts, :, 0], axis=0)
-    if task.file:
-        with files.reporting_write_errors(task.file), pa.ipc.new_stream(str(task.file), TABLE_SCHEMA) as stream:
+    if file:
+        with files.reporting_write_errors(file), pa.ipc.new_stream(str(file), TABLE_SCHEMA) as stream:
             for table in result.tables:
                 stream.write_table(table)
         result.tables = []
     return result
-
-
-def _read_back(file: Path) -> pa.Table:
-    with pa.OSFile(str(file)) as source:
-        return pa.ipc.open_stream(source).read_all()
 
 
 def _design_hints(store: Store, info: ModelInfo) -> Iterator[str]:

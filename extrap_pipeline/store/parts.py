@@ -6,8 +6,8 @@ the same however the work is divided and whichever call paths were selected.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
@@ -22,12 +22,14 @@ from ..profile import Floats, Indices
 from .callpaths import CallPaths
 from .design import Design
 from .folder import Store
+from .path_tree import inverse
+from .row_groups import packed
 from .series import Series, dense_blocks
-from .shards import Regrouped, Shard, regroup, rows_at
+from .shards import Regrouped, Shard, gathered, regroup
 from .sums import are_groups
 
 PART_ROWS = 1_000_000
-_PACKED_ROWS = 200_000
+_PACKS_PER_PART = 5  # small metrics share a part up to a fifth of its rows, so two pieces of a large one never do
 _SAMPLE_CELLS = 20_000_000
 
 
@@ -47,6 +49,7 @@ class Batch:
 class _Share:
     """What a part has of one metric: the keys to fit, those of the metric's sample, and its total at each point."""
 
+    metric: str
     keys: Indices
     sample: Indices
     total: Floats
@@ -54,56 +57,47 @@ class _Share:
     rows: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Part:
     """Some small metrics whole, or some call paths of a large one. It has its own small tree of call paths."""
 
-    store: Store
-    view: View
+    design: Design
     rows: int
-    paths: CallPaths = field(repr=False)  # all nodes of its tree, in order
-    marks: Indices = field(repr=False)  # for each, the first of the marking patterns that it fits, or -1
-    _paradigms: pa.Array = field(repr=False)
-    _nodes: Indices = field(repr=False)  # their numbers in the whole tree
-    _first_keys: Mapping[str, int] = field(repr=False)  # by metric
-    _shares: Mapping[str, _Share] = field(repr=False)
-    _shards: Sequence[Shard] = field(repr=False)
+    paths: CallPaths  # all nodes of its tree, in order
+    marks: Indices  # for each, the first of the marking patterns that it fits, or -1
+    _paradigms: pa.Array
+    _nodes: Indices  # their numbers in the whole tree
+    _tree_size: int  # of the whole tree
+    _metrics: Sequence[str]  # all that the keys count
+    _shares: Sequence[_Share]
+    _shards: Sequence[Shard]
 
     def batches(self) -> Iterator[Batch]:
         """Read the part."""
-        design, keys = Design.of(self.store, self.view).points, _keys_of(self._shares)
-        key, point, value = self._fetch(keys)
-        starts = np.searchsorted(key, np.arange(len(keys) + 1))
-
-        def blocks(metric: str, own: Indices, points: Indices, cells: float | None) -> Iterator[Series]:
-            rows, counts = rows_at(starts, np.searchsorted(keys, own))
-            cell = np.repeat(np.arange(len(own)) * len(points), counts)
-            cell += point[rows] if len(points) == len(design) else np.searchsorted(points, point[rows])
-            nodes = np.searchsorted(self._nodes, own - self._first_keys[metric])
-            for part, values in dense_blocks(cell, value[rows], len(own), len(points), cells):
-                yield Series(self.paths.take(nodes[part]), self._paradigms.take(nodes[part]), design[points], values)
-
-        for metric, share in self._shares.items():
+        shard = gathered(self._shards, _keys_of(self._shares))
+        for share in self._shares:
             points = np.flatnonzero(~np.isnan(share.total))
-            sample = next(blocks(metric, share.sample, points, _SAMPLE_CELLS))
+            sample = next(self._blocks(shard, share.sample, points, _SAMPLE_CELLS))
             is_whole = len(sample.paths) == len(share.keys) and np.array_equal(share.sample, share.keys)
-            own = iter([sample]) if is_whole else blocks(metric, share.keys, points, None)
-            yield Batch(metric, points, share.total[points], share.count, sample, own)
+            own = iter([sample]) if is_whole else self._blocks(shard, share.keys, points, None)
+            yield Batch(share.metric, points, share.total[points], share.count, sample, own)
 
     def companion(self, metric: str, paths: CallPaths, points: Indices) -> Floats:
         """The values (S, M, R) of a companion metric for the call paths of a block or a sample; NaN where absent."""
-        key, point, value = self._fetch(self._first_keys[metric] + self._nodes[paths.nodes])
-        column = np.minimum(np.searchsorted(points, point), len(points) - 1)
-        used = points[column] == point
-        return next(dense_blocks((key * len(points) + column)[used], value[used], len(paths), len(points), np.inf))[1]
+        keys = self._metrics.index(metric) * self._tree_size + self._nodes[paths.nodes]
+        return next(self._blocks(gathered(self._shards, keys), keys, points, np.inf)).values
 
-    def _fetch(self, keys: Indices) -> tuple[Indices, Indices, Floats]:
-        """The rows of sorted keys, by key."""
-        key, point, value = map(np.concatenate, zip(*(shard.fetch(keys) for shard in self._shards), strict=True))
-        if (key[1:] < key[:-1]).any():
-            order = np.argsort(key, kind="stable")
-            return key[order], point[order], value[order]
-        return key, point, value
+    def _blocks(self, shard: Shard, keys: Indices, points: Indices, cells: float | None) -> Iterator[Series]:
+        """The series with some sorted keys of one metric, at some points of the design."""
+        nodes, at = np.searchsorted(self._nodes, keys % self._tree_size), self.design.points[points]
+        cell, point, value = shard.fetch(keys)
+        column = inverse(points, len(self.design.full))[point]
+        cell *= len(points)
+        cell += column
+        if (column < 0).any():  # a companion may have points that the metric lacks
+            cell, value = cell[column >= 0], value[column >= 0]
+        for part, values in dense_blocks(cell, value, len(keys), len(points), cells):
+            yield Series(self.paths.take(nodes[part]), self._paradigms.take(nodes[part]), at, values)
 
 
 def cut_into_parts(
@@ -121,28 +115,21 @@ def cut_into_parts(
 
     Their rows wait in `folder`, if there is one and they are many. `Part.companion` can give the metrics `companions`.
     """
-    names = sorted({*metrics, *companions})
-    whole = regroup(store, view, names, executor, folder)
-    first_keys = {name: k * len(whole.paths) for k, name in enumerate(names)}
-    packs: list[dict[str, _Share]] = []
-    rows = 0
-    for name, share in _shares(whole, names, set(metrics), globs, sample_size, _runs(store, view, names)):
-        if not packs or name in packs[-1] or rows + share.rows > _PACKED_ROWS:
-            packs, rows = [*packs, {}], 0
-        packs[-1][name] = share
-        rows += share.rows
+    whole = regroup(store, view, sorted({*metrics, *companions}), executor, folder)
+    shares = _shares(whole, set(metrics), globs, sample_size, _runs(store, view, whole))
+    packs = packed(shares, lambda share: share.rows, PART_ROWS // _PACKS_PER_PART)
     if not packs:
         raise UsageError("No measurement fits the selection. Widen --metric, --callpath or --where.")
     marked = np.full(len(whole.paths), -1)
     for n, glob in reversed(list(enumerate(marks))):
         marked[whole.paths.select(glob)] = n
-    return [_part(store, view, whole, pack, first_keys, companions, marked) for pack in packs]
+    return [_part(whole, pack, companions, marked) for pack in packs]
 
 
 def _shares(
-    whole: Regrouped, names: Sequence[str], wanted: set[str], globs: Sequence[str], sample_size: int, runs: Floats
-) -> Iterator[tuple[str, _Share]]:
-    size = len(whole.paths)
+    whole: Regrouped, wanted: set[str], globs: Sequence[str], sample_size: int, runs: Floats
+) -> Iterator[_Share]:
+    size, names = len(whole.paths), whole.metrics
     bounds = np.searchsorted(whole.keys, np.arange(len(names) + 1) * size)
     spans = {k: slice(bounds[k], bounds[k + 1]) for k, name in enumerate(names) if name in wanted}
     chosen, is_group = np.zeros(size, bool), are_groups(whole.paradigms)
@@ -160,13 +147,13 @@ def _shares(
         pieces = -(-ends[-1] // PART_ROWS)
         cuts = np.unique(np.searchsorted(ends, np.linspace(0, ends[-1], pieces + 1))) if pieces > 1 else [0, len(keys)]
         for start, stop in pairwise(cuts if pieces else []):
-            yield names[k], _Share(keys[start:stop], *metric, int(ends[stop] - ends[start]))
+            yield _Share(names[k], keys[start:stop], *metric, int(ends[stop] - ends[start]))
 
 
-def _runs(store: Store, view: View, metrics: Sequence[str]) -> Floats:
+def _runs(store: Store, view: View, whole: Regrouped) -> Floats:
     """How many runs have each metric at each point, shaped (K, M)."""
-    design, place = Design.of(store, view), {name: k for k, name in enumerate(metrics)}
-    runs = np.zeros((len(metrics), len(design.points) + 1))  # the last column takes the points that are sliced away
+    design, place = whole.design, {name: k for k, name in enumerate(whole.metrics)}
+    runs = np.zeros((len(place), len(design.points) + 1))  # the last column takes the points that are sliced away
     derived = parse_expressions(view.derive)
     for source in store.sources.values():
         points = design.position(source.point_array())
@@ -175,26 +162,17 @@ def _runs(store: Store, view: View, metrics: Sequence[str]) -> Floats:
     return np.maximum(runs[:, :-1], 1)
 
 
-def _part(
-    store: Store,
-    view: View,
-    whole: Regrouped,
-    shares: dict[str, _Share],
-    first_keys: dict[str, int],
-    companions: Sequence[str],
-    marks: Indices,
-) -> Part:
+def _part(whole: Regrouped, shares: Sequence[_Share], companions: Sequence[str], marks: Indices) -> Part:
     keys, tree = _keys_of(shares), whole.paths.tree
     nodes = tree.with_callers(keys % len(tree))
-    keys = _distinct([keys, *(first_keys[name] + nodes for name in companions)])
-    first_keys = {name: first_keys[name] for name in (*shares, *companions)}
-    paths = CallPaths(tree.subtree(nodes), np.arange(len(nodes)))
-    rows, shards = sum(share.rows for share in shares.values()), [shard.only(keys) for shard in whole.shards]
-    return Part(store, view, rows, paths, marks[nodes], whole.paradigms.take(nodes), nodes, first_keys, shares, shards)
+    keys = _distinct([keys, *(whole.metrics.index(name) * len(tree) + nodes for name in companions)])
+    paths, paradigms = CallPaths(tree.subtree(nodes), np.arange(len(nodes))), whole.paradigms.take(nodes)
+    rows, shards = sum(share.rows for share in shares), [shard.only(keys) for shard in whole.shards]
+    return Part(whole.design, rows, paths, marks[nodes], paradigms, nodes, len(tree), whole.metrics, shares, shards)
 
 
-def _keys_of(shares: Mapping[str, _Share]) -> Indices:
-    return _distinct([keys for share in shares.values() for keys in (share.keys, share.sample)])
+def _keys_of(shares: Sequence[_Share]) -> Indices:
+    return _distinct([keys for share in shares for keys in (share.keys, share.sample)])
 
 
 def _distinct(columns: Sequence[Indices]) -> Indices:
