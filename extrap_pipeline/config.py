@@ -9,6 +9,7 @@ import shlex
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from fractions import Fraction
+from functools import cache
 from typing import Any, Literal, get_args
 
 from .errors import UsageError, unknown_name
@@ -39,6 +40,14 @@ Exponents = str | Iterable[float | str] | None
 
 _NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(?:\^(\d{1,3})|([kKMG]i?))?")
 _MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "ki": 2**10, "Ki": 2**10, "Mi": 2**20, "Gi": 2**30}
+
+
+@cache
+def release() -> str:
+    """The version of this package."""
+    from importlib.metadata import version  # which `--help` does without
+
+    return version("extrap-pipeline")
 
 
 def to_number(text: object) -> float | None:

@@ -6,8 +6,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
-from importlib.metadata import version
+from functools import partial
 from operator import call
 from pathlib import Path
 
@@ -16,7 +15,7 @@ import pyarrow as pa
 
 from . import modeling
 from .batches import FitPlan, fit_part
-from .config import ModelSettings, View
+from .config import ModelSettings, View, release
 from .errors import UsageError, listing
 from .execution import Executor
 from .profile import Floats
@@ -109,12 +108,7 @@ def planned_models(
     selection = {"metric": sorted(set(metrics)), "callpath": list(globs)}
     stored = view_metrics(store, view)
     chosen = {name: stored[name] for name in sorted(choose_metrics(stored, metrics))}
-    return ModelInfo(_release(), store.data_version, view, settings, selection, design, top, chosen, [])
-
-
-@cache
-def _release() -> str:
-    return version("extrap-pipeline")
+    return ModelInfo(release(), store.data_version, view, settings, selection, design, top, chosen, [])
 
 
 def _recipe(info: ModelInfo) -> tuple[object, ...]:

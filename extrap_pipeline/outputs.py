@@ -57,6 +57,12 @@ def _is_marked(target: Path) -> bool:
     return MARK.encode() in text
 
 
+def write_text(target: Path, text: str) -> None:
+    """Write a result as UTF-8."""
+    with writing(target) as file:
+        file.write_text(text, encoding="utf-8")
+
+
 @contextmanager
 def writing(target: Path) -> Iterator[Path]:
     """Give a path to write to, which then becomes `target`. A device or a pipe is written directly."""

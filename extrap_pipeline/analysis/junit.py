@@ -79,8 +79,7 @@ def write_junit(target: Path, command: str, cases: Iterable[JUnitCase]) -> None:
                 xml.SubElement(element, case.outcome, message=message).text = f"{message}\n{_safe(case.detail)}".strip()
     xml.indent(root)
     head = f'<?xml version="1.0" encoding="UTF-8"?>\n<!-- {outputs.MARK} -->\n'
-    with outputs.writing(target) as file:
-        file.write_text(head + xml.tostring(root, encoding="unicode") + "\n", encoding="utf-8")
+    outputs.write_text(target, head + xml.tostring(root, encoding="unicode") + "\n")
 
 
 def _counts(cases: Sequence[JUnitCase]) -> dict[str, str]:

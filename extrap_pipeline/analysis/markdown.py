@@ -23,8 +23,7 @@ _PATH_ROOM = 120
 def write_markdown(target: Path, *sections: Iterator[str]) -> None:
     """Write the lines of some sections."""
     text = "\n\n".join([f"<!-- {outputs.MARK} -->", *("\n".join(lines) for lines in sections)])
-    with outputs.writing(target) as file:
-        file.write_text(text + "\n", encoding="utf-8")
+    outputs.write_text(target, text + "\n")
 
 
 def gate_section(answer: GateResult) -> Iterator[str]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ..config import Names, Pairs, PathLike
 from ..options import ONE_METRIC, TARGET, SliceOptions, StoreOptions, option, parse_names
-from ..outputs import writing
+from ..outputs import write_text
 from .destinations import OutputOptions
 from .signature import takes
 from .stores import store_of
@@ -37,8 +37,7 @@ def execute(options: FilterOptions) -> FilterDecisions:
     point = targets.chosen_target(models.info, options.at)
     answer = scorep_filter.decide(models, names, point, options.shorter_than, options.keep)
     if target:
-        with writing(target) as file:
-            file.write_text(answer.facts.text, encoding="utf-8")
+        write_text(target, answer.facts.text)
     return answer
 
 

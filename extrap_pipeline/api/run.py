@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .. import outputs
-from ..config import Pairs, PathLike, parse_pairs, parse_point
+from ..config import Pairs, PathLike, parse_pairs, parse_point, release
 from ..errors import UsageError
 from ..options import AT, BASELINE, JUNIT, MARKDOWN, TOP, RuleOptions, option, parse_paths
 from ..results import IngestResult, ModelResult, RunResult
@@ -164,19 +164,16 @@ def _write_findings(
 
 
 def _write_summary(target: Path, result: RunResult) -> None:
-    from importlib.metadata import version
-
     changes = result._changes
     content = {
-        "about": f"{outputs.MARK} {version('extrap-pipeline')}",
+        "about": f"{outputs.MARK} {release()}",
         "ingest": asdict(result.ingest),
         "model": result.model and asdict(result.model),
         "verdicts": None if result.verdicts is None else result.verdicts["verdict"].value_counts().to_dict(),
         "comparison": None if changes is None else {**asdict(changes.facts), "changes": changes.table.to_pylist()},
         "seconds": result.seconds,
     }
-    with outputs.writing(target) as file:
-        file.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
+    outputs.write_text(target, json.dumps(content, indent=1) + "\n")
 
 
 @contextmanager

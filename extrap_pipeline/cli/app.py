@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from ..config import release
 from .flags import with_flags
 
 COMMANDS = (
@@ -58,9 +59,7 @@ def application(arguments: Sequence[str] = ()) -> typer.Typer:
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
-        typer.echo(f"extrap-pipeline {version('extrap-pipeline')}")
+        typer.echo(f"extrap-pipeline {release()}")
         raise typer.Exit
 
 

@@ -16,10 +16,10 @@ import typer
 from .. import plugins
 from ..api.ingest import ingest
 from ..api.model import model
-from ..config import Measure, Reduce, View
+from ..config import Measure, Reduce, View, release
 from ..errors import UsageError, unknown_name
 from ..export.extrap_template import Template
-from ..outputs import check_output, writing
+from ..outputs import check_output, write_text, writing
 from .extrap_modelers import MODELERS, Modeler, modeler_help
 from .output import say
 from .status_codes import SKIPPED
@@ -64,8 +64,7 @@ def extrap(context: typer.Context) -> None:
     experiment, has_skipped = _experiment(given, Modeler.of(given.modeler, given.options), measure)
     lines = list(template.lines(experiment) if template else preset_lines(experiment, preset))
     if out:
-        with writing(out) as file:
-            file.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+        write_text(out, "".join(f"{line}\n" for line in lines))
     if saved:
         scaling = given.scaling if given.format == "cube" else None
         with writing(saved) as file:
@@ -119,8 +118,6 @@ class _ModelerHelp(argparse.Action):
 
 
 def _parser() -> argparse.ArgumentParser:
-    from importlib.metadata import version
-
     parser = _ArgumentParser(
         prog="extrap-pipeline extrap",
         description="Take Extra-P's command line, and print in its layout. No store is kept.",
@@ -151,7 +148,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--keep-values", action="store_true", help="has no effect")
     add("--save-experiment", metavar="FILE", help="write the measurements and models to a file that Extra-P opens")
     add("--model-set-name", metavar="NAME", default="New model", help="the name of the models in that file")
-    add("--version", action="version", version=f"extrap-pipeline {version('extrap-pipeline')}")
+    add("--version", action="version", version=f"extrap-pipeline {release()}")
     add("--extra-p-3", action=_OldFormat, nargs="?", help=argparse.SUPPRESS)
     return parser
 

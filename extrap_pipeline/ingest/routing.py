@@ -9,12 +9,11 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from .. import plugins
-from ..config import IngestSettings, PathLike
+from ..config import IngestSettings, PathLike, release
 from ..errors import ExtrapError, StoreError, UsageError
 from ..execution import Executor
 from ..results import IngestResult, Skipped
@@ -109,7 +108,7 @@ class Ingestion:
     def _recipe(self) -> str:
         """A digest of all that shapes the rows of a part, besides its inputs."""
         readers = {one.name: plugins.version_of(one.name) for one in plugins.installed() if one.reader}
-        return digest(version("extrap-pipeline"), repr(self.settings), readers)
+        return digest(release(), repr(self.settings), readers)
 
     def _stamps(self, share: _RoutedInputs, recipe: str) -> Stamps:
         if share.state is None:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import logging
 from dataclasses import dataclass
-from importlib.metadata import version
 
 import jinja2
 import numpy as np
 
 from .. import outputs
+from ..config import release
 from ..errors import counted
 from ..text import number, percent, point_text, shortened
 from . import assets, payload
@@ -90,7 +90,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.globals |= {
-        "mark": f"{outputs.MARK} {version('extrap-pipeline')}",
+        "mark": f"{outputs.MARK} {release()}",
         "flags": FLAGS,
         "most_findings": MOST_ROWS,
         "unit_of": unit_of,

@@ -48,8 +48,7 @@ def write_starter(target: Path, models: StoredModels) -> list[Rule]:
             rules.append(Rule(path, order, metrics=[metric], origin=f"{target}, rule {len(rules) + 1}"))
             lines = f"callpath = {_quoted(path)}", f"metric = {_quoted(metric)}", f"expect = {_quoted(order)}"
             blocks.append("[[rule]]\n" + "\n".join(lines) + f"  # {_comment(formula)}\n")
-    with outputs.writing(target) as file:
-        file.write_text("\n".join(blocks), encoding="utf-8")
+    outputs.write_text(target, "\n".join(blocks))
     return rules
 
 

@@ -7,7 +7,6 @@ import logging
 import warnings
 from collections.abc import Mapping
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from ... import outputs
+from ...config import release
 from ..subject import Subject
 from . import style
 from .curves import draw_curves
@@ -53,7 +53,7 @@ def _png(figure: Figure) -> bytes:
 
 def save(figure: Figure, target: Path) -> None:
     """Write the format that the file's ending names, without a date, so that the same figure gives the same bytes."""
-    kind, mark = target.suffix[1:].lower(), f"{outputs.MARK} {version('extrap-pipeline')}"
+    kind, mark = target.suffix[1:].lower(), f"{outputs.MARK} {release()}"
     metadata: dict[str, dict[str, Any]] = {
         "png": {"Software": mark},
         "svg": {"Creator": mark, "Date": None},
