@@ -19,8 +19,8 @@ from ..store.derived import Derivation
 from ..store.measurements import Measurements, column_for
 from ..store.memory import MemoryStore
 from ..store.models import TABLE_SCHEMA, StoredModels
-from ..store.series import Rows
-from ..store.sums import Members, joined, summed
+from ..store.series import Rows, joined
+from ..store.sums import Members, summed
 from . import totals
 from .prediction import FARTHEST, SummedModels, as_points, predictions
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from .. import plugins
 from ..config import Measure, View
@@ -18,7 +19,7 @@ from ..reader import ReadOptions
 from ..stats.repetitions import combine
 from ..store import Store
 from ..store.design import Design
-from ..store.models import StoredModels
+from ..store.models import StoredModels, encode_formulas
 from ..store.series import read_rows
 from ..text import printable
 from ..vocabulary import DEFAULT_METRIC
@@ -147,17 +148,16 @@ def _basic_models(
     factors = ((formulas.poly != 0) | (formulas.log != 0)).sum(axis=(1, 2))
     with np.errstate(all="ignore"):
         unexplained = rss / (np.nanvar(values, axis=1) * count) * (count - 1) / (count - factors - 1)
-    models = []
-    for k in range(len(values)):
-        terms = []
-        for t in np.flatnonzero(formulas.coefficients[k]):
-            shapes = zip(names, formulas.poly[k, t].tolist(), formulas.log[k, t].tolist(), strict=True)
-            used = [{"parameter": name, "poly": poly, "log": log} for name, poly, log in shapes if poly or log]
-            terms.append({"coefficient": float(formulas.coefficients[k, t]), "factors": used})
-        quality = {"rss": rss[k], "smape": error[k] / count[k], "adjusted_r2": 1 - unexplained[k] if terms else 1}
-        numbers = {key: float(value) for key, value in {"constant": formulas.constant[k], **quality}.items()}
-        models.append({**numbers, "terms": terms, "segments": None})
-    return models, result.judged
+    _, constant, terms = encode_formulas(formulas, names)
+    columns = {
+        "constant": constant,
+        "terms": terms,
+        "segments": pa.nulls(len(values)),
+        "rss": rss,
+        "smape": error / count,
+        "adjusted_r2": np.where(formulas.coefficients.any(axis=1), 1 - unexplained, 1),
+    }
+    return pa.table(columns).to_pylist(), result.judged
 
 
 def preset_lines(experiment: Experiment, preset: str) -> Iterator[str]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
@@ -27,14 +26,6 @@ def grouped(pairs: Iterable[tuple[Key, Item]]) -> dict[Key, list[Item]]:
 def sources_by_point(sources: Iterable[Source]) -> dict[Point, list[Source]]:
     """The sources that have runs at each point."""
     return grouped((point, source) for source in sources for point in source.named_points())
-
-
-def runs_by_point(sources: Iterable[Source]) -> Counter[Point]:
-    """How many runs each point has."""
-    runs: Counter[Point] = Counter()
-    for source in sources:
-        runs.update(dict(zip(source.named_points(), source.runs, strict=True)))
-    return runs
 
 
 def sorted_groups(key: Indices) -> tuple[Indices, NDArray[np.bool_]]:

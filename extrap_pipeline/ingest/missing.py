@@ -12,11 +12,12 @@ from statistics import median_high
 
 from ..errors import StoreError, counted, listing
 from ..store import Source, Store, files
+from ..store.contents import runs_by_point
 from ..store.measurements import PARAMETER_PREFIX
 from ..store.records import Entry, Point, Presence, Seen
 from ..store.study import StudyPart
 from ..text import point_text
-from .grouping import grouped, runs_by_point, sources_by_point
+from .grouping import grouped, sources_by_point
 
 COMPARED_PARTS = 7
 _MOST_NAMED = 12

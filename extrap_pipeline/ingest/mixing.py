@@ -13,9 +13,10 @@ from pathlib import Path
 
 from ..errors import listing
 from ..store import Source
+from ..store.contents import runs_by_point
 from ..store.labels import are_dates
 from ..store.records import Entry, Point
-from .grouping import grouped, runs_by_point
+from .grouping import grouped
 from .names import read_name
 
 # Single repetitions that were ingested one after the other belong apart if they differ by this much.

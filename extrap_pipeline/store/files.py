@@ -100,9 +100,13 @@ class StoredFile(pq.ParquetFile):  # type: ignore[misc]
             raise DamagedFileError(path, "its footer has lost its checksum")
 
     def description(self, parse: Callable[[dict[str, Any]], Description]) -> Description:
-        """The footer as an object."""
+        """The description that `writing_parquet` left in the footer, as an object."""
         try:
-            return parse(footer_of(self, self.path))
+            footer = dict(json.loads((self.metadata.metadata or {})[_FOOTER_KEY.encode()]))
+        except (KeyError, ValueError, TypeError) as error:
+            raise DamagedFileError(self.path, "it lacks the description that extrap-pipeline writes") from error
+        try:
+            return parse(footer)
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise DamagedFileError(self.path, "its description is incomplete") from error
 
@@ -150,11 +154,3 @@ def verify(path: Path) -> None:
                 table.validate(full=True)
         elif not checksums.body_matches(file.stream):
             raise DamagedFileError(path, "its content does not match its checksum")
-
-
-def footer_of(file: StoredFile, path: Path) -> dict[str, Any]:
-    """The description that `writing_parquet` left in an open file."""
-    try:
-        return dict(json.loads((file.metadata.metadata or {})[_FOOTER_KEY.encode()]))
-    except (KeyError, ValueError, TypeError) as error:
-        raise DamagedFileError(path, "it lacks the description that extrap-pipeline writes") from error

@@ -23,7 +23,7 @@ def stage_format_1_files(store: Store, sources: Mapping[str, Source]) -> dict[st
             if file.is_format_1:
                 lacking = [column for column in VALUE_COLUMNS if column not in file.schema_arrow.names]
                 schema = pa.schema([*file.schema_arrow, *(pa.field(column, pa.float64()) for column in lacking)])
-                with files.writing_parquet(target, schema, files.footer_of(file, path)) as writer:
+                with files.writing_parquet(target, schema, file.description(dict)) as writer:
                     for table in file.tables():
                         nulls = [pa.nulls(len(table), pa.float64())] * len(lacking)
                         writer.write_table(pa.table([*table.columns, *nulls], schema=schema))

@@ -291,7 +291,7 @@ def encode_models(metrics: pa.Array, series: Series, models: Fits, measured: Flo
     columns = [
         series.paths.nodes,
         metrics,
-        *_encode_formulas(models.formulas, names),
+        *encode_formulas(models.formulas, names),
         *(finite(values) for values in (models.rss, models.adjusted_r2, models.smape)),
         lists(raised.sum(axis=1), words),
         runner_up,
@@ -331,7 +331,8 @@ def _row_groups(table: pa.Table, tree: PathTree) -> Iterator[pa.Table]:
             start = stop
 
 
-def _encode_formulas(formulas: Formulas, names: Sequence[str]) -> list[pa.Array]:
+def encode_formulas(formulas: Formulas, names: Sequence[str]) -> list[pa.Array]:
+    """The columns `formula`, `constant` and `terms`."""
     used = formulas.coefficients != 0
     poly, log_power = formulas.poly[used], formulas.log[used]
     present = (poly != 0) | (log_power != 0)
@@ -346,6 +347,6 @@ def _encode_segments(segments: Segments, count: int, names: Sequence[str]) -> pa
     if not len(segments.series):
         return pa.nulls(count, pa.list_(_SEGMENT))
     fields = [pa.array(names, pa.string()).take(segments.parameter), segments.start, segments.end]
-    rows = pa.StructArray.from_arrays(fields + _encode_formulas(segments.formulas, names), fields=list(_SEGMENT))
+    rows = pa.StructArray.from_arrays(fields + encode_formulas(segments.formulas, names), fields=list(_SEGMENT))
     lengths = np.bincount(segments.series, minlength=count)
     return lists(lengths, rows, absent=pa.array(lengths == 0))

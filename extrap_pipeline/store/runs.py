@@ -43,7 +43,7 @@ def refresh_runs(store: Store) -> None:
     if store.runs_file.exists():
         with suppress(files.DamagedFileError), files.reading_parquet(store.runs_file) as file:
             files.verify(store.runs_file)
-            if files.footer_of(file, store.runs_file) == description:
+            if file.description(dict) == description:
                 return
     table = runs_table(store)
     store.confirm_lock()

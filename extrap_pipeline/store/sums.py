@@ -21,7 +21,6 @@ from .path_tree import inverse
 from .records import Source
 from .row_groups import RowGroup, find_groups, packed
 from .series import Rows, merge_paradigms, read_rows_of
-from .series import joined as joined
 
 PACK_ROWS = 2_000_000
 

@@ -82,9 +82,8 @@ class NightRecord:
             return None
         try:
             with files.reading_parquet(file) as source:
-                return cls(
-                    RecordProvenance(**files.footer_of(source, file)), source.read(use_threads=False).cast(SCHEMA)
-                )
+                provenance = source.description(lambda fields: RecordProvenance(**fields))
+                return cls(provenance, source.read(use_threads=False).cast(SCHEMA))
         except files.DamagedFileError as error:
             log.warning("%s is damaged (%s), so that night is compared again.", file, error.cause)
             return None
