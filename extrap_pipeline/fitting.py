@@ -29,7 +29,6 @@ from .store.models import TABLE_SCHEMA, ModelInfo, StoredModels, encode_models, 
 from .store.parts import Part, cut_into_parts
 from .store.path_tree import PathTree
 from .store.sums import are_groups
-from .vocabulary import counts_resources
 
 STRONG_SCALING_SLOPE = -0.3
 ROWS_FITTED_PER_SECOND = 5e5
@@ -202,10 +201,8 @@ def _assumption_hints(plan: FitPlan, assumed: Floats) -> Iterator[str]:
 
 def _strong_scaling_hint(info: ModelInfo, metric: str, total: Floats) -> Iterator[str]:
     """Point out a total that falls with the number of processes, by a regression of logarithms on all parameters."""
-    design, name = info.design, info.design.process_parameter
+    design, name = info.design, info.design.resource_parameter
     usable = (total > 0) & (design.points > 0).all(axis=1)
-    if name not in design.parameters:  # such as a count of nodes beside a fixed count of tasks on each
-        name = next(filter(counts_resources, design.parameters), None)
     if info.view.reduce == "sum" or name is None or usable.sum() < 3:
         return
     logs = np.log(np.column_stack([design.points, total])[usable])

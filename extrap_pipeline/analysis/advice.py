@@ -28,7 +28,7 @@ from . import totals
 from .answer import Answer
 from .cores import cores_at
 from .observations import Observed, observe, point_positions
-from .prediction import TargetFacts, as_points, describe, forecast_at
+from .prediction import TargetFacts, as_points, describe, forecast_at, predicted_at
 
 TOP = 10
 """So many of the largest call paths at the target are advised on."""
@@ -82,7 +82,7 @@ def advise(
     if budget is not None and not budget > 0:
         raise UsageError(f"--budget takes a positive number of core hours, but got {budget:g}.")
     chosen = totals.without_idle(models.selected(callpath))
-    size = np.abs(forecast_at(chosen, as_points(point)).prediction[:, 0])
+    size = np.abs(predicted_at(chosen, point))
     rows = np.argsort(-size, kind="stable")[:TOP]
     top, shares = chosen.take(rows), (size[rows] + TINY) / (size[rows] + TINY).sum()
     observed, every_run = observe(top), observe(top, measure="mean")  # a point with outliers needs repetitions too

@@ -18,7 +18,7 @@ from ..store.models import StoredModels
 from ..store.series import read_rows
 from ..text import percent
 from . import totals
-from .prediction import as_points, forecast_at
+from .prediction import predicted_at
 
 TOP = 3
 LARGE_SHARE = 0.1
@@ -45,7 +45,7 @@ def warning(models: StoredModels, target: Mapping[str, float]) -> str | None:
     if not main.any():  # a metric of the streams alone
         return None
     ratio = np.divide(main, mean, out=np.ones(len(main)), where=mean > 0)
-    far = np.nan_to_num(forecast_at(models, as_points(target)).prediction[:, 0])
+    far = np.nan_to_num(predicted_at(models, target))
     hidden = [row for values in (mean, far) if (row := _hidden(values, values * ratio)) is not None]
     row = hidden[0] if hidden else int(main.argmax())
     (name,) = path_labels(models.paths.take(np.array([row])).text().to_pylist(), _NAME_LENGTH)

@@ -13,7 +13,7 @@ from xml.etree import ElementTree as xml
 from .. import outputs
 from ..text import change, point_text, signed
 from .checking.verdicts import Verdicts
-from .comparing.difference import Differences
+from .comparing.difference import Differences, may_have_changed
 from .comparing.gate import GateResult, NightChange
 
 Outcome = Literal["failure", "skipped", "passed"]
@@ -47,10 +47,7 @@ def change_cases(answer: Differences | GateResult) -> Iterator[JUnitCase]:
     All that stayed the same in a metric is one case, which passes.
     """
     target = f" at {point_text(answer.facts.at)}" * bool(answer.facts.at)
-    listed = ~answer.has("change", "same")
-    if "undecided" in answer.columns.column_names:
-        listed |= answer.has("undecided", True)
-    for row in answer.where(listed).rows():
+    for row in answer.where(may_have_changed(answer)).rows():
         effect = f"{signed(row.effect)} {answer.facts.units.get(row.metric, '')}".strip()
         since = f" since {row.first_night}" if isinstance(row, NightChange) else ""
         message = f"{row.words}{since}: {change(row.ratio)} as measured, {effect}{target}"

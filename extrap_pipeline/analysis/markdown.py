@@ -12,7 +12,7 @@ from ..results import Skipped
 from ..short_names import short_paths
 from ..text import change, number, point_text, printable, signed, with_unit
 from .checking.verdicts import Verdicts
-from .comparing.difference import Difference, Differences
+from .comparing.difference import Difference, Differences, may_have_changed
 from .comparing.gate import GateResult, NightChange
 
 MOST_ROWS = 50
@@ -40,7 +40,7 @@ def gate_section(answer: GateResult) -> Iterator[str]:
 
 def diff_section(answer: Differences) -> Iterator[str]:
     """The outcome of a `diff`, and its changes."""
-    facts, listed = answer.facts, answer.where(~answer.has("change", "same") | answer.has("undecided", True))
+    facts, listed = answer.facts, answer.where(may_have_changed(answer))
     yield f"## {_outcome(facts.counts['worse'])}"
     yield ""
     same = f"{len(answer) - len(listed):,} of {len(answer):,} stay the same"

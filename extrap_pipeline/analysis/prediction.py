@@ -126,6 +126,11 @@ def predictions(models: StoredModels, points: Floats) -> Floats:
     return forecast_at(models, points).prediction
 
 
+def predicted_at(models: StoredModels, point: Mapping[str, float]) -> Floats:
+    """(S,) the predictions at one point."""
+    return predictions(models, as_points(point))[:, 0]
+
+
 def _add_up(models: SummedModels, points: Floats, found: Floats) -> None:
     """Replace the forecasts (3, S, Q) of the sums that have terms."""
     row = positions(pa.array(models.sum_of), pa.array(models.keys))

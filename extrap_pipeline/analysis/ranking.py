@@ -11,7 +11,6 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ..config import Grouping, Names
-from ..errors import unknown_name
 from ..modeling import Forecast
 from ..pmnf.text import growth_texts
 from ..profile import Floats, Indices
@@ -24,6 +23,7 @@ from .crossing import STEP, first_crossing, scan
 from .prediction import as_points, describe, forecast_at, predictions
 from .scaling_line import FastestScale
 from .speedup_findings import findings
+from .targets import scaled_parameter
 
 HORIZON = 64
 """A ranking by growth looks this many times past the largest run, and twice past it in the other parameters."""
@@ -148,13 +148,6 @@ def rank(
         scaling=list(findings(scaling)) if scaling else [],
     )
     return Answer(pa.table(columns), facts, Place)
-
-
-def scaled_parameter(info: ModelInfo, along: str | None = None) -> str | None:
-    """The parameter in which growth counts first: the named one, the processes, other resources, or the first."""
-    if along is not None and along not in info.parameters:
-        raise unknown_name("modeled parameter", along, info.parameters)
-    return along or info.design.resource_parameter or next(iter(info.parameters), None)
 
 
 def horizon(info: ModelInfo, along: str | None) -> dict[str, float]:

@@ -28,8 +28,8 @@ from . import totals
 from .answer import Answer
 from .growth import leading_order, order_texts, with_growth_bounds
 from .observations import observe
-from .prediction import TargetFacts, as_points, describe, forecast_at, predictions
-from .ranking import scaled_parameter
+from .prediction import TargetFacts, as_points, describe, forecast_at, predicted_at
+from .targets import scaled_parameter
 
 FALSE_IMBALANCES = 0.02
 """The false discovery rate among the growing imbalances."""
@@ -136,7 +136,7 @@ def requirements(
     time = totals.without_idle(totals.without_groups(models.of_metric(metrics[0])))
     place = positions(models.column("metric"), pa.array(names, pa.string()))
     work = models.take(place >= 0).take(np.argsort(place[place >= 0], kind="stable"))  # in the order of `names`
-    prediction = forecast_at(time, as_points(point)).prediction[:, 0]
+    prediction = predicted_at(time, point)
     matters = _matters(time, prediction, point)
     table = _against_work(time, work, scaled, point, matters)
     # Messages grow with the size of a problem, so where no bytes are counted, that may be what a transfer's time shows.
@@ -218,7 +218,7 @@ def _named(models: StoredModels, pattern: str) -> Mask:
 
 def _matters(time: StoredModels, prediction: Floats, point: Mapping[str, float]) -> Mask:
     program = totals.whole_program(time)
-    values = prediction if program is time else predictions(program, as_points(point))
+    values = prediction if program is time else predicted_at(program, point)
     whole = np.nansum(values) if totals.adds_up(program) else np.nanmax(values, initial=0)
     return np.asarray(prediction >= LEAST_SHARE * whole)
 

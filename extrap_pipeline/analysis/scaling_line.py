@@ -67,7 +67,7 @@ class ScalingLine:
     @classmethod
     def of(cls, program: StoredModels, name: str, at: Mapping[str, float], scaling: Scaling | None) -> ScalingLine:
         """The line through `at` with the most runs. Without `scaling`, a time that falls shows strong scaling."""
-        info, times = program.info, measured_values(program)[0]
+        info, times = program.info, values_on_design(program)[0]
         points, axis, point = info.design.points, info.parameters.index(name), _fullest_line(info, name, at)
         is_straight = len(info.parameters) == 1 or len(np.unique(points[:, axis])) < len(points)
         on_line = np.delete(points == as_points(point), axis, axis=1).all(axis=1) | (not is_straight)
@@ -177,7 +177,7 @@ def falls(times: Floats) -> bool:
     return bool(times.min() < _STRONG_GAIN * times[0])
 
 
-def measured_values(models: StoredModels) -> Floats:
+def values_on_design(models: StoredModels) -> Floats:
     """(S, M) the value at each point of the models' design, or NaN."""
     design = models.info.design
     return observe(models).arranged(np.arange(len(models)), design.names, design.full).value

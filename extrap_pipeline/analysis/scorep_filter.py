@@ -26,7 +26,7 @@ from ..text import point_text
 from ..vocabulary import Kind, seconds_per
 from . import totals
 from .answer import Answer
-from .prediction import TargetFacts, as_points, describe, forecast_at
+from .prediction import TargetFacts, describe, predicted_at
 from .symbols import symbols_of
 
 FREQUENT = 1_000
@@ -104,7 +104,7 @@ def decide(
     time, counts = totals.without_idle(models.of_metric(names[0])), models.of_metric(names[1])
     row = time.paths.positions(counts.paths)
     regions = totals.Groups.of(time, pc.replace_substring_regex(time.paths.regions(), _INSTANCE, ""))
-    own_now, own_then = np.nan_to_num(time.measured), forecast_at(time, as_points(point)).prediction[:, 0]
+    own_now, own_then = np.nan_to_num(time.measured), predicted_at(time, point)
     now, then = regions.total(own_now), regions.total(own_then)
     visits = regions.total(np.nan_to_num(counts.measured)[row] * (row >= 0))
     per_visit = np.divide(now, visits, out=np.full(len(now), np.nan), where=visits > 0)

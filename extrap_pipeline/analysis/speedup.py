@@ -21,7 +21,7 @@ from ..vocabulary import counts_processes, counts_resources, seconds_in
 from . import cores, sums, totals
 from .answer import Answer, Facts
 from .prediction import REACH, as_points, predictions
-from .scaling_line import EfficientScale, FastestScale, ScalingLine, falls, measured_values
+from .scaling_line import EfficientScale, FastestScale, ScalingLine, falls, values_on_design
 
 LEAST_EFFICIENCY = 0.5
 _LOSSES, _LEAST_LOSS = 3, 0.005
@@ -183,7 +183,7 @@ def _losses(parts: StoredModels, line: ScalingLine, counts: Floats) -> pa.Array:
     to_cost = 1 / line.ideal(counts) / (counts if line.is_summed else 1)
     costs = np.nan_to_num(predictions(parts, line.points(counts))) * to_cost  # ideal scaling keeps these constant
     if len(line.runs):  # up to the last run, the measured values and the lines between them
-        inside, runs = counts <= line.counts[-1], np.nan_to_num(measured_values(parts)[:, line.runs])
+        inside, runs = counts <= line.counts[-1], np.nan_to_num(values_on_design(parts)[:, line.runs])
         weights = [np.interp(counts[inside], line.counts, one) for one in np.eye(len(line.runs))]
         costs[:, inside] = runs * to_cost[np.isin(counts, line.counts)] @ weights
     shares = ((costs - costs[:, :1]) / np.maximum(costs.sum(axis=0), TINY)).T

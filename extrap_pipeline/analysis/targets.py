@@ -3,9 +3,16 @@
 from __future__ import annotations
 
 from ..config import Pairs, parse_point
+from ..errors import unknown_name
 from ..store.models import ModelInfo
 from .prediction import REACH, target_point
-from .ranking import scaled_parameter
+
+
+def scaled_parameter(info: ModelInfo, along: str | None = None) -> str | None:
+    """The parameter in which growth counts first: the named one, the processes, other resources, or the first."""
+    if along is not None and along not in info.parameters:
+        raise unknown_name("modeled parameter", along, info.parameters)
+    return along or info.design.resource_parameter or next(iter(info.parameters), None)
 
 
 def default_target(info: ModelInfo, along: str | None = None) -> dict[str, float]:

@@ -28,13 +28,13 @@ class RankOptions(SummingOptions):
 
 
 def execute(options: RankOptions) -> Ranking:
-    from ..analysis import hybrid, prediction, ranking
+    from ..analysis import hybrid, prediction, ranking, targets
 
     if options.by_risk and not options.at:
         raise UsageError("--by-risk orders by the interval at a target. Add one, as in --at p=4096.")
     models = options.models(one_metric=True)
     point = prediction.target_point(models.info, options.at) if options.at else None
-    target = point or ranking.horizon(models.info, ranking.scaled_parameter(models.info, options.along))
+    target = point or ranking.horizon(models.info, targets.scaled_parameter(models.info, options.along))
     if doubt := hybrid.warning(models, target):
         log.warning("%s", doubt)
     return ranking.rank(models, point, options.callpath, options.by, options.along, options.top, options.by_risk)

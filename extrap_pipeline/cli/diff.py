@@ -59,7 +59,9 @@ def _difference_lines(answer: Differences, top: int) -> Iterator[str]:
 
 def changes_by_metric(answer: Compared) -> Iterator[tuple[str, Compared]]:
     """For each metric that has any, the rows that changed or may have."""
-    listed = ~answer.has("change", "same") | answer.has("undecided", True)
+    from ..analysis.comparing.difference import may_have_changed
+
+    listed = may_have_changed(answer)
     for metric in answer.facts.units:
         if len(own := answer.where(listed & answer.has("metric", metric))):
             yield metric, own

@@ -151,7 +151,7 @@ class _Packer:
 
     def other(self, models: StoredModels | None, part: Kept, title: str) -> dict[str, Any] | None:
         """Add what a baseline or another night has of the listed call paths."""
-        if models is None or not len(models := models.take(models.paths.positions(part.listed.paths) >= 0)):
+        if models is None or not len(models := models.among(part.listed.paths)):
             return None
         about = {"title": title, "hasLargestRun": models.info.largest == part.models.info.largest}
         return self.models(models, len(models), {}) | about

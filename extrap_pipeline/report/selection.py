@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..analysis import prediction, ranking
+from ..analysis import prediction, ranking, targets
 from ..profile import Floats, Indices
 from ..stats.arrays import Mask
 from ..store.models import StoredModels
@@ -20,7 +20,7 @@ class Candidates:
         self, models: StoredModels, chosen: Mask, urgent: Mask, in_total: Mask, target: Mapping[str, float]
     ) -> None:
         """Order the chosen models: the `urgent` ones, then by their largest share now, at the target or far past it."""
-        along = ranking.scaled_parameter(models.info)
+        along = targets.scaled_parameter(models.info)
         far = {name: value * (ranking.HORIZON if name == along else 1) for name, value in target.items()}
         at_target, beyond = (prediction.forecast_at(models, prediction.as_points(point)) for point in (target, far))
         predicted = np.nan_to_num(at_target.prediction[:, 0])

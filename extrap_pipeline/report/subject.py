@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from ..analysis import loading, ranking, targets, totals
+from ..analysis import loading, targets, totals
 from ..analysis.comparing.alignment import common_parameters
 from ..config import Names, Pairs, PathLike, as_list
 from ..errors import UsageError
@@ -54,7 +54,7 @@ def subject_of(
     along: str | None = None,
 ) -> Subject:
     """Apply the options to some models."""
-    globs, along = as_list(callpath), ranking.scaled_parameter(models.info, along)
+    globs, along = as_list(callpath), targets.scaled_parameter(models.info, along)
     models = totals.without_idle(models) if totals.without_idle(models).paths.select(globs).any() else models
     target = targets.chosen_target(models.info, at, along)
     old = None if baseline is None else loading.load_models(baseline, None, where)

@@ -91,4 +91,4 @@ def _models_of(part: StudyPart, followed: dict[str, CallPaths]) -> dict[str, Sto
     info = read_info(Store.open(part.path))
     metrics: Sequence[str] = [name for name in followed if info and name in info.metrics]
     night = {name: read_models(part.path, name) for name in metrics}
-    return {name: models.take(models.paths.positions(followed[name]) >= 0) for name, models in night.items()}
+    return {name: models.among(followed[name]) for name, models in night.items()}

@@ -118,6 +118,10 @@ class StoredModels:
         """The models whose call path fits one of the patterns; all if there is none."""
         return self.take(self.paths.select(callpath)) if callpath else self
 
+    def among(self, paths: CallPaths) -> StoredModels:
+        """The models that have one of these call paths."""
+        return self.take(self.paths.positions(paths) >= 0)
+
     def column(self, name: str) -> pa.Array:
         """One column as a single Arrow array."""
         if name == "callpath":

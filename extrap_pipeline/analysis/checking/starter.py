@@ -16,7 +16,7 @@ from ...pmnf.parsing import leading_terms, name_text
 from ...pmnf.text import factor_text
 from ...store.models import StoredModels
 from ...text import point_text
-from ..prediction import as_points, forecast_at
+from ..prediction import predicted_at
 from ..targets import default_target
 from .rules import Rule
 
@@ -55,7 +55,7 @@ def write_starter(target: Path, models: StoredModels) -> list[Rule]:
 def _largest(models: StoredModels) -> StoredModels:
     if len(models) > MOST_PER_METRIC:
         point = default_target(models.info)
-        size = np.fmax(np.abs(forecast_at(models, as_points(point)).prediction[:, 0]), np.abs(models.measured))
+        size = np.fmax(np.abs(predicted_at(models, point)), np.abs(models.measured))
         log.info(
             "Of %s call paths with %s, the %d largest at %s get a rule. --callpath chooses others.",
             *(f"{len(models):,}", models.metrics[0], MOST_PER_METRIC, point_text(point)),

@@ -6,6 +6,7 @@ import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -22,8 +23,7 @@ from .. import totals
 from ..answer import Answer
 from ..observations import Observed, point_positions
 from ..prediction import TargetFacts, forecast_at, target_point
-from ..ranking import scaled_parameter
-from ..targets import default_target
+from ..targets import default_target, scaled_parameter
 from . import alignment
 from .alignment import Grid
 from .effects import Side, assess, crossings, effect_at_target, offset_explains
@@ -71,6 +71,12 @@ class Difference:
 
 
 Differences = Answer[DiffFacts, Difference]
+
+
+def may_have_changed(answer: Answer[Any, Any]) -> Mask:
+    """The rows of a comparison that are listed: the changes, and those that are `same` only because of the noise."""
+    listed = ~answer.has("change", "same")
+    return listed | answer.has("undecided", True) if "undecided" in answer.columns.column_names else listed
 
 
 class _Pair:

@@ -63,13 +63,13 @@ class Scene:
 def largest_models(subject: Subject, count: int) -> tuple[StoredModels, StoredModels, StoredModels | None]:
     """The chosen models with the largest predictions, the whole program, and the baseline's models of the former."""
     models = subject.models.take(subject.chosen)
-    predicted = prediction.forecast_at(models, prediction.as_points(subject.target)).prediction[:, 0]
+    predicted = prediction.predicted_at(models, subject.target)
     if subject.globs and len(models) > count:
         log.info("%s call paths fit. The plot has the %d largest at the target.", f"{len(models):,}", count)
     models, old = models.take(np.argsort(-predicted, kind="stable")[:count]), subject.baseline
     if old is not None:
         old = old.of_metric(models.metrics[0])
-        old = old.take(old.paths.positions(models.paths) >= 0)
+        old = old.among(models.paths)
         if not len(old):
             log.warning("The baseline has none of the plotted call paths.")
     return models, totals.whole_program(subject.models), old
