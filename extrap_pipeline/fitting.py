@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from importlib import import_module
 from operator import call
 from pathlib import Path
 
@@ -129,6 +130,7 @@ def _fit(
 ) -> tuple[ModelInfo, Iterator[tuple[pa.Table, PathTree]]]:
     """The full description, and each part's models with its tree. They wait in `folder`, or without one in memory."""
     plan, parts = parts_of(store, info, executor, folder)
+    import_module("scipy.special")  # once, and not in each worker
     tasks = [partial(_fit_part, part, plan, folder and folder / f"models-{k}.arrow") for k, part in enumerate(parts)]
     results = executor.map(call, tasks, "Fitting", sum(part.rows for part in parts) / ROWS_FITTED_PER_SECOND)
     counts = sum((result.counts for result in results), Counter())

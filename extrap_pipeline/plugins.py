@@ -6,7 +6,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import Distribution, EntryPoint, entry_points
 from pathlib import Path
 from typing import Any
 
@@ -162,7 +162,13 @@ class Detector:
 
 
 def _package(entry: EntryPoint) -> str:
-    return entry.dist.name.replace("_", "-") if entry.dist else "an unknown package"
+    return _name_and_version(entry.dist)[0]
+
+
+@cache
+def _name_and_version(package: Distribution | None) -> tuple[str, str]:
+    """Each access to either parses the package's whole description."""
+    return (package.name.replace("_", "-"), package.version) if package else ("an unknown package", "")
 
 
 def _load(entry: EntryPoint) -> Plugin:
@@ -173,4 +179,4 @@ def _load(entry: EntryPoint) -> Plugin:
         return Plugin(entry.name, _package(entry), None, f"loading it failed with {type(error).__name__}: {error}")
     if lacking:
         return Plugin(entry.name, _package(entry), None, f"it lacks {' and '.join(lacking)}")
-    return Plugin(entry.name, _package(entry), reader, package_version=entry.dist.version if entry.dist else "")
+    return Plugin(entry.name, _package(entry), reader, package_version=_name_and_version(entry.dist)[1])
