@@ -71,13 +71,10 @@ def short_names(regions: Sequence[str], among: Iterable[str] = ()) -> list[Short
     """The short name of each region. Pass the program's other regions as `among`, so that names hold in every view."""
     distinct = list(dict.fromkeys(chain(regions, among)))
     texts = dict(zip(distinct, _distinct_texts(distinct), strict=True))
-    ordered = ["", *sorted(texts.values()), ""]
-    wanted = {texts[region] for region in regions}
-    names = {
-        text: _with_telling_word(text, ordered[k - 1], ordered[k + 1])
-        for k, text in enumerate(ordered[1:-1], 1)
-        if text in wanted
-    }
+    ordered, wanted = sorted(texts.values()), {texts[region] for region in regions}
+    # How much each text has in common with the one before it in the alphabet, where that is needed
+    shared = [0, *(_shared_start([a, b]) if a in wanted or b in wanted else 0 for a, b in pairwise(ordered)), 0]
+    names = {text: _with_telling_word(text, max(shared[k : k + 2])) for k, text in enumerate(ordered) if text in wanted}
     return [names[texts[region]] for region in regions]
 
 
@@ -116,9 +113,8 @@ def _chains(paths: Sequence[str], among: Iterable[str]) -> list[list[ShortName]]
     return [[next(names) for _ in regions] for regions in chains]
 
 
-def _with_telling_word(text: str, before: str, after: str) -> ShortName:
-    """The word in which a text first differs from both of its neighbours in the alphabet."""
-    position = max(_shared_start([text, before]), _shared_start([text, after]))
+def _with_telling_word(text: str, position: int) -> ShortName:
+    """A text with its word at the `position` where it first differs from both of its neighbours in the alphabet."""
     return ShortName(text, *_word_at(text, min(position, len(text) - 1))) if position else ShortName(text, 0, 0)
 
 

@@ -199,6 +199,8 @@ class _Packer:
 
 def _telling_span(name: ShortName) -> list[int]:
     """Where the telling word starts and ends, in the UTF-16 units that JavaScript counts."""
+    if name.text.isascii():
+        return [name.start, name.end]
     return [len(name.text[:end].encode("utf-16-le")) // 2 for end in (name.start, name.end)]
 
 
