@@ -122,7 +122,9 @@ def parts_of(
     plan, globs, size = FitPlan.of(info, store.metrics), info.selection["callpath"], modeling.CALIBRATION_SERIES
     globs = globs and [*globs, *info.view.groups]
     marks = [assumption.glob for assumption in plan.assumptions]
-    return plan, cut_into_parts(store, info.view, list(info.metrics), globs, size, executor, folder, plan.guides, marks)
+    parts = cut_into_parts(store, info.view, list(info.metrics), globs, size, executor, folder, plan.guides, marks)
+    import_module("scipy.special")  # once, and not in each worker that fits a part
+    return plan, parts
 
 
 def _fit(
@@ -130,7 +132,6 @@ def _fit(
 ) -> tuple[ModelInfo, Iterator[tuple[pa.Table, PathTree]]]:
     """The full description, and each part's models with its tree. They wait in `folder`, or without one in memory."""
     plan, parts = parts_of(store, info, executor, folder)
-    import_module("scipy.special")  # once, and not in each worker
     tasks = [partial(_fit_part, part, plan, folder and folder / f"models-{k}.arrow") for k, part in enumerate(parts)]
     results = executor.map(call, tasks, "Fitting", sum(part.rows for part in parts) / ROWS_FITTED_PER_SECOND)
     counts = sum((result.counts for result in results), Counter())
