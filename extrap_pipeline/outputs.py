@@ -8,13 +8,18 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from .atomic import appearing, reporting_write_errors
-from .config import MARKER
+from .config import MARKER, release
 from .errors import UsageError
 
 MARK = "Written by extrap-pipeline"
 """A result that has this text near its start may be replaced by a later one. A PDF has it near its end."""
 _HEAD_BYTES = 4096
 _PDF_TAIL_BYTES = 1 << 16
+
+
+def mark_with_release() -> str:
+    """The mark for results that say which release wrote them."""
+    return f"{MARK} {release()}"
 
 
 def check_output(

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .. import outputs
-from ..config import Pairs, PathLike, parse_pairs, parse_point, release
+from ..config import Pairs, PathLike, parse_pairs, parse_point
 from ..errors import UsageError
 from ..options import AT, BASELINE, JUNIT, MARKDOWN, TOP, RuleOptions, option, parse_paths
 from ..results import IngestResult, ModelResult, RunResult
@@ -166,7 +166,7 @@ def _write_findings(
 def _write_summary(target: Path, result: RunResult) -> None:
     changes = result._changes
     content = {
-        "about": f"{outputs.MARK} {release()}",
+        "about": outputs.mark_with_release(),
         "ingest": asdict(result.ingest),
         "model": result.model and asdict(result.model),
         "verdicts": None if result.verdicts is None else result.verdicts["verdict"].value_counts().to_dict(),

@@ -9,7 +9,6 @@ import jinja2
 import numpy as np
 
 from .. import outputs
-from ..config import release
 from ..errors import counted
 from ..text import number, percent, point_text, shortened
 from . import assets, payload
@@ -90,7 +89,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.globals |= {
-        "mark": f"{outputs.MARK} {release()}",
+        "mark": outputs.mark_with_release(),
         "flags": FLAGS,
         "most_findings": MOST_ROWS,
         "unit_of": unit_of,

@@ -14,7 +14,6 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from ... import outputs
-from ...config import release
 from ..subject import Subject
 from . import style
 from .curves import draw_curves
@@ -53,7 +52,7 @@ def _png(figure: Figure) -> bytes:
 
 def save(figure: Figure, target: Path) -> None:
     """Write the format that the file's ending names, without a date, so that the same figure gives the same bytes."""
-    kind, mark = target.suffix[1:].lower(), f"{outputs.MARK} {release()}"
+    kind, mark = target.suffix[1:].lower(), outputs.mark_with_release()
     metadata: dict[str, dict[str, Any]] = {
         "png": {"Software": mark},
         "svg": {"Creator": mark, "Date": None},
