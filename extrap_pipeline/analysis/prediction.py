@@ -157,5 +157,4 @@ def predict(models: StoredModels, point: Mapping[str, float]) -> Predictions:
 
 def describe(models: StoredModels) -> tuple[str, dict[str, str], dict[str, float]]:
     """The fields of `Facts`, which every answer about models carries."""
-    units = {name: models.info.metrics[name].unit for name in models.metrics}
-    return str(models.info.view), units, models.info.largest
+    return str(models.info.view), models.units, models.info.largest

@@ -117,7 +117,7 @@ def speedup(
     counts, formula = _counts(line, at.get(name), end, named), program.column("formula")[0].as_py()
     facts = SpeedupFacts(
         view=str(replace(models.info.view, reduce="mean") if line.is_summed else models.info.view),
-        units={metric: program.info.metrics[metric].unit for metric in program.metrics},
+        units=program.units,
         largest_run=info.largest,
         scaling=line.scaling,
         parameter=name,

@@ -82,7 +82,7 @@ class Models:
         columns |= {PARAMETER_PREFIX + name: np.tile(at[:, k], len(self)) for k, name in enumerate(self.parameters)}
         columns |= {name: values.ravel() for name, values in values_at(stored, at)._asdict().items()}
         frame = pd.DataFrame(columns, copy=False)
-        frame.attrs = {"view": str(stored.info.view), "units": {n: stored.info.metrics[n].unit for n in self.metrics}}
+        frame.attrs = {"view": str(stored.info.view), "units": stored.units}
         return frame
 
     def whole_program(self, metric: str | None = None) -> Model:

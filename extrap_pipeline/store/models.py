@@ -201,6 +201,11 @@ class StoredModels:
         """The metrics of these models, in their order."""
         return list(pc.unique(self.column("metric")).to_pylist())
 
+    @property
+    def units(self) -> dict[str, str]:
+        """The unit of each of these metrics."""
+        return {name: self.info.metrics[name].unit for name in self.metrics}
+
     @cached_property
     def measured(self) -> Floats:
         """The measured value at `info.largest`, or NaN where that run lacks the call path."""
