@@ -23,7 +23,7 @@ from ..stats.noise import moderated_variance
 from ..store.columns import finite
 from ..store.measurements import PARAMETER_PREFIX
 from ..store.models import StoredModels
-from ..vocabulary import counts_resources, seconds_in
+from ..vocabulary import seconds_in
 from . import totals
 from .answer import Answer
 from .cores import cores_at
@@ -167,7 +167,7 @@ def _costs(models: StoredModels, points: Floats, seconds: float | None) -> Float
     values *= max(float(np.abs(far[:, 0]).sum()) / values[-1], 1)
     if info.view.reduce != "sum":
         name = design.resource_parameter or ""  # a lone parameter of unknown meaning may as well be a size
-        counted = name if counts_resources(name) or name == design.process_name else None
+        counted = name if design.is_named_as_resource(name) else None
         values *= cores_at(models, np.vstack([points, largest]), counted)
     return np.asarray(np.maximum(values[:-1] * (seconds / 3600 if seconds else 1 / values[-1]), TINY))
 

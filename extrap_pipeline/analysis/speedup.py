@@ -17,7 +17,7 @@ from ..stats.arrays import TINY
 from ..store.columns import finite, lists
 from ..store.models import StoredModels, time_metric
 from ..text import number, point_text
-from ..vocabulary import counts_processes, counts_resources, seconds_in
+from ..vocabulary import counts_processes, seconds_in
 from . import cores, sums, totals
 from .answer import Answer, Facts
 from .prediction import REACH, as_points, predictions
@@ -203,7 +203,7 @@ def _warnings(parts: StoredModels, line: ScalingLine, last: float, end: float) -
             f"The threads per process change along the runs: {listing(steps)}. Speed-up and efficiency count "
             "processes alone, so they mix both effects. The core hours count threads too."
         )
-    if not counts_resources(line.name) and line.name != parts.info.design.process_name:
+    if not parts.info.design.is_named_as_resource(line.name):
         yield f"{line.name} is taken to count the processes. If it is a size, `solve` answers how large it may be."
     if not line.is_straight:
         yield f"Other parameters change along with {line.name}, so nothing is forecast, and --at is not used."

@@ -8,7 +8,6 @@ from typing import Any
 from ..analysis.speedup import ScalingStep, Speedups, speedup
 from ..analysis.speedup_findings import findings, losing_step
 from ..errors import ExtrapError
-from ..vocabulary import counts_resources
 from .subject import Subject
 
 
@@ -47,7 +46,7 @@ def scaling_of(subject: Subject) -> ScalingPanel | None:
     except ExtrapError:
         return None
     # A lone `n` or `x` under which the time rises may as well be a problem size, and nobody has asked for a speed-up.
-    counts = counts_resources(name) or name == info.design.process_name or answer.facts.scaling == "strong"
+    counts = info.design.is_named_as_resource(name) or answer.facts.scaling == "strong"
     return (
         ScalingPanel(time, answer, list(findings(answer)), losing_step(answer)) if counts and len(answer) > 1 else None
     )

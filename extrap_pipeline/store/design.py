@@ -69,6 +69,10 @@ class Design:
         usual = self.process_parameter
         return usual if usual in self.parameters else next(filter(counts_resources, self.parameters), None)
 
+    def is_named_as_resource(self, name: str) -> bool:
+        """Whether the name itself or --processes says that a parameter counts resources. Else that is a guess."""
+        return counts_resources(name) or name == self.process_name
+
     def processes(self) -> Floats:
         """The number of processes at each point."""
         if self.process_parameter is None:
