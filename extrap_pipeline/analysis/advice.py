@@ -21,13 +21,14 @@ from ..stats.arrays import TINY, Mask
 from ..stats.least_squares import WeightedValues, solve
 from ..stats.noise import moderated_variance
 from ..store.columns import finite
+from ..store.design import point_positions
 from ..store.measurements import PARAMETER_PREFIX
 from ..store.models import StoredModels
 from ..vocabulary import seconds_in
 from . import totals
 from .answer import Answer
 from .cores import cores_at
-from .observations import Observed, observe, point_positions
+from .observations import Observed, observe
 from .prediction import TargetFacts, as_points, describe, forecast_at, predicted_at
 
 TOP = 10

@@ -6,10 +6,9 @@ import numpy as np
 
 from ..config import to_number
 from ..profile import Floats, Indices
-from ..store.design import Design
+from ..store.design import Design, point_positions
 from ..store.models import StoredModels
 from ..vocabulary import counts_processes, counts_resources, counts_threads
-from .observations import point_positions
 
 
 def threads_per_process(models: StoredModels) -> Floats:

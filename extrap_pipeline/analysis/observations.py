@@ -15,7 +15,7 @@ from ..stats.arrays import Mask, median
 from ..stats.noise import noise_scale
 from ..stats.repetitions import summarize
 from ..store.derived import view_rows
-from ..store.design import in_parameters
+from ..store.design import in_parameters, point_positions
 from ..store.models import StoredModels
 from ..store.series import Rows
 
@@ -83,12 +83,6 @@ def observe(
     names, points = rows.design.names, rows.design.full[measured]
     found = Observed(names, points, value, count, scatter, np.maximum(count - 1, 0), run_scatter, run_dof)
     return found.arranged(models.paths.positions(present), names, points)
-
-
-def point_positions(points: Floats, among: Floats) -> Indices:
-    """Where each point stands in `among`, or -1."""
-    known = {tuple(point): k for k, point in enumerate(among.tolist())}
-    return np.array([known.get(tuple(point), -1) for point in points.tolist()], np.int64)
 
 
 def _summarized(values: Floats, measure: Measure) -> Floats:

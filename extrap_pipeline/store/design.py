@@ -104,6 +104,12 @@ def largest(points: Floats) -> int:
     return int(np.flatnonzero(height >= height.max() - 1e-9)[-1])
 
 
+def point_positions(points: Floats, among: Floats) -> Indices:
+    """Where each point stands in `among`, or -1. Unlike the points of a design, those may repeat, in any order."""
+    known = {tuple(point): k for k, point in enumerate(among.tolist())}
+    return np.array([known.get(tuple(point), -1) for point in points.tolist()], np.int64)
+
+
 def locate(columns: Sequence[Floats], points: Floats, rows: int) -> Indices:
     """For rows given column by column, their positions among sorted distinct points. Other rows get some position."""
     found, known = np.zeros(rows, np.int64), np.zeros(len(points), np.int64)

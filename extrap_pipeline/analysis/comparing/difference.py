@@ -17,11 +17,12 @@ from ...profile import Floats
 from ...stats.arrays import TINY, Mask
 from ...store.callpaths import CallPaths
 from ...store.columns import finite
+from ...store.design import point_positions
 from ...store.models import StoredModels
 from ...text import point_text
 from .. import totals
 from ..answer import Answer
-from ..observations import Observed, point_positions
+from ..observations import Observed
 from ..prediction import TargetFacts, forecast_at, target_point
 from ..targets import default_target, scaled_parameter
 from . import alignment

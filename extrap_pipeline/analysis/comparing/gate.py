@@ -17,10 +17,11 @@ import pyarrow.compute as pc
 
 from ...config import THRESHOLD, Names
 from ...errors import StoreError, UsageError, listing
+from ...store.design import point_positions
 from ...store.models import ModelInfo, StoredModels, read_models
 from ...store.study import StudyPart
 from ..answer import Answer
-from ..observations import Observed, observe, point_positions
+from ..observations import Observed, observe
 from ..prediction import TargetFacts
 from ..targets import default_target
 from . import alignment

@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 
 from ...profile import Floats
 from ...store import Store, files
-from ...store.design import in_parameters
-from ..observations import Observed, point_positions
+from ...store.design import in_parameters, point_positions
+from ..observations import Observed
 
 CHANGES = ("worse", "accepted", "fixed", "better", "undecided", "added", "removed")
 """In the order in which they are listed. Only `worse` fails a night."""
