@@ -1,4 +1,4 @@
-"""What a run occupies: the parameter that counts its processes, and the cores that these take."""
+"""What a run occupies: its threads per process, and its cores."""
 
 from __future__ import annotations
 
