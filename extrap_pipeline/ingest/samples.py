@@ -20,11 +20,10 @@ from ..errors import InputError, listing
 from ..profile import SEPARATOR, Coded, Floats, Indices, Samples, escape
 from ..store import callpaths
 from ..store.callpaths import CallPaths
-from ..store.columns import combined, dense, numbered, run_starts
+from ..store.columns import combined, dense, numbered, run_starts, sorted_groups
 from ..store.measurements import Measurements, column_for
 from ..store.path_tree import TEXT, PathTree, inverse
 from ..vocabulary import DEFAULT_CALLPATH, seconds_per
-from .grouping import reduce_groups, sorted_groups
 
 MOST_POINTS = 100_000
 MOST_LEVELS = 10_000
@@ -126,7 +125,7 @@ def tabulate(
         values = {"value": value, "inclusive_mean": inclusive}
     else:
         starts = run_starts(combined(metric, callpath, point, repetition))
-        both = {False: reduce_groups(value, starts), True: reduce_groups(inclusive, starts)}
+        both = {False: _reduce_groups(value, starts), True: _reduce_groups(inclusive, starts)}
         values = {column_for(name, kind): column for kind in both for name, column in both[kind].items()}
         callpath, metric, point, repetition = callpath[starts], metric[starts], point[starts], repetition[starts]
     (used_points, point_of_row), (used_metrics, metric_of_row) = dense(point), dense(metric)
@@ -233,6 +232,26 @@ def _in_order(samples: Samples, keys: Sequence[NDArray[Any]], path: Path, notes:
         again, _ = sorted_groups(combined(combined(*keys)[rows], repetition))
         rows, repetition = rows[again], repetition[again]
     return rows, repetition
+
+
+def _reduce_groups(values: Floats, starts: Indices) -> dict[str, Floats]:
+    """Each reduction of the runs of `values` that begin at `starts`."""
+    sizes = np.diff(starts, append=len(values))
+    total = np.add.reduceat(values, starts)
+    active = np.add.reduceat(values != 0, starts, dtype=np.int64)
+    median = np.empty(len(starts))
+    for size in np.unique(sizes).tolist():
+        rows = np.sort(values[starts[sizes == size, None] + np.arange(size)], axis=1)
+        median[sizes == size] = (rows[:, (size - 1) // 2] + rows[:, size // 2]) / 2
+    return {
+        "mean": total / sizes,
+        "min": np.minimum.reduceat(values, starts),
+        "max": np.maximum.reduceat(values, starts),
+        "median": median,
+        "sum": total,
+        "active_mean": total / np.maximum(active, 1),
+        "main_thread": total / sizes,  # each location of a table counts as a process
+    }
 
 
 def _sorted_paths(column: Coded, path: Path) -> tuple[CallPaths, NDArray[np.int32]]:

@@ -62,6 +62,26 @@ def sorted_by(key: NDArray[Any], *columns: NDArray[Any]) -> list[NDArray[Any]]:
     return [column[order] for column in (key, *columns)]
 
 
+def sorted_groups(key: Indices) -> tuple[Indices, NDArray[np.bool_]]:
+    """The rows in the order of a key from `combined`, and whether each of them is the first with its key.
+
+    Each way gives what a stable sort would, and the first are quickest.
+    """
+    size, shift = int(key.max(initial=0)) + 1, len(key).bit_length()
+    if len(key) <= size <= 2 * len(key):  # a full grid, perhaps, where each row has a slot of its own
+        slots: NDArray[Any] = np.full(size, -1, np.int32 if size < 2**31 else np.int64)
+        slots[key] = np.arange(len(key), dtype=slots.dtype)
+        if np.count_nonzero(filled := slots >= 0) == len(key):
+            return slots if filled.all() else slots[filled], np.ones(len(key), bool)
+    if size.bit_length() + shift < 63:  # a plain sort is far quicker than a stable one
+        order = (key.astype(np.int64) << shift) | np.arange(len(key))
+        order.sort()
+        order &= (1 << shift) - 1
+    else:
+        order = np.argsort(key, kind="stable")
+    return order, np.diff(key[order], prepend=key.dtype.type(-1)) > 0
+
+
 def run_starts(ordered: NDArray[np.integer]) -> Indices:
     """Where each run of equal keys begins."""
     return np.flatnonzero(np.concatenate([[len(ordered) > 0], ordered[1:] != ordered[:-1]]))
