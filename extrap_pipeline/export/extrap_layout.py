@@ -19,7 +19,7 @@ from ..reader import ReadOptions
 from ..stats.repetitions import combine
 from ..store import Store
 from ..store.design import Design
-from ..store.models import StoredModels, encode_formulas
+from ..store.models import StoredModels, encode_terms
 from ..store.series import read_rows
 from ..text import printable
 from ..vocabulary import DEFAULT_METRIC
@@ -148,10 +148,9 @@ def _basic_models(
     factors = ((formulas.poly != 0) | (formulas.log != 0)).sum(axis=(1, 2))
     with np.errstate(all="ignore"):
         unexplained = rss / (np.nanvar(values, axis=1) * count) * (count - 1) / (count - factors - 1)
-    _, constant, terms = encode_formulas(formulas, names)
     columns = {
-        "constant": constant,
-        "terms": terms,
+        "constant": formulas.constant,
+        "terms": encode_terms(formulas, names),
         "segments": pa.nulls(len(values)),
         "rss": rss,
         "smape": error / count,

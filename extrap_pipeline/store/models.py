@@ -342,14 +342,18 @@ def _row_groups(table: pa.Table, tree: PathTree) -> Iterator[pa.Table]:
 
 def encode_formulas(formulas: Formulas, names: Sequence[str]) -> list[pa.Array]:
     """The columns `formula`, `constant` and `terms`."""
+    return [formula_texts(formulas, names), pa.array(formulas.constant), encode_terms(formulas, names)]
+
+
+def encode_terms(formulas: Formulas, names: Sequence[str]) -> pa.Array:
+    """The column `terms`: for each formula its coefficients with their factors."""
     used = formulas.coefficients != 0
     poly, log_power = formulas.poly[used], formulas.log[used]
     present = (poly != 0) | (log_power != 0)
     parameter = pa.array(names, pa.string()).take(np.nonzero(present)[1])
     factors = pa.StructArray.from_arrays([parameter, poly[present], log_power[present]], fields=list(_FACTOR))
     fields = [formulas.coefficients[used], lists(present.sum(axis=1), factors)]
-    terms = lists(used.sum(axis=1), pa.StructArray.from_arrays(fields, fields=list(_TERM)))
-    return [formula_texts(formulas, names), pa.array(formulas.constant), terms]
+    return lists(used.sum(axis=1), pa.StructArray.from_arrays(fields, fields=list(_TERM)))
 
 
 def _encode_segments(segments: Segments, count: int, names: Sequence[str]) -> pa.Array:
