@@ -17,8 +17,16 @@ class ScalingPanel:
 
     metric: str
     answer: Speedups
-    sentences: list[str]  # those that the command prints
-    losing: ScalingStep  # the row whose losses are named
+
+    @property
+    def sentences(self) -> list[str]:
+        """Those that the command prints."""
+        return list(findings(self.answer))
+
+    @property
+    def losing(self) -> ScalingStep:
+        """The row whose losses are named."""
+        return losing_step(self.answer)
 
     @property
     def description(self) -> dict[str, Any]:
@@ -47,6 +55,4 @@ def scaling_of(subject: Subject) -> ScalingPanel | None:
         return None
     # A lone `n` or `x` under which the time rises may as well be a problem size, and nobody has asked for a speed-up.
     counts = info.design.is_named_as_resource(name) or answer.facts.scaling == "strong"
-    return (
-        ScalingPanel(time, answer, list(findings(answer)), losing_step(answer)) if counts and len(answer) > 1 else None
-    )
+    return ScalingPanel(time, answer) if counts and len(answer) > 1 else None
