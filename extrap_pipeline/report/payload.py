@@ -21,7 +21,7 @@ from ..store.models import StoredModels
 from ..store.sums import are_groups
 from .findings import URGENT, ReportFindings, paths_of
 from .packing import Columns, PackedBlock, Strings, for_display, pack
-from .references import references
+from .references import Reference, references
 from .selection import Candidates, Kept
 from .subject import Subject
 from .trend import Trend
@@ -73,7 +73,7 @@ def build(
     paths = CallPaths.concat([part.listed.paths for part in kept]).with_callers()
     packer = _Packer(paths.take(paths.tree_order()), subject.info.parameters)
     nodes = dict(zip(findings.named, paths_of(findings.named).positions(packer.paths).tolist(), strict=True))
-    drawn: dict[str, dict[int, list[dict[str, Any]]]] = defaultdict(lambda: defaultdict(list))
+    drawn: dict[str, dict[int, list[Reference]]] = defaultdict(lambda: defaultdict(list))
     for row, reference in references(subject, findings):
         drawn[row["metric"]][nodes[row["callpath"]]].append(reference)
     described = []

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal, TypedDict
 
 import numpy as np
 
@@ -18,8 +18,33 @@ from .subject import Subject
 
 _AHEAD = 2  # times the largest run. Up to that run, a reference curve is laid through the measurements.
 
-Reference = dict[str, Any]
-"""The `kind` is an `expected` growth, a `budget` that holds `at` a point, or other means to be `compared`."""
+
+class GrowthReference(TypedDict):
+    """An order of growth: for each term and parameter, the exponents of the power and of the logarithm."""
+
+    kind: Literal["expected"]
+    label: str
+    terms: list[list[tuple[float, float]]]
+    axes: Sequence[int]  # the parameters that it speaks of
+
+
+class BudgetReference(TypedDict):
+    """The most that a call path may cost at a point."""
+
+    kind: Literal["budget"]
+    budget: float
+    at: list[float]
+
+
+class MeasuredReference(TypedDict):
+    """Other measurements of the same call path: the `mean` `at` each point that has it."""
+
+    kind: Literal["compared"]
+    label: str
+    means: list[dict[str, Any]]
+
+
+Reference = GrowthReference | BudgetReference | MeasuredReference
 
 
 def references(subject: Subject, findings: ReportFindings) -> Iterator[tuple[Mapping[str, Any], Reference]]:
@@ -60,8 +85,7 @@ def _budget_point(subject: Subject, rule: Rule) -> list[float]:
     return [point[name] for name in subject.info.parameters]
 
 
-def _growth(label: str, terms: Sequence[Term], parameters: Sequence[str], axes: Sequence[int]) -> Reference:
-    """For each term and parameter, the exponents of the power and of the logarithm. It speaks only of the `axes`."""
+def _growth(label: str, terms: Sequence[Term], parameters: Sequence[str], axes: Sequence[int]) -> GrowthReference:
     exponents = [[term.get(name, (0.0, 0.0)) for name in parameters] for term in terms]
     return {"kind": "expected", "label": label, "terms": exponents, "axes": axes}
 
