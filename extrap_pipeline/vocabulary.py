@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 DEFAULT_CALLPATH, DEFAULT_METRIC = "<root>", "<default>"
 """The names of a call path and a metric that the input leaves unnamed."""
+PARAMETER_PREFIX = "param_"
+"""A column of the store or of a result that starts so holds a parameter."""
 
 _TIME_UNITS = (  # the first spelling is the usual one
     (1e-9, "ns nsec nsecs nanos nanosecond nanoseconds"),

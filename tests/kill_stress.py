@@ -27,7 +27,7 @@ CALLPATHS = 1500
 
 # The moment is counted from the end of the imports, since a kill before that tests nothing.
 COMMAND = """
-import sys, extrap_pipeline.fitting, extrap_pipeline.ingest.routing, extrap_readers.cube
+import sys, extrap_pipeline.fitting.stores, extrap_pipeline.ingest.routing, extrap_readers.cube
 from extrap_pipeline.cli import main
 print(flush=True)
 main(sys.argv[1:])

@@ -16,7 +16,7 @@ from distributed import Client, LocalCluster, WorkerPlugin
 
 import extrap_pipeline as ep
 from benchmarks.generators import make_series
-from extrap_pipeline import execution
+from extrap_pipeline.core import workers
 from extrap_pipeline.store import parts, shards
 from extrap_readers.cube import CubeReader
 from tests.experiments import write_runs
@@ -104,7 +104,7 @@ def test_the_default_number_of_workers(monkeypatch, cores, slurm, seconds, worke
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(cores)))
     monkeypatch.delenv("SLURM_CPUS_ON_NODE", raising=False)
     monkeypatch.setenv("SLURM_CPUS_PER_TASK", slurm or "")
-    assert execution.LocalExecutor(None).workers(500, seconds) == workers
+    assert workers.LocalExecutor(None).workers(500, seconds) == workers
 
 
 def test_the_workers_of_an_allocation_of_many_tasks(monkeypatch):
@@ -112,7 +112,7 @@ def test_the_workers_of_an_allocation_of_many_tasks(monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(128)))
     monkeypatch.setenv("SLURM_CPUS_ON_NODE", "16")
     monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")
-    assert execution.default_jobs() == 16
+    assert workers.default_jobs() == 16
 
 
 @pytest.mark.parametrize(("room", "workers"), [(0, 1), (11, 2)])
@@ -142,8 +142,8 @@ def test_a_refused_fork_is_a_message(tmp_path, samples, monkeypatch):
 
 
 def test_the_loss_of_the_last_dask_worker_ends_the_command(tmp_path, samples, serial, monkeypatch):
-    monkeypatch.setattr(execution, "NO_WORKER_SECONDS", 1)
-    monkeypatch.setattr(execution, "FIRST_WORKER_SECONDS", 1)
+    monkeypatch.setattr(workers, "NO_WORKER_SECONDS", 1)
+    monkeypatch.setattr(workers, "FIRST_WORKER_SECONDS", 1)
     store, read, released = shutil.copytree(serial, tmp_path / "store"), CubeReader.read, threading.Event()
     options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
     with LocalCluster(n_workers=1, threads_per_worker=1, processes=False, protocol="tcp", **options) as cluster:
@@ -170,7 +170,7 @@ def test_the_loss_of_the_last_dask_worker_ends_the_command(tmp_path, samples, se
 def test_one_job_holds_blas_to_one_thread():
     from threadpoolctl import threadpool_info, threadpool_limits
 
-    with threadpool_limits(2), execution.executor_for(1, None):
+    with threadpool_limits(2), workers.executor_for(1, None):
         assert {library["num_threads"] for library in threadpool_info()} == {1}
 
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from extrap_pipeline import UsageError
-from extrap_pipeline.expressions import Operand, parse_expressions
+from extrap_pipeline.core.expressions import Operand, parse_expressions
 from extrap_pipeline.store.arithmetic import derived_metric, evaluate
 from extrap_pipeline.store.records import MetricInfo
 

@@ -9,7 +9,7 @@ import pytest
 import sympy
 
 import extrap_pipeline as ep
-from extrap_pipeline.pmnf import Formulas
+from extrap_pipeline.core.pmnf import Formulas
 from sample_profiles.cube_writer import write_run
 from tests.conftest import ROOT
 from tests.experiments import random_functions, snapshot

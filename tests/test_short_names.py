@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from extrap_pipeline.short_names import path_labels, short_names, short_paths
+from extrap_pipeline.core.short_names import path_labels, short_names, short_paths
 
 
 def texts(*regions, among=()):

@@ -14,22 +14,21 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from ..config import Names
+from ..core.answer import Answer
+from ..core.settings import Names
 from ..errors import UsageError
+from ..modeling.stats.arrays import TINY, Mask
+from ..modeling.stats.least_squares import WeightedValues, solve
+from ..modeling.stats.noise import moderated_variance
 from ..profile import Floats
-from ..stats.arrays import TINY, Mask
-from ..stats.least_squares import WeightedValues, solve
-from ..stats.noise import moderated_variance
+from ..program import totals
+from ..program.observations import Observed, observe
+from ..program.prediction import TargetFacts, as_points, describe, forecast_at, predicted_at
 from ..store.columns import finite
 from ..store.design import point_positions
-from ..store.measurements import PARAMETER_PREFIX
 from ..store.models import StoredModels
-from ..vocabulary import seconds_in
-from . import totals
-from .answer import Answer
+from ..vocabulary import PARAMETER_PREFIX, seconds_in
 from .cores import cores_at
-from .observations import Observed, observe
-from .prediction import TargetFacts, as_points, describe, forecast_at, predicted_at
 
 TOP = 10
 """So many of the largest call paths at the target are advised on."""

@@ -9,14 +9,14 @@ from functools import partial
 import numpy as np
 
 from .. import modeling
-from ..batches import FitPlan, fit_part
+from ..core.workers import Executor
 from ..errors import UsageError
-from ..execution import Executor
-from ..fitting import ROWS_FITTED_PER_SECOND, parts_of
+from ..fitting.batches import FitPlan, fit_part
+from ..fitting.stores import ROWS_FITTED_PER_SECOND, parts_of
+from ..modeling.stats.arrays import Mask
+from ..modeling.stats.repetitions import combine
 from ..profile import Floats
 from ..results import Backtest
-from ..stats.arrays import Mask
-from ..stats.repetitions import combine
 from ..store import Store
 from ..store.design import Design
 from ..store.models import ModelInfo

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..config import to_number
+from ..core.settings import to_number
 from ..profile import Floats, Indices
 from ..store.design import Design, point_positions
 from ..store.models import StoredModels

@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ..modeling.stats.arrays import Mask
 from ..profile import Floats
-from ..stats.arrays import Mask
 
 STEP = 4.0  # the factor between the scales of the first scan
 _DIVISIONS, _REFINEMENTS = 8, 5  # together they place a crossing to within 0.005%

@@ -12,9 +12,9 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from ..fitting import fit_slice
-from ..pmnf import Formulas
-from ..pmnf.text import growth_texts
+from ..core.pmnf import Formulas
+from ..core.pmnf.text import growth_texts
+from ..fitting.stores import fit_slice
 from ..profile import Floats
 from ..store.models import StoredModels
 

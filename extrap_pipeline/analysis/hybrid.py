@@ -10,15 +10,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..config import Reduce
+from ..core.settings import Reduce
+from ..core.short_names import path_labels
+from ..core.text import percent
+from ..modeling.stats.arrays import TINY
 from ..profile import Floats
-from ..short_names import path_labels
-from ..stats.arrays import TINY
+from ..program import totals
+from ..program.prediction import predicted_at
 from ..store.models import StoredModels
 from ..store.series import read_rows
-from ..text import percent
-from . import totals
-from .prediction import predicted_at
 
 TOP = 3
 LARGE_SHARE = 0.1

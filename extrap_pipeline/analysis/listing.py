@@ -7,20 +7,21 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from ..config import Names, View
-from ..pmnf.text import growth_texts
+from ..core.answer import Answer, Facts
+from ..core.calltree import callpaths
+from ..core.pmnf.text import growth_texts
+from ..core.settings import Names, View
+from ..modeling.stats.repetitions import combine
+from ..modeling.stats.student import mean_intervals
 from ..profile import Floats
-from ..stats.repetitions import combine
-from ..stats.student import mean_intervals
-from ..store import Store, callpaths
+from ..program.prediction import describe
+from ..store import Store
 from ..store.columns import finite, lists
 from ..store.derived import view_metrics, view_paths, view_rows
 from ..store.design import in_parameters, largest
 from ..store.folder import choose_metrics
-from ..store.measurements import PARAMETER_PREFIX
 from ..store.models import StoredModels
-from .answer import Answer, Facts
-from .prediction import describe
+from ..vocabulary import PARAMETER_PREFIX
 
 _SHOWN = ("metric", "formula", "constant", "terms", "rss", "adjusted_r2", "smape", "flags", "runner_up")
 

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..core.text import point_text
 from ..errors import UsageError, listing, unknown_name
 from ..profile import Floats
-from ..store.measurements import PARAMETER_PREFIX
+from ..program.prediction import check_point, forecast_at
 from ..store.models import ModelInfo, StoredModels
-from ..text import point_text
-from .prediction import check_point, forecast_at
+from ..vocabulary import PARAMETER_PREFIX
 
 
 class PointValues(NamedTuple):

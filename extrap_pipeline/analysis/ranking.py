@@ -10,20 +10,21 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ..config import Grouping, Names
+from ..core.answer import Answer, Facts
+from ..core.pmnf.text import growth_texts
+from ..core.settings import Grouping, Names
 from ..modeling import Forecast
-from ..pmnf.text import growth_texts
 from ..profile import Floats, Indices
+from ..program import sums, totals
+from ..program.prediction import as_points, describe, forecast_at, predictions
+from ..program.targets import scaled_parameter
 from ..store.columns import finite
 from ..store.models import ModelInfo, StoredModels
 from ..store.sums import are_groups
-from . import speedup, sums, totals
-from .answer import Answer, Facts
+from . import speedup
 from .crossing import STEP, first_crossing, scan
-from .prediction import as_points, describe, forecast_at, predictions
 from .scaling_line import FastestScale
 from .speedup_findings import findings
-from .targets import scaled_parameter
 
 HORIZON = 64
 """A ranking by growth looks this many times past the largest run, and twice past it in the other parameters."""

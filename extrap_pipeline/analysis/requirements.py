@@ -10,26 +10,26 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..config import Names
+from ..core.answer import Answer
+from ..core.calltree.callpaths import positions
+from ..core.calltree.tree import inverse
+from ..core.pmnf.growth import outgrows
+from ..core.settings import Names
 from ..errors import UsageError
-from ..pmnf.growth import outgrows
+from ..modeling.stats.arrays import TINY, Mask
+from ..modeling.stats.false_discovery import benjamini_hochberg
+from ..modeling.stats.least_squares import WeightedValues, solve
+from ..modeling.stats.student import t_tail
 from ..profile import Floats, Indices
-from ..stats.arrays import TINY, Mask
-from ..stats.false_discovery import benjamini_hochberg
-from ..stats.least_squares import WeightedValues, solve
-from ..stats.student import t_tail
-from ..store.callpaths import positions
+from ..program import totals
+from ..program.observations import observe
+from ..program.prediction import TargetFacts, as_points, describe, forecast_at, predicted_at
+from ..program.targets import scaled_parameter
 from ..store.columns import finite, lists
 from ..store.folder import choose_metrics
 from ..store.models import ModelInfo, StoredModels
-from ..store.path_tree import inverse
 from ..vocabulary import Kind, seconds_per
-from . import totals
-from .answer import Answer
 from .growth import leading_order, order_texts, with_growth_bounds
-from .observations import observe
-from .prediction import TargetFacts, as_points, describe, forecast_at, predicted_at
-from .targets import scaled_parameter
 
 FALSE_IMBALANCES = 0.02
 """The false discovery rate among the growing imbalances."""

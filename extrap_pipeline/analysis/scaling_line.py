@@ -11,14 +11,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..config import Scaling
+from ..core.settings import Scaling
 from ..errors import UsageError
+from ..modeling.stats.arrays import TINY, Mask
 from ..profile import Floats, Indices
-from ..stats.arrays import TINY, Mask
+from ..program.observations import observe
+from ..program.prediction import FARTHEST, as_points, forecast_at
 from ..store.models import ModelInfo, StoredModels
 from .crossing import first_value, last_value
-from .observations import observe
-from .prediction import FARTHEST, as_points, forecast_at
 
 _WIDEST = 4.0  # the ratio of an interval's ends past which a forecast is no evidence
 _STRONG_GAIN = 0.75  # a time that falls to this share of the smallest run's shows strong scaling

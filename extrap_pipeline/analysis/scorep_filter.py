@@ -11,22 +11,22 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .. import outputs
-from ..config import Names
+from ..core import outputs
+from ..core.answer import Answer
+from ..core.calltree.callpaths import CallPaths
+from ..core.settings import Names
+from ..core.text import point_text
 from ..errors import UsageError, listing
-from ..fitting import fit_slice
+from ..fitting.stores import fit_slice
+from ..modeling.stats.arrays import TINY, Mask
 from ..profile import Floats, unescape
-from ..stats.arrays import TINY, Mask
+from ..program import totals
+from ..program.prediction import TargetFacts, describe, predicted_at
 from ..store import Store
-from ..store.callpaths import CallPaths
 from ..store.columns import finite
 from ..store.folder import choose_metrics
 from ..store.models import ModelInfo, StoredModels, default_metric
-from ..text import point_text
 from ..vocabulary import Kind, seconds_per
-from . import totals
-from .answer import Answer
-from .prediction import TargetFacts, describe, predicted_at
 from .symbols import symbols_of
 
 FREQUENT = 1_000

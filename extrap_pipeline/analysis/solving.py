@@ -9,16 +9,16 @@ from dataclasses import asdict, dataclass
 import numpy as np
 import pyarrow as pa
 
+from ..core.answer import Answer, Facts
+from ..core.text import interval, number
 from ..errors import UsageError
+from ..modeling.stats.arrays import Mask
 from ..profile import Floats
-from ..stats.arrays import Mask
+from ..program import sums, totals
+from ..program.prediction import FARTHEST, as_points, describe, forecast_at
 from ..store.models import StoredModels
-from ..text import interval, number
 from ..vocabulary import in_base_unit, seconds_in
-from . import sums, totals
-from .answer import Answer, Facts
 from .crossing import first_value, last_value
-from .prediction import FARTHEST, as_points, describe, forecast_at
 
 SPAN = 2.0**20
 """The search goes so many times past the runs, in both directions."""

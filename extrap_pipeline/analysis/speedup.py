@@ -9,18 +9,19 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pyarrow as pa
 
-from ..config import Names, Scaling
+from ..core.answer import Answer, Facts
+from ..core.settings import Names, Scaling
+from ..core.text import number, point_text
 from ..errors import ExtrapError, UsageError, listing
-from ..fitting import fit_slice
+from ..fitting.stores import fit_slice
+from ..modeling.stats.arrays import TINY
 from ..profile import Floats
-from ..stats.arrays import TINY
+from ..program import sums, totals
+from ..program.prediction import REACH, as_points, predictions
 from ..store.columns import finite, lists
 from ..store.models import StoredModels, time_metric
-from ..text import number, point_text
 from ..vocabulary import counts_processes, seconds_in
-from . import cores, sums, totals
-from .answer import Answer, Facts
-from .prediction import REACH, as_points, predictions
+from . import cores
 from .scaling_line import EfficientScale, FastestScale, ScalingLine, falls, values_on_design
 
 LEAST_EFFICIENCY = 0.5

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..text import number, percent, point_text, roughly
+from ..core.text import number, percent, point_text, roughly
 from .speedup import ScalingStep, SpeedupFacts, Speedups
 
 

@@ -7,8 +7,8 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from .. import plugins
 from ..errors import ExtrapError
+from ..ingest import plugins
 from ..profile import Profile
 from ..reader import ReadOptions
 from ..store import Store

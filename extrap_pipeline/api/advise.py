@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..config import Names, Pairs
-from ..options import ONE_METRIC, TARGET, SelectionOptions, StoreOptions, option
+from ..core.options import ONE_METRIC, TARGET, SelectionOptions, StoreOptions, option
+from ..core.settings import Names, Pairs
 from .signature import takes
 from .stores import store_of
 
@@ -22,7 +22,8 @@ class AdviseOptions(StoreOptions, SelectionOptions):
 
 
 def execute(options: AdviseOptions) -> Advice:
-    from ..analysis import advice, loading, targets
+    from ..analysis import advice
+    from ..program import loading, targets
 
     models = loading.load_one_metric(store_of(options), options.metric, options.where)
     return advice.advise(models, targets.chosen_target(models.info, options.at), options.callpath, options.budget)

@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..config import Names, Pairs, PathLike, parse_point
+from ..core.options import AT, EXPECT, JUNIT, RuleOptions, SelectionOptions, StoreOptions, option, parse_names
+from ..core.settings import Names, Pairs, PathLike, parse_point
 from ..errors import UsageError
-from ..options import AT, EXPECT, JUNIT, RuleOptions, SelectionOptions, StoreOptions, option, parse_names
 from .destinations import OutputOptions
 from .signature import takes
 from .stores import store_of
@@ -48,9 +48,9 @@ def execute(options: CheckOptions) -> Verdicts:
 
 def verdicts(options: CheckOptions, rules: Sequence[Rule]) -> Verdicts:
     """Judge the models by rules that are parsed already."""
-    from ..analysis import loading
     from ..analysis.checking import verdicts as judging
-    from ..analysis.junit import verdict_cases, write_junit
+    from ..export.junit import verdict_cases, write_junit
+    from ..program import loading
 
     junit = options.destination(options.junit)
     store = store_of(options)
@@ -64,7 +64,7 @@ def verdicts(options: CheckOptions, rules: Sequence[Rule]) -> Verdicts:
 
 def _initialize(options: CheckOptions) -> Verdicts:
     from ..analysis.checking.starter import write_starter
-    from ..analysis.loading import load_models
+    from ..program.loading import load_models
 
     if options.expect:
         raise UsageError("--init writes the rules itself. Leave --expect out, and name the file with --expect-file.")

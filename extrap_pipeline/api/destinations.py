@@ -8,10 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import overload
 
-from ..config import PathLike
+from ..core.options import Options, StoreOptions, option, parse_paths
+from ..core.outputs import check_output
+from ..core.settings import PathLike
 from ..errors import StoreError, UsageError
-from ..options import Options, StoreOptions, option, parse_paths
-from ..outputs import check_output
 
 
 class OutputOptions(Options):

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..config import Pairs, PathLike
+from ..core.options import JUNIT, MARKDOWN, TARGET, ComparisonOptions, option
+from ..core.settings import Pairs, PathLike
 from ..errors import UsageError
-from ..options import JUNIT, MARKDOWN, TARGET, ComparisonOptions, option
 from .destinations import OutputOptions
 from .signature import takes
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ..analysis.comparing.difference import Differences
+    from ..compare.difference import Differences
     from ..store.models import StoredModels
 
 
@@ -26,8 +26,8 @@ class DiffOptions(ComparisonOptions, OutputOptions):
 
 
 def execute(options: DiffOptions) -> Differences:
-    from ..analysis import junit, markdown
-    from ..analysis.comparing import difference
+    from ..compare import difference
+    from ..export import junit, markdown
 
     options.check_destinations("junit", "markdown")
     old, new = load_compared(options.old, options), load_compared(options.new, options)
@@ -41,7 +41,7 @@ def execute(options: DiffOptions) -> Differences:
 
 def load_compared(store: PathLike, options: ComparisonOptions) -> StoredModels:
     """The models of one of several stores. An error about the selection names that store."""
-    from ..analysis.loading import load_models
+    from ..program.loading import load_models
     from ..store.study import part_path
 
     try:

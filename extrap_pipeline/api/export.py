@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from ..config import PathLike, View
+from ..core.options import SelectionOptions, StoreOptions, ViewOptions, option
+from ..core.outputs import writing
+from ..core.settings import PathLike, View
 from ..errors import UsageError, listing
-from ..options import SelectionOptions, StoreOptions, ViewOptions, option
-from ..outputs import writing
 from ..results import ExportResult
 from .destinations import OutputOptions
 from .signature import takes
@@ -33,9 +33,9 @@ class ExportOptions(StoreOptions, OutputOptions, SelectionOptions, ViewOptions):
 
 
 def execute(options: ExportOptions) -> ExportResult:
-    from ..analysis.loading import load_models, with_stored_series
     from ..export.measurements import write_measurements
     from ..export.models import write_models
+    from ..program.loading import load_models, with_stored_series
     from ..store import Store
 
     format = options.to or _BY_SUFFIX.get(Path(options.out).suffix.lower())

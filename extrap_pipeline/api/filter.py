@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..config import Names, Pairs, PathLike
-from ..options import ONE_METRIC, TARGET, SliceOptions, StoreOptions, option, parse_names
-from ..outputs import write_text
+from ..core.options import ONE_METRIC, TARGET, SliceOptions, StoreOptions, option, parse_names
+from ..core.outputs import write_text
+from ..core.settings import Names, Pairs, PathLike
 from .destinations import OutputOptions
 from .signature import takes
 from .stores import store_of
@@ -28,7 +28,8 @@ class FilterOptions(StoreOptions, OutputOptions, SliceOptions):
 
 
 def execute(options: FilterOptions) -> FilterDecisions:
-    from ..analysis import loading, scorep_filter, targets
+    from ..analysis import scorep_filter
+    from ..program import loading, targets
 
     target = options.destination(options.out)
     store = store_of(options)

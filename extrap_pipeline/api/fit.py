@@ -6,9 +6,9 @@ import logging
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from ..config import IngestSettings, Pairs, as_list, parse_pairs
+from ..core.options import COLUMN, WHERE_READ, option
+from ..core.settings import IngestSettings, Pairs, as_list, parse_pairs
 from ..errors import InputError, UsageError
-from ..options import COLUMN, WHERE_READ, option
 from .ingest import DataFrameLike
 from .model import FittingOptions
 from .signature import takes
@@ -36,7 +36,7 @@ def fit(options: FitOptions) -> Models:
     `fit({"p": [2, 4, 8, 16, 32], "time": [3, 5, 9, 17, 33]})` gives one model. A column `callpath` tells series apart,
     rows that agree in call path and parameters are repetitions, and `column={"n": "parameter"}` sets a column's role.
     """
-    from ..fitting import fit_unstored
+    from ..fitting.stores import fit_unstored
     from ..ingest.frames import memory_store
     from .model_objects import Models
 

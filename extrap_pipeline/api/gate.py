@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..config import Pairs, parse_pairs, parse_point
+from ..core.options import ChangeOptions, StoreOptions, option
+from ..core.settings import Pairs, parse_pairs, parse_point
 from ..errors import UsageError, unknown_name
-from ..options import ChangeOptions, StoreOptions, option
 from ..results import IngestResult
 
 if TYPE_CHECKING:
-    from ..analysis.comparing.gate import GateResult
+    from ..compare.gate import GateResult
 
 
 class GateOptions(StoreOptions, ChangeOptions):
@@ -26,7 +26,7 @@ class GateOptions(StoreOptions, ChangeOptions):
 
 def check_before_work(options: GateOptions, pattern: str | None) -> None:
     """Refuse a gate that the runs' labels cannot serve, before any run is stored without them."""
-    from ..analysis.comparing.significance import least_change
+    from ..compare.significance import least_change
     from ..ingest.label_patterns import LabelPattern, has_labels
 
     least_change(options.threshold)
@@ -47,7 +47,7 @@ def check_before_work(options: GateOptions, pattern: str | None) -> None:
 
 def compare(options: GateOptions, label: str, ingested: IngestResult, at: Pairs) -> GateResult:
     """Judge the newest night that was given, for each value of the other labels."""
-    from ..analysis.comparing import gate
+    from ..compare import gate
     from ..store.study import Study
 
     study = Study.open_or_blank(options.store, list(ingested.labels))

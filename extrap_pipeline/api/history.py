@@ -6,16 +6,16 @@ import logging
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from ..config import PathLike
+from ..core.options import ComparisonOptions, option, parse_paths
+from ..core.settings import PathLike
 from ..errors import UsageError
-from ..options import ComparisonOptions, option, parse_paths
 from .diff import load_compared
 from .signature import takes
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ..analysis.comparing.history import History
+    from ..compare.history import History
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ class HistoryOptions(ComparisonOptions):
 
 
 def execute(options: HistoryOptions) -> History:
-    from ..analysis.comparing import history as following
+    from ..compare import history as following
 
     if len(stores := [store for path in parse_paths(options.stores) for store in _stores_at(path)]) < 2:
         raise UsageError("A history needs two stores or more, the oldest first, as in `history nightly/*`.")

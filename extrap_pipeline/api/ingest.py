@@ -6,8 +6,8 @@ import logging
 from collections.abc import Iterable
 from typing import Any, Protocol, runtime_checkable
 
-from ..config import PathLike, parse_pairs
-from ..options import DRY_RUN, ReadingOptions, StoreOptions, WorkerOptions, option, parse_paths
+from ..core.options import DRY_RUN, ReadingOptions, StoreOptions, WorkerOptions, option, parse_paths
+from ..core.settings import PathLike, parse_pairs
 from ..results import IngestResult
 from .signature import takes
 
@@ -35,7 +35,7 @@ class IngestOptions(StoreOptions, ReadingOptions, WorkerOptions):
 
 
 def execute(options: IngestOptions) -> IngestResult:
-    from ..execution import executor_for
+    from ..core.workers import executor_for
     from ..ingest.routing import Ingestion
 
     settings, labels = options.ingest_settings(), parse_pairs(options.label, "--label")

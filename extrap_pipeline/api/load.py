@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..config import DEFAULT_STORE, PathLike
-from ..options import STORE, option
+from ..core.options import STORE, option
+from ..core.settings import DEFAULT_STORE, PathLike
 from .query import SummingOptions
 from .signature import takes
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 from typing import TYPE_CHECKING
 
-from ..options import SelectionOptions, StoreOptions, ViewOptions
+from ..core.options import SelectionOptions, StoreOptions, ViewOptions
 from .signature import takes
 from .stores import store_of
 
@@ -22,7 +22,8 @@ class MeasurementsOptions(StoreOptions, SelectionOptions, ViewOptions):
 
 
 def execute(options: MeasurementsOptions) -> MeasurementList:
-    from ..analysis import listing, loading
+    from ..analysis import listing
+    from ..program import loading
     from ..store import Store
     from ..store.derived import view_notes
 

@@ -6,14 +6,14 @@ import logging
 from dataclasses import fields, replace
 from typing import TYPE_CHECKING, TypeVar
 
-from ..config import ModelSettings, View, as_list
-from ..options import SearchOptions, SelectionOptions, StoreOptions, ViewOptions, WorkerOptions, option
+from ..core.options import SearchOptions, SelectionOptions, StoreOptions, ViewOptions, WorkerOptions, option
+from ..core.settings import ModelSettings, View, as_list
 from ..results import ModelResult
 from .signature import takes
 from .stores import store_of
 
 if TYPE_CHECKING:
-    from ..execution import Executor
+    from ..core.workers import Executor
     from ..store import Store
     from ..store.models import ModelInfo
 
@@ -32,7 +32,7 @@ class ModelOptions(StoreOptions, FittingOptions, WorkerOptions):
 
 
 def execute(options: ModelOptions) -> ModelResult:
-    from ..execution import executor_for
+    from ..core.workers import executor_for
     from ..store import Store
 
     view = options.view(options.where)
@@ -42,7 +42,7 @@ def execute(options: ModelOptions) -> ModelResult:
 
 def refit(store: Store, view: View, options: FittingOptions, executor: Executor) -> ModelResult:
     """Bring the models of a locked store up to date."""
-    from ..fitting import fit_store
+    from ..fitting.stores import fit_store
 
     metrics, globs = as_list(options.metric), as_list(options.callpath)
     info, refitted = fit_store(store, view, options.model_settings(), metrics, globs, executor)
@@ -54,8 +54,8 @@ def refit(store: Store, view: View, options: FittingOptions, executor: Executor)
 def _backtest(store: Store, options: ModelOptions, executor: Executor) -> ModelResult:
     """Test the stored settings, changed by the options that are given. Only a store without models gets some."""
     from ..analysis.backtest import backtest
-    from ..analysis.loading import load_info
-    from ..fitting import planned_models
+    from ..fitting.stores import planned_models
+    from ..program.loading import load_info
 
     fitted = None if store.models_file.exists() else refit(store, options.view(options.where), options, executor)
     stored = load_info(store.path)

@@ -10,18 +10,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..analysis import listing, sums
+from ..analysis import listing
 from ..analysis.points import PointValues, point_arrays, values_at
-from ..config import Names, Pairs, parse_point
+from ..core.options import parse_names
+from ..core.pmnf import notation
+from ..core.settings import Names, Pairs, parse_point
+from ..core.text import printable, shortened, with_unit
 from ..errors import ExtrapError, UsageError, counted
 from ..errors import listing as listed
-from ..options import parse_names
-from ..pmnf import notation
 from ..profile import Floats
+from ..program import sums
 from ..store.folder import choose_metrics
-from ..store.measurements import PARAMETER_PREFIX
 from ..store.models import StoredModels, time_metric
-from ..text import printable, shortened, with_unit
+from ..vocabulary import PARAMETER_PREFIX
 from .plot import require_matplotlib
 
 if TYPE_CHECKING:
@@ -216,7 +217,7 @@ class Model:
     def sympy(self) -> Any:
         """The formula as a SymPy expression in plain symbols of the parameters' names. Segments become `Piecewise`."""
         try:
-            from ..pmnf.symbolic import expression
+            from ..core.pmnf.symbolic import expression
         except ImportError as error:
             raise ExtrapError("This needs SymPy, which is not installed. Run `pip install sympy`.") from error
         return expression(self._row)

@@ -6,9 +6,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from ..config import Names, Pairs, PathLike, parse_point
+from ..core.options import BASELINE, ONE_METRIC, TARGET, SelectionOptions, StoreOptions, option
+from ..core.settings import Names, Pairs, PathLike, parse_point
 from ..errors import ExtrapError, UsageError
-from ..options import BASELINE, ONE_METRIC, TARGET, SelectionOptions, StoreOptions, option
 from .destinations import OutputOptions
 from .signature import takes
 from .stores import store_of
@@ -36,7 +36,7 @@ class PlotOptions(StoreOptions, OutputOptions, SelectionOptions):
 
 
 def execute(options: PlotOptions) -> Figure:
-    from ..analysis.loading import load_one_metric
+    from ..program.loading import load_one_metric
     from ..report.subject import subject_of
 
     if not 1 <= options.top <= MOST_PLOTTED:

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..config import Pairs
+from ..core.options import AT, option
+from ..core.settings import Pairs
 from ..errors import UsageError
-from ..options import AT, option
 from .query import SummingOptions
 from .signature import takes
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ..analysis.prediction import Predictions
+    from ..program.prediction import Predictions
 
 
 class PredictOptions(SummingOptions):
@@ -21,7 +21,7 @@ class PredictOptions(SummingOptions):
 
 
 def execute(options: PredictOptions) -> Predictions:
-    from ..analysis import prediction
+    from ..program import prediction
 
     if not options.at:
         raise UsageError("Say where to predict, as in --at p=4096.")

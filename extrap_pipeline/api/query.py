@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..config import Grouping, Reduce
-from ..options import PROCESSES, SelectionOptions, StoreOptions, option
+from ..core.options import PROCESSES, SelectionOptions, StoreOptions, option
+from ..core.settings import Grouping, Reduce
 from .stores import store_of
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ class QueryOptions(StoreOptions, SelectionOptions):
 
     def models(self, one_metric: bool = False) -> StoredModels:
         """The models of all call paths in the chosen metrics: by default all, or with `one_metric` the time."""
-        from ..analysis import loading
+        from ..program import loading
 
         change = loading.ViewChange(self.reduce, self.inclusive, self.processes)
         load = loading.load_one_metric if one_metric else loading.load_models
@@ -37,6 +37,6 @@ class SummingOptions(QueryOptions):
 
     def series(self) -> StoredModels:
         """The models of the selected call paths, or of their sums."""
-        from ..analysis.sums import summed_by
+        from ..program.sums import summed_by
 
         return summed_by(self.models().selected(self.callpath), self.by)

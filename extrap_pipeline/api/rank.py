@@ -5,9 +5,9 @@ from __future__ import annotations
 import logging
 from typing import TYPE_CHECKING
 
-from ..config import Names, Pairs
+from ..core.options import ALONG, AT, ONE_METRIC, TOP, option
+from ..core.settings import Names, Pairs
 from ..errors import UsageError
-from ..options import ALONG, AT, ONE_METRIC, TOP, option
 from .query import SummingOptions
 from .signature import takes
 
@@ -28,7 +28,8 @@ class RankOptions(SummingOptions):
 
 
 def execute(options: RankOptions) -> Ranking:
-    from ..analysis import hybrid, prediction, ranking, targets
+    from ..analysis import hybrid, ranking
+    from ..program import prediction, targets
 
     if options.by_risk and not options.at:
         raise UsageError("--by-risk orders by the interval at a target. Add one, as in --at p=4096.")

@@ -12,7 +12,7 @@ def readers() -> pd.DataFrame:
     """The installed readers, each with its package, its own `options`, and its `problem` if it cannot be used."""
     import pandas as pd
 
-    from ..plugins import installed, options_of
+    from ..ingest.plugins import installed, options_of
 
     rows = [
         {

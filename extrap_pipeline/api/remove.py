@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from contextlib import nullcontext
 
-from ..config import Pairs, PathLike, parse_pairs
-from ..options import DRY_RUN, WHERE_READ, StoreOptions, option, parse_paths
+from ..core.options import DRY_RUN, WHERE_READ, StoreOptions, option, parse_paths
+from ..core.settings import Pairs, PathLike, parse_pairs
 from .signature import takes
 from .stores import store_of
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ..config import Pairs, PathLike
-from ..options import BASELINE, TARGET, RuleOptions, SelectionOptions, StoreOptions, option
-from ..outputs import writing
+from ..core.options import BASELINE, TARGET, RuleOptions, SelectionOptions, StoreOptions, option
+from ..core.outputs import writing
+from ..core.settings import Pairs, PathLike
 from ..results import ReportResult
 from .destinations import OutputOptions
 from .signature import takes
@@ -27,7 +27,7 @@ class ReportOptions(StoreOptions, OutputOptions, SelectionOptions, RuleOptions):
 def execute(options: ReportOptions, rules: Sequence[Rule] = (), checked: Verdicts | None = None) -> ReportResult:
     """`run` hands over the `rules` that it has read, and its verdicts on them."""
     from ..analysis.checking.rules import read_rules
-    from ..analysis.loading import load_models
+    from ..program.loading import load_models
     from ..report.findings import gather
     from ..report.page import fitting_page
     from ..report.provenance import provenance

@@ -5,8 +5,8 @@ from __future__ import annotations
 import logging
 from typing import TYPE_CHECKING
 
-from ..config import Names, Pairs
-from ..options import ALONG, ONE_METRIC, TARGET, SelectionOptions, StoreOptions, option, parse_names
+from ..core.options import ALONG, ONE_METRIC, TARGET, SelectionOptions, StoreOptions, option, parse_names
+from ..core.settings import Names, Pairs
 from .signature import takes
 from .stores import store_of
 
@@ -28,8 +28,8 @@ class RequirementsOptions(StoreOptions, SelectionOptions):
 
 
 def execute(options: RequirementsOptions) -> Requirements:
-    from ..analysis import loading, targets
     from ..analysis import requirements as comparing
+    from ..program import loading, targets
     from ..store.folder import choose_metrics
     from ..store.models import default_metric
 

@@ -12,10 +12,10 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .. import outputs
-from ..config import Pairs, PathLike, parse_pairs, parse_point
+from ..core import outputs
+from ..core.options import AT, BASELINE, JUNIT, MARKDOWN, TOP, RuleOptions, option, parse_paths
+from ..core.settings import Pairs, PathLike, parse_pairs, parse_point
 from ..errors import UsageError
-from ..options import AT, BASELINE, JUNIT, MARKDOWN, TOP, RuleOptions, option, parse_paths
 from ..results import IngestResult, ModelResult, RunResult
 from . import check, gate, rank, report
 from .destinations import OutputOptions
@@ -28,7 +28,7 @@ from .stores import store_of
 if TYPE_CHECKING:
     from ..analysis.checking.rules import Rule
     from ..analysis.checking.verdicts import Verdicts
-    from ..analysis.comparing.gate import GateResult
+    from ..compare.gate import GateResult
     from ..store import Store
 
 _OUTPUTS = ("summary", "junit", "markdown", "report")
@@ -74,7 +74,7 @@ def execute(options: RunOptions) -> RunResult:
 
 def _ingest_and_fit(options: RunOptions, seconds: dict[str, float]) -> tuple[IngestResult, ModelResult | None]:
     """Bring the store up to date, or each part of a study that has new inputs. The models are those of the newest."""
-    from ..execution import executor_for
+    from ..core.workers import executor_for
     from ..ingest.routing import FollowUp, Ingestion
     from ..store.records import digest
 
@@ -94,7 +94,7 @@ def _ingest_and_fit(options: RunOptions, seconds: dict[str, float]) -> tuple[Ing
 
 
 def _load_modeler() -> None:
-    import_module("..fitting", __package__)
+    import_module("..fitting.stores", __package__)
     import_module("scipy.special")
 
 
@@ -144,7 +144,7 @@ def _write_findings(
 ) -> None:
     if options.junit is None and options.markdown is None:
         return
-    from ..analysis import junit, markdown
+    from ..export import junit, markdown
     from ..store import Store
 
     cases, sections = [], []

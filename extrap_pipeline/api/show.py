@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..options import option
+from ..core.options import option
 from .query import SummingOptions
 from .signature import takes
 

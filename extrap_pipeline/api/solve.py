@@ -6,9 +6,9 @@ import logging
 import re
 from typing import TYPE_CHECKING
 
-from ..config import Names, Pairs, parse_point, to_number
+from ..core.options import AT, ONE_METRIC, option
+from ..core.settings import Names, Pairs, parse_point, to_number
 from ..errors import UsageError, unknown_name
-from ..options import AT, ONE_METRIC, option
 from ..vocabulary import seconds_in
 from .query import QueryOptions
 from .signature import takes
@@ -30,7 +30,8 @@ class SolveOptions(QueryOptions):
 
 
 def execute(options: SolveOptions) -> Solutions:
-    from ..analysis import prediction, solving
+    from ..analysis import solving
+    from ..program import prediction
 
     name, at, (amount, unit) = options.for_, parse_point(options.at, "--at"), _parse_budget(options.budget)
     if name in at:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import logging
 from typing import TYPE_CHECKING
 
-from ..config import Names, Pairs, PathLike, Scaling, parse_point, to_number
+from ..core.options import AT, ONE_METRIC, PROCESSES, SelectionOptions, StoreOptions, option
+from ..core.settings import Names, Pairs, PathLike, Scaling, parse_point, to_number
 from ..errors import UsageError
-from ..options import AT, ONE_METRIC, PROCESSES, SelectionOptions, StoreOptions, option
 from .destinations import OutputOptions
 from .plot import figure_file
 from .signature import takes
@@ -44,8 +44,8 @@ class SpeedupOptions(StoreOptions, OutputOptions, SelectionOptions):
 
 
 def execute(options: SpeedupOptions) -> Speedups:
-    from ..analysis import loading, prediction
     from ..analysis import speedup as analysis
+    from ..program import loading, prediction
 
     target, at = figure_file(options, options.out), parse_point(options.at, "--at")
     change = loading.ViewChange(processes=options.processes)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ..config import parse_pairs
-from ..options import StoreOptions, option
+from ..core.options import StoreOptions, option
+from ..core.settings import parse_pairs
 from ..results import Status
 from .signature import takes
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from ..options import StoreOptions
+from ..core.options import StoreOptions
 
 
 def store_of(options: StoreOptions) -> Path:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ..api.advise import AdviseOptions, execute
+from ..core.text import number, percent, point_text
 from ..errors import counted
-from ..text import number, percent, point_text
 from .layout import heading, paragraph, table
 from .output import TableOptions, emit, left_out
 

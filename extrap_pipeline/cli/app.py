@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from ..config import release
+from ..core.settings import release
 from .flags import with_flags
 
 COMMANDS = (

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ..api.check import CheckOptions, execute
+from ..core.text import interval, number
 from ..errors import counted
-from ..text import interval, number
 from .layout import heading, paragraph, table
 from .output import TableOptions, emit, left_out
 from .status_codes import FOUND

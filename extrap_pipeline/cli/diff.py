@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..api.diff import DiffOptions, execute
-from ..text import change, number, point_text, roughly, signed, with_unit
+from ..core.text import change, number, point_text, roughly, signed, with_unit
 from .layout import heading, paragraph, table
 from .output import TableOptions, emit, left_out
 from .status_codes import FOUND
 
 if TYPE_CHECKING:
-    from ..analysis.answer import Answer
-    from ..analysis.comparing.difference import Difference, Differences, DiffFacts
+    from ..compare.difference import Difference, Differences, DiffFacts
+    from ..core.answer import Answer
 
 CHANGE_ROWS = 15
 UNDECIDED_LEGEND = "An undecided change is large, but the noise could explain it. More repetitions would tell."
@@ -59,7 +59,7 @@ def _difference_lines(answer: Differences, top: int) -> Iterator[str]:
 
 def changes_by_metric(answer: Compared) -> Iterator[tuple[str, Compared]]:
     """For each metric that has any, the rows that changed or may have."""
-    from ..analysis.comparing.difference import may_have_changed
+    from ..compare.difference import may_have_changed
 
     listed = may_have_changed(answer)
     for metric in answer.facts.units:

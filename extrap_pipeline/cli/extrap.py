@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, NoReturn
 
 import typer
 
-from .. import plugins
 from ..api.ingest import ingest
 from ..api.model import model
-from ..config import Measure, Reduce, View, release
+from ..core.outputs import check_output, write_text, writing
+from ..core.settings import Measure, Reduce, View, release
 from ..errors import UsageError, unknown_name
 from ..export.extrap_template import Template
-from ..outputs import check_output, write_text, writing
+from ..ingest import plugins
 from .extrap_modelers import MODELERS, Modeler, modeler_help
 from .output import say
 from .status_codes import SKIPPED

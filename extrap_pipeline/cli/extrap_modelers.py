@@ -9,7 +9,7 @@ from fractions import Fraction
 from itertools import product
 from typing import TYPE_CHECKING
 
-from ..config import parse_exponents, to_number
+from ..core.settings import parse_exponents, to_number
 from ..errors import UsageError, unknown_name
 
 if TYPE_CHECKING:

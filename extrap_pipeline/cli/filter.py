@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ..api.filter import FilterOptions, execute
+from ..core.text import number, percent, printable
 from ..errors import counted
-from ..text import number, percent, printable
 from .layout import paragraph, table
 from .output import FormatOptions, emit
 

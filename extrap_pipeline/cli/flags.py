@@ -9,7 +9,7 @@ from typing import Annotated, Any, get_type_hints
 
 import typer
 
-from ..options import DeclaredOption
+from ..core.options import DeclaredOption
 from .status_codes import Finished
 
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from ..core.text import change, point_text, signed
 from ..errors import counted
-from ..text import change, point_text, signed
 from .diff import CHANGE_ROWS, UNDECIDED_LEGEND, formulas_note
 from .layout import heading, paragraph, table
 
 if TYPE_CHECKING:
-    from ..analysis.comparing.gate import GateResult
+    from ..compare.gate import GateResult
 
 
 def gate_lines(answer: GateResult) -> Iterator[str]:

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ..api.history import HistoryOptions, execute
-from ..text import change, with_unit
+from ..core.text import change, with_unit
 from .diff import CHANGE_ROWS, changes_by_metric, summary_lines
 from .layout import heading, table
 from .output import TableOptions, emit, left_out
 
 if TYPE_CHECKING:
-    from ..analysis.comparing.history import History
+    from ..compare.history import History
 
 
 def history(options: HistoryOptions, output: TableOptions) -> None:

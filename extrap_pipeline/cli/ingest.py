@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from ..api.ingest import IngestOptions, execute
+from ..core.text import labels_text, with_unit
 from ..errors import counted, listing
 from ..results import Contents, IngestResult
-from ..text import labels_text, with_unit
 from .layout import heading, paragraph
 from .output import FormatOptions, emit
 from .settings_file import SettingsFileOptions

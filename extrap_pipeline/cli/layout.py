@@ -10,8 +10,8 @@ from collections.abc import Sequence
 
 import typer
 
-from ..short_names import short_paths
-from ..text import printable
+from ..core.short_names import short_paths
+from ..core.text import printable
 
 _LOG_WIDTH = 160
 _NARROWEST_NAME = 24

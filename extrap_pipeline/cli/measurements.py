@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ..api.measurements import MeasurementsOptions, execute
-from ..text import number, with_unit
+from ..core.text import number, with_unit
 from .layout import heading, table
 from .output import TableOptions, emit, left_out
 

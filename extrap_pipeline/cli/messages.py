@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TextIO, cast
 
-from ..text import printable
+from ..core.text import printable
 
 if TYPE_CHECKING:
     from rich.progress import Progress

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from ..api.model import ModelOptions, execute
+from ..core.text import percent
 from ..errors import counted, listing
 from ..results import Backtest, ModelResult
-from ..text import percent
 from .layout import heading, paragraph, table
 from .output import FormatOptions, emit
 from .settings_file import SettingsFileOptions

@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import typer
 
+from ..core.options import Options, option, parse_count
 from ..errors import ExtrapError
-from ..options import Options, option, parse_count
 from .layout import paragraph
 from .messages import discard
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ..analysis.answer import Answer
+    from ..core.answer import Answer
 
 Row = dict[str, Any]
 FormatName = Literal["table", "json", "csv"]

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ..api.plot import PlotOptions, execute
-from ..config import PathLike
-from ..options import option
+from ..core.options import option
+from ..core.settings import PathLike
 from .layout import paragraph
 from .output import say
 

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ..api.predict import PredictOptions, execute
-from ..text import interval, number, point_text, with_unit
+from ..core.text import interval, number, point_text, with_unit
 from .layout import heading, table
 from .output import TableOptions, emit, left_out
 
 if TYPE_CHECKING:
-    from ..analysis.prediction import Predictions
+    from ..program.prediction import Predictions
 
 _ROWS = 10
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ..api.rank import RankOptions, execute
+from ..core.text import interval, number, percent, point_text, probability, roughly, shortened, with_unit
 from ..errors import counted
-from ..text import interval, number, percent, point_text, probability, roughly, shortened, with_unit
 from .layout import heading, paragraph, table
 from .output import FormatOptions, emit, left_out
 
@@ -72,7 +72,7 @@ def _place(row: Place, facts: RankFacts) -> str:
 
 
 def _note(row: Place, facts: RankFacts) -> str:
-    from ..pmnf import Flag
+    from ..core.pmnf import Flag
 
     parts = [row.formula]
     if facts.at and Flag.FORECAST_DEPARTS_FROM_FORMULA.words in row.flags:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ..api.requirements import RequirementsOptions, execute
+from ..core.text import number, point_text, with_unit
 from ..errors import counted
-from ..text import number, point_text, with_unit
 from .layout import heading, paragraph, table
 from .output import TableOptions, emit, left_out
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..api.run import RunOptions, execute
-from ..options import TOP, option
+from ..core.options import TOP, option
 from ..results import RunResult
 from .check import verdict_lines
 from .gate import gate_lines

@@ -11,10 +11,10 @@ from typing import Any, Literal, get_args, get_origin
 import typer
 
 from ..api.run import RunOptions
-from ..config import PathLike
+from ..core.options import DeclaredOption, Options, option
+from ..core.settings import PathLike
+from ..core.toml_file import parse_toml, read_text
 from ..errors import UsageError, listing, unknown_name
-from ..options import DeclaredOption, Options, option
-from ..toml_file import parse_toml, read_text
 from .output import FormatOptions
 
 MOST_MEGABYTES = 1

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from ..api.show import ShowOptions, execute
-from ..short_names import short_names
-from ..text import interval, number, probability, with_unit
+from ..core.short_names import short_names
+from ..core.text import interval, number, probability, with_unit
 from .layout import heading, paragraph, table, width
 from .output import TableOptions, emit, left_out
 from .rank import OUTGROWS_LEGEND

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ..api.solve import SolveOptions, execute
+from ..core.text import number, point_text, with_unit
 from ..errors import counted
-from ..text import number, point_text, with_unit
 from .layout import heading, paragraph
 from .output import FormatOptions, emit
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ..api.speedup import SpeedupOptions, execute
-from ..config import as_list
+from ..core.settings import as_list
+from ..core.text import interval, number, percent, point_text, with_unit
 from ..errors import listing
-from ..text import interval, number, percent, point_text, with_unit
 from .layout import heading, paragraph, table
 from .output import FormatOptions, emit
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from ..api.status import StatusOptions, execute
-from ..config import View
+from ..core.options import option
+from ..core.settings import View
+from ..core.text import point_text
 from ..errors import counted
-from ..options import option
 from ..results import Status
-from ..text import point_text
 from .ingest import contents_lines
 from .layout import heading, paragraph, table
 from .output import FormatOptions, emit

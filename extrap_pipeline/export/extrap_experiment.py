@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from ..core.pmnf.notation import Formula, as_fraction
 from ..errors import listing
-from ..pmnf.notation import Formula, as_fraction
 from .extrap_layout import Experiment, PrintedModel
 
 _VERSION = "4.2.5"

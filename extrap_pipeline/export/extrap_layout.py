@@ -10,18 +10,18 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from .. import plugins
-from ..config import Measure, View
+from ..core.pmnf.notation import AS_EXTRAP, latex_symbol
+from ..core.settings import Measure, View
+from ..core.text import printable
+from ..ingest import plugins
 from ..modeling.basic import BasicSearch, fit_basic, smape
-from ..pmnf.notation import AS_EXTRAP, latex_symbol
+from ..modeling.stats.repetitions import combine
 from ..profile import SEPARATOR, Floats, Samples, escape
 from ..reader import ReadOptions
-from ..stats.repetitions import combine
 from ..store import Store
 from ..store.design import Design
 from ..store.models import StoredModels, encode_terms
 from ..store.series import read_rows
-from ..text import printable
 from ..vocabulary import DEFAULT_METRIC
 
 PRESETS = (

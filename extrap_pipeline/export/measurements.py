@@ -18,9 +18,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..config import Names, View
+from ..core.outputs import MARK
+from ..core.settings import Names, View
 from ..errors import UsageError, listing
-from ..outputs import MARK
 from ..profile import Floats, Indices
 from ..store import Store
 from ..store.derived import view_metrics, view_paths, view_rows

@@ -16,12 +16,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..analysis.listing import show
-from ..outputs import MARK
-from ..pmnf import Flag
-from ..pmnf.notation import LATEX, PYTHON, latex_range, latex_symbol, latex_text
+from ..core.outputs import MARK
+from ..core.pmnf import Flag
+from ..core.pmnf.notation import LATEX, PYTHON, latex_range, latex_symbol, latex_text
+from ..core.text import printable, with_unit
 from ..profile import SEPARATOR
 from ..store.models import ModelInfo, StoredModels
-from ..text import printable, with_unit
 from .delimited import write_csv
 
 _Model = Mapping[str, Any]

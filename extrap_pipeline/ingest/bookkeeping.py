@@ -8,11 +8,11 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-from .. import plugins
 from ..errors import UsageError, counted, listing
 from ..results import Skipped
 from ..store import Source, Store
 from ..store.records import Entry, Presence
+from . import plugins
 from .consistency import doubts
 from .identity import still_exists
 from .inputs import Input

@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..core.calltree.callpaths import CallPaths
+from ..core.calltree.tree import TEXT, PathTree, depths_of, inverse
 from ..errors import InputError
 from ..profile import SEPARATOR, CallTree, Indices, escape
-from ..store.callpaths import CallPaths
-from ..store.path_tree import TEXT, PathTree, depths_of, inverse
 
 MAX_DEPTH = 20_000
 MAX_TEXT = 4_000_000_000

@@ -7,11 +7,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import combinations
 
-from ..config import to_number
+from ..core.settings import to_number
+from ..core.text import point_text
 from ..errors import counted, listing
 from ..store import Source
 from ..store.records import Point
-from ..text import point_text
 from ..vocabulary import counts_processes, counts_resources, look_like_scales
 from .grouping import grouped, sources_by_point
 from .inputs import Input, without_numbers

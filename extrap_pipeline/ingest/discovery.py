@@ -12,12 +12,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import cast
 
-from .. import plugins
-from ..config import MARKER, IngestSettings
+from ..core.settings import MARKER, IngestSettings
 from ..errors import InputError, UsageError, listing
 from ..reader import Advises, KnowsNames, Match, Reader, ReadOptions
 from ..results import Skipped
 from ..store.records import Seen, digest
+from . import plugins
 from .grouping import grouped
 from .inputs import Input
 from .names import is_failed, read_name, stem

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..config import IngestSettings
+from ..core.settings import IngestSettings
 from ..errors import UsageError, listing
 from ..store.memory import MemoryStore
 from .inputs import unstored_frame_input

@@ -9,13 +9,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .. import plugins
-from ..config import IngestSettings
+from ..core.settings import IngestSettings
 from ..errors import listing
 from ..results import Skipped
 from ..store import Source
 from ..store.labels import natural_key
 from ..store.records import Seen
+from . import plugins
 from .inputs import Input
 from .names import is_failed
 from .staging import fingerprint

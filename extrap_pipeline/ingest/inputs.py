@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING
 
 import xxhash
 
-from .. import plugins
-from ..config import IngestSettings
+from ..core.settings import IngestSettings
 from ..errors import UsageError, counted, listing
 from ..reader import Match
 from ..store.records import digest
+from . import plugins
 from .grouping import grouped
 from .name_pieces import Piece, is_usual
 from .names import Name, Pattern, joined, read_names, stem

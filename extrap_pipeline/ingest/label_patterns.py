@@ -16,7 +16,7 @@ from pathlib import Path
 
 import xxhash
 
-from ..config import MARKER
+from ..core.settings import MARKER
 from ..errors import UsageError, listing
 from ..store.labels import shape_of
 from ..vocabulary import counts_processes

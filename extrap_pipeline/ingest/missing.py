@@ -10,13 +10,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median_high
 
+from ..core.text import point_text
 from ..errors import StoreError, counted, listing
 from ..store import Source, Store, files
 from ..store.contents import runs_by_point
-from ..store.measurements import PARAMETER_PREFIX
 from ..store.records import Entry, Point, Presence, Seen
 from ..store.study import StudyPart
-from ..text import point_text
+from ..vocabulary import PARAMETER_PREFIX
 from .grouping import grouped, sources_by_point
 
 COMPARED_PARTS = 7

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
-from ..config import to_number
+from ..core.settings import to_number
 from ..vocabulary import counts_resources, is_size, look_like_scales
 
 NUMBER = r"\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?(?:[kKMG]i?(?![A-Za-z]))?"

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from .. import plugins
-from ..config import to_number
+from ..core.settings import to_number
 from ..errors import UsageError
+from . import plugins
 from .name_pieces import NUMBER, REPETITION_FIELDS, Piece, Role, compared, cut
 
 _FAILED = re.compile(r"(?i)(?:^|[._ -])failed(?:$|[._ -])")

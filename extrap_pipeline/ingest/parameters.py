@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
-from ..config import IngestSettings, to_number
+from ..core.settings import IngestSettings, to_number
 from ..errors import InputError, UsageError, unknown_name
 from ..vocabulary import counts_processes, counts_resources
 from .grouping import grouped

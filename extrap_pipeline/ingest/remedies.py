@@ -13,7 +13,7 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 
-from ..config import IngestSettings, to_number
+from ..core.settings import IngestSettings, to_number
 from ..errors import ExtrapError, UsageError, listing
 from ..store import Source
 from ..vocabulary import counts_processes, is_size, key_of

@@ -9,7 +9,7 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from ..config import to_number
+from ..core.settings import to_number
 from ..errors import UsageError, unknown_name
 from ..store import Source, Store
 from ..store.files import DamagedFileError

@@ -12,14 +12,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from .. import plugins
-from ..config import IngestSettings, PathLike, release
+from ..core.settings import IngestSettings, PathLike, release
+from ..core.workers import Executor
 from ..errors import ExtrapError, StoreError, UsageError
-from ..execution import Executor
 from ..results import IngestResult, Skipped
 from ..store import Store
 from ..store.records import digest
 from ..store.study import Stamps, Study, StudyPart
+from . import plugins
 from .discovery import absolute, discover
 from .identity import still_exists
 from .label_patterns import LabelPattern, TreeState, has_labels

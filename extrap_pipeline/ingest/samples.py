@@ -15,14 +15,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ..config import to_number
+from ..core.calltree import callpaths
+from ..core.calltree.callpaths import CallPaths
+from ..core.calltree.tree import TEXT, PathTree, inverse
+from ..core.settings import to_number
 from ..errors import InputError, listing
 from ..profile import SEPARATOR, Coded, Floats, Indices, Samples, escape
-from ..store import callpaths
-from ..store.callpaths import CallPaths
 from ..store.columns import combined, dense, numbered, run_starts, sorted_groups
 from ..store.measurements import Measurements, column_for
-from ..store.path_tree import TEXT, PathTree, inverse
 from ..vocabulary import DEFAULT_CALLPATH, seconds_per
 
 MOST_POINTS = 100_000

@@ -11,8 +11,7 @@ from typing import cast
 import numpy as np
 import xxhash
 
-from .. import plugins
-from ..config import IngestSettings
+from ..core.settings import IngestSettings
 from ..errors import ExtrapError, InputError, StoreError, listing
 from ..profile import Coded, Floats, Profile, Samples
 from ..reader import ReadsFrames
@@ -22,6 +21,7 @@ from ..store.columns import combined, dense
 from ..store.folder import read_source
 from ..store.measurements import Measurements, write_measurements
 from ..store.records import digest
+from . import plugins
 from . import samples as tables
 from .discovery import LFS_POINTER, lfs_pointer_among, read_options, stamp_of
 from .inputs import Input, filters

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from ..config import to_number
+from ..core.settings import to_number
 from ..errors import listing
 from ..store import Source
 from ..vocabulary import counts_processes, look_like_scales

@@ -11,10 +11,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from .. import plugins
-from ..config import IngestSettings
+from ..core.settings import IngestSettings
+from ..core.text import point_text
+from ..core.workers import Executor
 from ..errors import ExtrapError, InputError, UsageError, listing, unknown_name
-from ..execution import Executor
 from ..results import IngestResult, Skipped
 from ..store import Source, Store
 from ..store.contents import contents_of
@@ -22,7 +22,7 @@ from ..store.measurements import renumber
 from ..store.migration import stage_format_1_files
 from ..store.records import Catalog, Seen, digest
 from ..store.runs import refresh_runs
-from ..text import point_text
+from . import plugins
 from .bookkeeping import entries_after, lies_in, warnings_about, with_stored_rows
 from .discovery import absolute, by_cause, discover
 from .grouping import sources_by_point

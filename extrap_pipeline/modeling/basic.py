@@ -12,9 +12,9 @@ from itertools import combinations
 
 import numpy as np
 
-from ..pmnf.formulas import Formulas, factor_values
+from ..core.pmnf.formulas import Formulas, factor_values
 from ..profile import Floats, Indices
-from ..stats.least_squares import Solution, WeightedValues, solve
+from .stats.least_squares import Solution, WeightedValues, solve
 
 _NEGLIGIBLE_CONSTANT = 5e-4
 """A fit whose constant is below this share of the least value predicts without it during cross-validation."""

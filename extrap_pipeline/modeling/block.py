@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..pmnf import Fits, Flag, Formulas, Segments
+from ..core.pmnf import Fits, Flag, Formulas, Segments
 from ..profile import Floats, Indices
 from . import quality
 from .change_points import find_cuts

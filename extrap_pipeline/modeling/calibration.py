@@ -12,12 +12,9 @@ from dataclasses import astuple, dataclass, fields, replace
 import numpy as np
 import scipy
 
-from ..config import ModelSettings
-from ..pmnf.layout import FAR
+from ..core.pmnf.layout import FAR
+from ..core.settings import ModelSettings
 from ..profile import Floats, Indices
-from ..stats.arrays import Numbers
-from ..stats.noise import find_timer, learn_prior
-from ..stats.repetitions import Summary, summarize
 from . import priors as beliefs
 from .curves import normalized
 from .design import SearchDesign, in_order
@@ -26,6 +23,9 @@ from .likelihood import marginal_likelihoods, within_noise
 from .observations import Observations, observe
 from .posterior import Posterior, is_exact, regress
 from .priors import Priors
+from .stats.arrays import Numbers
+from .stats.noise import find_timer, learn_prior
+from .stats.repetitions import Summary, summarize
 
 CALIBRATION_SERIES = 400
 _BLOCK_CELLS = 40_000  # series times points at a time

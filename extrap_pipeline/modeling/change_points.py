@@ -13,11 +13,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..profile import Floats, Indices
-from ..stats.least_squares import screen
 from .design import SearchDesign
 from .likelihood import evidence, log_jacobian, within_noise
 from .observations import Observations
 from .posterior import Posterior, is_exact, regress
+from .stats.least_squares import screen
 
 SHORTEST = 3  # values of the parameter in a segment
 MOST_SEGMENTS = 5

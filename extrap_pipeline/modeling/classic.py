@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from ..profile import Floats, Indices
-from ..stats.least_squares import solve
 from .design import Axis, SearchDesign
 from .observations import Observations
+from .stats.least_squares import solve
 from .structures import partition_table
 
 _MOST_SUMS = 30_000  # of each size

@@ -13,11 +13,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ..pmnf.layout import FAR, HORIZONS
+from ..core.pmnf.layout import FAR, HORIZONS
 from ..profile import Floats, Indices
-from ..stats.arrays import Mask
 from . import priors
 from .shapes import Shapes
+from .stats.arrays import Mask
 
 _BELOW_ZERO = 0.3  # where a shape is 0 or less, as log2(1) is, it counts as this share of its least positive value
 

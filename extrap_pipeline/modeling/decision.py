@@ -10,13 +10,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..pmnf.layout import FAR, HORIZONS
+from ..core.pmnf.layout import FAR, HORIZONS
 from ..profile import Floats, Indices
-from ..stats.arrays import Mask
 from .formula import ScaledFormulas, from_curves, least_squares
 from .hypotheses import Hypotheses
 from .posterior import Posterior
 from .random_walk import Walk
+from .stats.arrays import Mask
 
 NEAR_SHARE = 0.1  # how near, as a share of the posterior's mean distance from its median
 NEAR_EXPONENT = 0.02  # but formulas whose exponents differ by this are always alike

@@ -8,8 +8,8 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from ..config import ModelSettings
-from ..pmnf.layout import HORIZONS, origin
+from ..core.pmnf.layout import HORIZONS, origin
+from ..core.settings import ModelSettings
 from ..profile import Floats, Indices
 from .curves import Curves
 from .shapes import Shapes, usable_shapes

@@ -7,11 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..config import ModelSettings
-from ..pmnf import Fits, Flag, Formulas, Segments, layout
+from ..core.pmnf import Fits, Flag, Formulas, Segments, layout
+from ..core.settings import ModelSettings
 from ..profile import Floats, Indices
-from ..stats.arrays import Mask
-from ..stats.repetitions import summarize
 from . import quality
 from .block import model_block, with_terms
 from .calibration import general_priors
@@ -19,6 +17,8 @@ from .design import SearchDesign, in_order
 from .observations import Observations, observe
 from .priors import Priors
 from .state import Draft
+from .stats.arrays import Mask
+from .stats.repetitions import summarize
 from .structures import best_factors
 
 _BLOCK_CELLS = 250_000  # series times points at a time

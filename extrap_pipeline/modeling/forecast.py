@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..pmnf.formulas import Floats, Formulas
-from ..pmnf.layout import (
+from ..core.pmnf.formulas import Floats, Formulas
+from ..core.pmnf.layout import (
     DOWNWARD,
     END,
     FIRST,

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..pmnf import Formulas
-from ..pmnf.layout import FAR
+from ..core.pmnf import Formulas
+from ..core.pmnf.layout import FAR
 from ..profile import Floats, Indices
-from ..stats.least_squares import Solution, solve
 from .design import SearchDesign
 from .hypotheses import count_terms
 from .observations import Observations
+from .stats.least_squares import Solution, solve
 
 SIGNIFICANT = 2.0  # a constant that is fewer standard errors from 0 is left out
 MINOR = 0.03  # if it is also less than this share of the forecast

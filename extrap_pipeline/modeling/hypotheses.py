@@ -9,8 +9,8 @@ from functools import cached_property
 import numpy as np
 
 from ..profile import Floats, Indices
-from ..stats.arrays import Numbers
 from .observations import Observations
+from .stats.arrays import Numbers
 
 WINDOW = 6.0  # in nats: hypotheses further below the best are left out
 

@@ -28,10 +28,10 @@ import numpy as np
 import scipy
 
 from ..profile import Floats, Indices
-from ..stats.arrays import Mask, Numbers
-from ..stats.least_squares import Screening
 from . import priors
 from .observations import Observations
+from .stats.arrays import Mask, Numbers
+from .stats.least_squares import Screening
 
 IMPOSSIBLE = 1e7  # nats. Finite, so that a search can climb out of a formula that is ruled out.
 _LOG_FACTORIAL = np.r_[0, np.log(np.arange(1, 64)).cumsum()]

@@ -9,13 +9,13 @@ from functools import cached_property
 import numpy as np
 
 from ..profile import Floats, Indices
-from ..stats.arrays import Mask
-from ..stats.least_squares import WeightedValues
-from ..stats.noise import VariancePrior, estimate_noise, own_step, timer_variance
-from ..stats.repetitions import Summary
 from . import priors as beliefs
 from .design import SearchDesign
 from .priors import Priors
+from .stats.arrays import Mask
+from .stats.least_squares import WeightedValues
+from .stats.noise import VariancePrior, estimate_noise, own_step, timer_variance
+from .stats.repetitions import Summary
 
 ROUNDING = 1e-12  # the share of a series' variation that the normal equations lose to rounding
 _FIRM_DOF = 10  # from which a borrowed variance is trusted

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..profile import Floats, Indices
-from ..stats.arrays import Mask
-from ..stats.least_squares import Screening, screen
 from .design import Axis, SearchDesign
 from .hypotheses import WINDOW, Hypotheses, Regression, log_size
 from .likelihood import IMPOSSIBLE, evidence, within_noise
 from .observations import Observations
 from .priors import USUAL
+from .stats.arrays import Mask
+from .stats.least_squares import Screening, screen
 
 LIKELY_PAIRS = 160  # tried for each series that one term leaves unexplained
 MOST_SUMS = 4000  # of each size

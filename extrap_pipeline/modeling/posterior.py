@@ -9,7 +9,6 @@ import numpy as np
 import scipy
 
 from ..profile import Floats, Indices
-from ..stats.arrays import Mask
 from . import priors
 from .design import SearchDesign
 from .hypotheses import Hypotheses, Regression
@@ -18,6 +17,7 @@ from .observations import Observations
 from .one_parameter import search_one_parameter
 from .random_walk import Walk, walk_posterior
 from .several_parameters import search_several_parameters
+from .stats.arrays import Mask
 
 _NEGLIGIBLE = 1e-3  # a probability that moves no quantile
 

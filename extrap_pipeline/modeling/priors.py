@@ -13,7 +13,7 @@ import numpy as np
 import scipy
 
 from ..profile import Floats
-from ..stats.arrays import Mask
+from .stats.arrays import Mask
 
 # ---- Shapes ----
 

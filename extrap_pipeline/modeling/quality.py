@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..pmnf import Flag
+from ..core.pmnf import Flag
 from ..profile import Floats, Indices
-from ..stats.arrays import Mask, dot
 from .design import SearchDesign
 from .observations import Observations
+from .stats.arrays import Mask, dot
 
 ENOUGH_LEVELS = 5  # values of each parameter
 NOISY = 0.1  # the relative standard deviation of a repetition

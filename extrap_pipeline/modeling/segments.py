@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..pmnf import Formulas, Segments, layout
+from ..core.pmnf import Formulas, Segments, layout
 from ..profile import Floats, Indices
-from ..stats.arrays import Mask
 from .change_points import Cuts
 from .design import SearchDesign
 from .forecast import forecast
 from .observations import Observations
+from .stats.arrays import Mask
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..profile import Floats, Indices
-from ..stats.arrays import Mask
-from ..stats.least_squares import Screening, screen
 from .design import SearchDesign
 from .hypotheses import WINDOW, Hypotheses, Regression, count_terms, log_size
 from .likelihood import evidence, within_noise
 from .observations import Observations
 from .one_parameter import HOPEFUL
+from .stats.arrays import Mask
+from .stats.least_squares import Screening, screen
 from .structures import best_factors, rank_partitions, with_two_factors
 
 _MOST_ROUNDS = 4

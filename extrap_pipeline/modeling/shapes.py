@@ -9,8 +9,8 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from ..config import ModelSettings
-from ..pmnf.formulas import factor_values
+from ..core.pmnf.formulas import factor_values
+from ..core.settings import ModelSettings
 from ..profile import Floats, Indices
 from . import priors
 

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..pmnf import layout
+from ..core.pmnf import layout
 from ..profile import Floats, Indices
-from ..stats.least_squares import Solution
-from ..stats.student import t_quantile
 from . import priors
 from .design import SearchDesign
 from .formula import ScaledFormulas, columns_of
 from .observations import Observations
 from .quality import levels_seen
 from .random_walk import Walk
+from .stats.least_squares import Solution
+from .stats.student import t_quantile
 
 LEVEL = 0.975  # the upper end of a 95% interval
 NORMAL = 1.96  # its quantile

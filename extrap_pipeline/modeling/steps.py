@@ -11,10 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..profile import Floats, Indices
-from ..stats.arrays import Mask, median
 from .design import SearchDesign
 from .likelihood import scatter_evidence
 from .observations import Observations
+from .stats.arrays import Mask, median
 
 DEPTH_DECAY = 1.5  # the smallest value of a parameter has e^-1.5 of the weight of its largest
 MOST_VARIANCE = 25.0  # of a logarithm. It then says nothing, and the likelihood still fits into 32 bits.

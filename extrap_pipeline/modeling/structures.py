@@ -9,11 +9,11 @@ from functools import lru_cache
 import numpy as np
 
 from ..profile import Floats, Indices
-from ..stats.least_squares import WeightedValues, residual_squares, screen, solve_normal_equations
 from .design import SearchDesign
 from .likelihood import evidence
 from .observations import Observations
 from .one_parameter import LIKELY_PAIRS
+from .stats.least_squares import WeightedValues, residual_squares, screen, solve_normal_equations
 
 _MOST_DOUBLED = 4  # parameters; four with two factors each have 80 products
 _RIDGE = 1e-12

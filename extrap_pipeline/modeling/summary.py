@@ -6,10 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..pmnf import Flag, layout
-from ..pmnf.layout import FAR, HORIZONS
+from ..core.pmnf import Flag, layout
+from ..core.pmnf.layout import FAR, HORIZONS
 from ..profile import Floats, Indices
-from ..stats.arrays import Mask
 from . import decision, priors
 from .decision import Aim
 from .formula import ScaledFormulas, least_squares
@@ -18,6 +17,7 @@ from .likelihood import error_variance
 from .posterior import Posterior, is_exact
 from .quality import when
 from .state import DOUBLINGS, LEVEL, NORMAL, Draft, coefficient_reach
+from .stats.arrays import Mask
 
 CREDIBLE = 0.05, 0.95  # the range of the leading growth
 DOUBTFUL = 1 / 3  # the probability of another growth

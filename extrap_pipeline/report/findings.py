@@ -12,14 +12,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..analysis import loading, requirements
-from ..analysis.answer import Answer
+from ..analysis import requirements
 from ..analysis.checking import verdicts
 from ..analysis.checking.rules import Rule
-from ..analysis.comparing import difference
-from ..stats.arrays import Mask
-from ..store.callpaths import CallPaths
-from ..store.path_tree import TEXT
+from ..compare import difference
+from ..core.answer import Answer
+from ..core.calltree.callpaths import CallPaths
+from ..core.calltree.tree import TEXT
+from ..modeling.stats.arrays import Mask
+from ..program import loading
 from .scaling import ScalingPanel, scaling_of
 from .subject import Subject
 from .trend import Trend

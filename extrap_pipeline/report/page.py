@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import jinja2
 import numpy as np
 
-from .. import outputs
+from ..core import outputs
+from ..core.text import number, percent, point_text, shortened
 from ..errors import counted
-from ..text import number, percent, point_text, shortened
 from . import assets, payload
 from .findings import MOST_ROWS, ReportFindings
 from .provenance import Provenance

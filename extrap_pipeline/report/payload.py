@@ -11,12 +11,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..analysis import listing, ranking, totals
-from ..analysis.prediction import FARTHEST, as_points, predictions
+from ..analysis import listing, ranking
+from ..core.calltree.callpaths import CallPaths
+from ..core.short_names import ShortName, short_names
+from ..modeling.stats.student import t_quantile
 from ..profile import SUM_OF_ALL, Indices
-from ..short_names import ShortName, short_names
-from ..stats.student import t_quantile
-from ..store.callpaths import CallPaths
+from ..program import totals
+from ..program.prediction import FARTHEST, as_points, predictions
 from ..store.models import StoredModels
 from ..store.sums import are_groups
 from .findings import URGENT, ReportFindings, paths_of

@@ -10,8 +10,8 @@ import numpy as np
 
 from ..analysis.checking.rules import Rule
 from ..analysis.listing import measured_values
-from ..pmnf.parsing import ParseError, Term, parse_order
-from ..stats.student import mean_intervals
+from ..core.pmnf.parsing import ParseError, Term, parse_order
+from ..modeling.stats.student import mean_intervals
 from ..store.models import StoredModels
 from .findings import ReportFindings, Section, paths_of
 from .subject import Subject

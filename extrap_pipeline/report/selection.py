@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..analysis import prediction, ranking, targets
+from ..analysis import ranking
+from ..modeling.stats.arrays import Mask
 from ..profile import Floats, Indices
-from ..stats.arrays import Mask
+from ..program import prediction, targets
 from ..store.models import StoredModels
 
 

@@ -8,10 +8,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from ..analysis import loading, targets, totals
-from ..analysis.comparing.alignment import common_parameters
-from ..config import Names, Pairs, PathLike, as_list
+from ..compare.alignment import common_parameters
+from ..core.settings import Names, Pairs, PathLike, as_list
 from ..errors import UsageError
+from ..program import loading, targets, totals
 from ..store.models import ModelInfo, StoredModels, time_metric
 from ..store.study import Study, StudyPart
 

@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..analysis.comparing.gate import changes_over
+from ..compare.gate import changes_over
+from ..core.calltree.callpaths import CallPaths
 from ..store import Store
-from ..store.callpaths import CallPaths
 from ..store.models import ModelInfo, StoredModels, read_info, read_models
 from ..store.study import Study, StudyPart
 from .subject import Subject

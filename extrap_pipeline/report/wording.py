@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import IntEnum
 
-from ..pmnf import Flag
+from ..core.pmnf import Flag
 from ..store.models import ModelInfo
 
 

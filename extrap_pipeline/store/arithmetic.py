@@ -9,8 +9,8 @@ from enum import IntEnum
 
 import numpy as np
 
+from ..core.expressions import Expression, Node, Operand
 from ..errors import UsageError, unknown_name
-from ..expressions import Expression, Node, Operand
 from ..profile import Floats
 from ..vocabulary import WHOLE_PROGRAM, canonical_unit, seconds_per
 from .records import RATIO, MetricInfo

@@ -15,18 +15,18 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ..config import View
+from ..core.calltree.callpaths import CallPaths
+from ..core.calltree.tree import inverse
+from ..core.expressions import Expression, Operand, parse_expressions
+from ..core.settings import View
+from ..core.text import shortened
 from ..errors import UsageError, counted, listing
-from ..expressions import Expression, Operand, parse_expressions
 from ..profile import Floats, Indices
-from ..text import shortened
 from ..vocabulary import GROUP_PARADIGM, WHOLE_PROGRAM, counts_calls
 from .arithmetic import derived_metric, evaluate
-from .callpaths import CallPaths
 from .columns import numbered
 from .design import Design
 from .folder import Store
-from .path_tree import inverse
 from .records import MetricInfo
 from .row_groups import find_groups
 from .series import Rows, joined, merge_paradigms, read_rows, scan

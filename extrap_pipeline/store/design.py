@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..config import View
+from ..core.settings import View
 from ..errors import StoreError, UsageError, listing, unknown_name
 from ..profile import Floats, Indices
 from ..vocabulary import counts_processes, counts_resources, is_size

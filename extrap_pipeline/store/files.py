@@ -13,11 +13,11 @@ from typing import Any, TypeVar
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..atomic import PARTIAL_SUFFIX as PARTIAL_SUFFIX
-from ..atomic import appearing as appearing
-from ..atomic import hidden_beside as hidden_beside
-from ..atomic import reporting_write_errors as reporting_write_errors
-from ..atomic import sync as sync
+from ..core.atomic import PARTIAL_SUFFIX as PARTIAL_SUFFIX
+from ..core.atomic import appearing as appearing
+from ..core.atomic import hidden_beside as hidden_beside
+from ..core.atomic import reporting_write_errors as reporting_write_errors
+from ..core.atomic import sync as sync
 from ..errors import StoreError
 from . import checksums
 

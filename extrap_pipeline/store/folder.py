@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..config import MARKER
+from ..core.settings import MARKER
 from ..errors import ExtrapError, StoreError, listing, unknown_name
 from ..profile import Floats
 from . import files

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..config import MARKER
+from ..core.settings import MARKER
 from ..errors import StoreError
 from . import files
 from .files import FORMAT_VERSION

@@ -12,12 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from ..core.calltree.callpaths import CallPaths
 from ..profile import Floats, Indices
+from ..vocabulary import PARAMETER_PREFIX
 from . import files
-from .callpaths import CallPaths
 from .records import Source
 
-PARAMETER_PREFIX = "param_"
 _REDUCTIONS = ("min", "max", "median", "sum", "active_mean", "main_thread")
 VALUE_COLUMNS = ("value", *_REDUCTIONS, "inclusive_mean", *(f"inclusive_{name}" for name in _REDUCTIONS))
 _TEXT = pa.dictionary(pa.int32(), pa.string())

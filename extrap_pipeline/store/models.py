@@ -15,19 +15,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ..config import ModelSettings, Names, View
+from ..core.calltree import callpaths
+from ..core.calltree.callpaths import CallPaths
+from ..core.calltree.tree import TEXT, PathTree
+from ..core.pmnf import Fits, Flag, Formulas, Segments
+from ..core.pmnf.layout import upgraded
+from ..core.pmnf.text import formula_texts
+from ..core.settings import ModelSettings, Names, View
 from ..errors import StoreError
-from ..pmnf import Fits, Flag, Formulas, Segments
-from ..pmnf.layout import upgraded
-from ..pmnf.text import formula_texts
 from ..profile import Floats
 from ..vocabulary import seconds_per
-from . import callpaths, files
-from .callpaths import CallPaths
+from . import files
 from .columns import finite, lists
 from .design import Design
 from .folder import Store, choose_metrics
-from .path_tree import TEXT, PathTree
 from .records import MetricInfo
 from .row_groups import paths_of
 from .series import Series

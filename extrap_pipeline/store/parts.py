@@ -14,15 +14,15 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from ..config import View
+from ..core.calltree.callpaths import CallPaths
+from ..core.calltree.tree import inverse
+from ..core.expressions import parse_expressions
+from ..core.settings import View
+from ..core.workers import Executor
 from ..errors import UsageError
-from ..execution import Executor
-from ..expressions import parse_expressions
 from ..profile import Floats, Indices
-from .callpaths import CallPaths
 from .design import Design
 from .folder import Store
-from .path_tree import inverse
 from .row_groups import packed
 from .series import Series, dense_blocks
 from .shards import Regrouped, Shard, gathered, regroup

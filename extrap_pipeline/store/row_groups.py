@@ -13,8 +13,8 @@ import pyarrow as pa
 import xxhash
 from numpy.typing import NDArray
 
+from ..core.calltree.callpaths import CallPaths
 from . import files
-from .callpaths import CallPaths
 from .design import Design
 from .folder import Store
 from .memory import MemoryStore

@@ -12,9 +12,9 @@ import numpy as np
 import pyarrow as pa
 
 from ..profile import Floats
+from ..vocabulary import PARAMETER_PREFIX
 from . import files
 from .folder import Store
-from .measurements import PARAMETER_PREFIX
 from .records import Entry, Source, digest
 
 _TIME = pa.timestamp("us", "UTC")

@@ -14,17 +14,18 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ..config import View
+from ..core.calltree.callpaths import CallPaths
+from ..core.calltree.tree import inverse
+from ..core.settings import View
 from ..errors import UsageError, counted
 from ..profile import Floats, Indices
+from ..vocabulary import PARAMETER_PREFIX
 from . import files
-from .callpaths import CallPaths
 from .columns import sorted_by
 from .design import Design, locate
 from .folder import Store
-from .measurements import PARAMETER_PREFIX, column_for
+from .measurements import column_for
 from .memory import MemoryStore
-from .path_tree import inverse
 from .records import Source
 from .row_groups import RowGroup, find_groups, paths_of
 

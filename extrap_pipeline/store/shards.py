@@ -19,20 +19,20 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ..config import View
-from ..execution import Executor
+from ..core.calltree.callpaths import CallPaths
+from ..core.calltree.merging import merge_trees
+from ..core.calltree.tree import PathTree
+from ..core.settings import View
+from ..core.workers import Executor
 from ..profile import Floats, Indices
 from . import files
-from .callpaths import CallPaths
 from .columns import run_starts, sorted_by
 from .derived import Derivation
 from .design import Design
 from .folder import Store
-from .path_tree import PathTree
 from .row_groups import find_groups, packed
 from .series import Rows, merge_paradigms, read_rows_of
 from .sums import are_groups
-from .tree_merging import merge_trees
 
 SHARD_ROWS = 2_000_000
 _ROWS_READ_PER_SECOND = 1e7

@@ -15,9 +15,9 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 
-from ..config import MARKER, Pairs, PathLike, parse_pairs
+from ..core.settings import MARKER, Pairs, PathLike, parse_pairs
+from ..core.text import labels_text
 from ..errors import ExtrapError, StoreError, UsageError, listing, unknown_name
-from ..text import labels_text
 from . import files
 from .folder import CATALOG, Store
 from .labels import are_dates, check_labels, folder_name, have_an_order, natural_key, value_in

@@ -10,14 +10,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..config import View
+from ..core.calltree.callpaths import CallPaths
+from ..core.calltree.tree import inverse
+from ..core.settings import View
 from ..profile import Floats, Indices
 from ..vocabulary import GROUP_PARADIGM
-from .callpaths import CallPaths
 from .columns import numbered
 from .design import Design
 from .folder import Store
-from .path_tree import inverse
 from .records import Source
 from .row_groups import RowGroup, find_groups, packed
 from .series import Rows, merge_paradigms, read_rows_of

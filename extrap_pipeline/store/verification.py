@@ -6,9 +6,9 @@ import shlex
 from pathlib import Path
 
 from ..results import Damage
+from ..vocabulary import PARAMETER_PREFIX
 from . import files
 from .folder import Store
-from .measurements import PARAMETER_PREFIX
 from .models import read_info
 from .records import Source
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import extrap_pipeline as ep
-from extrap_pipeline.analysis import sums as summed_models
+from extrap_pipeline.program import sums as summed_models
 from extrap_pipeline.store import sums
 from sample_profiles.cube_writer import write_run
 from tests.conftest import ROOT

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import extrap_pipeline as ep
-from extrap_pipeline.analysis.comparing.significance import Changes, confirmed
+from extrap_pipeline.compare.significance import Changes, confirmed
 from tests.experiments import modeled, random_functions, write_series
 
 P = np.array([32.0, 64, 128, 256, 512])

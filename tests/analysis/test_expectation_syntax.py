@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from extrap_pipeline import UsageError
 from extrap_pipeline.analysis.checking.rules import parse_rule, read_rules
-from extrap_pipeline.pmnf.parsing import parse_order
+from extrap_pipeline.core.pmnf.parsing import parse_order
 
 
 @pytest.mark.parametrize(

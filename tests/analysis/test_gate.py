@@ -11,8 +11,8 @@ import pytest
 
 import extrap_pipeline as ep
 from benchmarks.generators import make_night
-from extrap_pipeline.analysis.comparing import gate
-from extrap_pipeline.analysis.comparing.nights import WINDOW
+from extrap_pipeline.compare import gate
+from extrap_pipeline.compare.nights import WINDOW
 from extrap_pipeline.store.study import Study
 from tests.experiments import random_functions, snapshot
 

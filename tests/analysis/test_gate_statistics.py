@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from benchmarks.gate import SCALES, measured, true_values
-from extrap_pipeline.analysis.comparing.nights import WINDOW, latest_changes, night_noise
-from extrap_pipeline.analysis.comparing.significance import FALSE_ALARMS, least_change
-from extrap_pipeline.analysis.observations import Observed
+from extrap_pipeline.compare.nights import WINDOW, latest_changes, night_noise
+from extrap_pipeline.compare.significance import FALSE_ALARMS, least_change
+from extrap_pipeline.program.observations import Observed
 
 
 def observed(values):

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow.parquet as pq
 
 from benchmarks.generators import make_long_names
-from extrap_pipeline.store import callpaths
+from extrap_pipeline.core.calltree import callpaths
 
 
 def outputs(cli, store):

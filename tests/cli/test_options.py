@@ -8,8 +8,8 @@ import pytest
 import typer.main
 
 import extrap_pipeline as ep
-from extrap_pipeline import plugins
 from extrap_pipeline.cli.app import COMMANDS, application
+from extrap_pipeline.ingest import plugins
 from extrap_pipeline.profile import CallTree, Coded, Locations, Metric, Profile, Samples
 from extrap_pipeline.reader import Match, ReaderOption
 

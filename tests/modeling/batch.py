@@ -3,7 +3,7 @@
 import numpy as np
 
 from extrap_pipeline import modeling
-from extrap_pipeline.config import ModelSettings
+from extrap_pipeline.core.settings import ModelSettings
 
 DEFAULT = ModelSettings()
 

@@ -10,7 +10,7 @@ from extrap_pipeline.modeling.design import SearchDesign
 from extrap_pipeline.modeling.likelihood import marginal_likelihoods
 from extrap_pipeline.modeling.observations import observe
 from extrap_pipeline.modeling.random_walk import walk_posterior
-from extrap_pipeline.stats.repetitions import summarize
+from extrap_pipeline.modeling.stats.repetitions import summarize
 from tests.modeling.batch import DEFAULT
 
 X = np.array([4.0, 8, 12, 32, 64, 200])

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+from extrap_pipeline.core.pmnf import Flag
 from extrap_pipeline.modeling import calibration, design, priors, steps
-from extrap_pipeline.pmnf import Flag
-from extrap_pipeline.stats import noise
+from extrap_pipeline.modeling.stats import noise
 from tests.modeling.batch import far, fitted
 
 X = 2.0 ** np.array([2, 3, 4, 5, 6, 7, 10])  # six runs, and the target at 8 times the largest

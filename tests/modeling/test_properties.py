@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from extrap_pipeline import modeling
-from extrap_pipeline.config import ModelSettings
-from extrap_pipeline.options import SearchOptions
-from extrap_pipeline.pmnf import Flag
+from extrap_pipeline.core.options import SearchOptions
+from extrap_pipeline.core.pmnf import Flag
+from extrap_pipeline.core.settings import ModelSettings
 from tests.experiments import random_functions
 from tests.modeling.batch import DEFAULT, far, fitted
 

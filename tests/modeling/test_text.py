@@ -4,8 +4,8 @@ import numpy as np
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from extrap_pipeline.pmnf import Formulas
-from extrap_pipeline.pmnf.text import formula_texts
+from extrap_pipeline.core.pmnf import Formulas
+from extrap_pipeline.core.pmnf.text import formula_texts
 
 
 @given(st.floats(1, 10), st.integers(-40, 40), st.sampled_from([1, -1]))

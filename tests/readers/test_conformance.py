@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 
 import extrap_pipeline as ep
-from extrap_pipeline import plugins
+from extrap_pipeline.ingest import plugins
 from sample_profiles import make_text
 from sample_profiles.cube_writer import write_run
 from tests.experiments import snapshot

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from extrap_pipeline import plugins
 from extrap_pipeline.errors import InputError
+from extrap_pipeline.ingest import plugins
 from extrap_pipeline.reader import ReadOptions
 from extrap_readers.extrap.jsonlines import read_one_by_one
 from extrap_readers.extrap.uniform_lines import read_uniform

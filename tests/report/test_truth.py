@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import extrap_pipeline as ep
-from extrap_pipeline.text import roughly
+from extrap_pipeline.core.text import roughly
 from sample_profiles.cube_writer import write_run
 from tests.experiments import SCALES, write_series
 

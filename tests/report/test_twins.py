@@ -8,13 +8,13 @@ import pandas as pd
 import pytest
 
 import extrap_pipeline as ep
-from extrap_pipeline import text
 from extrap_pipeline.analysis.crossing import first_crossing
-from extrap_pipeline.pmnf import Formulas
-from extrap_pipeline.pmnf.growth import outgrows
-from extrap_pipeline.pmnf.text import factor_text
+from extrap_pipeline.core import text
+from extrap_pipeline.core.pmnf import Formulas
+from extrap_pipeline.core.pmnf.growth import outgrows
+from extrap_pipeline.core.pmnf.text import factor_text
+from extrap_pipeline.core.short_names import ShortName
 from extrap_pipeline.report.assets import bundle
-from extrap_pipeline.short_names import ShortName
 
 CASES = json.loads(Path(__file__).with_name("twins.json").read_text(encoding="utf-8"))
 

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from extrap_pipeline.stats.arrays import median
-from extrap_pipeline.stats.false_discovery import benjamini_hochberg
-from extrap_pipeline.stats.least_squares import WeightedValues, solve
-from extrap_pipeline.stats.noise import VariancePrior, estimate_noise, fit_variance_prior, learn_prior
-from extrap_pipeline.stats.repetitions import summarize
-from extrap_pipeline.stats.student import mean_intervals, t_tail
+from extrap_pipeline.modeling.stats.arrays import median
+from extrap_pipeline.modeling.stats.false_discovery import benjamini_hochberg
+from extrap_pipeline.modeling.stats.least_squares import WeightedValues, solve
+from extrap_pipeline.modeling.stats.noise import VariancePrior, estimate_noise, fit_variance_prior, learn_prior
+from extrap_pipeline.modeling.stats.repetitions import summarize
+from extrap_pipeline.modeling.stats.student import mean_intervals, t_tail
 
 
 @pytest.fixture

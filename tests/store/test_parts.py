@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 
 import extrap_pipeline as ep
 from extrap_pipeline import modeling
-from extrap_pipeline.config import View
-from extrap_pipeline.execution import Executor
-from extrap_pipeline.store import Store, callpaths, measurements, parts, series, shards
+from extrap_pipeline.core.calltree import callpaths
+from extrap_pipeline.core.settings import View
+from extrap_pipeline.core.workers import Executor
+from extrap_pipeline.store import Store, measurements, parts, series, shards
 from tests.experiments import write_series
 
 

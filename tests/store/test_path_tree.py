@@ -8,8 +8,9 @@ import pyarrow as pa
 from hypothesis import given
 from hypothesis import strategies as st
 
-from extrap_pipeline.store import callpaths, tree_merging
-from extrap_pipeline.store.callpaths import CallPaths
+from extrap_pipeline.core.calltree import callpaths
+from extrap_pipeline.core.calltree import merging as tree_merging
+from extrap_pipeline.core.calltree.callpaths import CallPaths
 
 # Some of these sort between `f` and `f->`, and some end or begin like an arrow.
 NAMES = st.sampled_from(["f", "f(int)", "f ", "f-", ">", "f2", "", "é", "g"])

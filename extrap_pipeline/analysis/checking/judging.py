@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from ... import modeling
-from ...fitting import fit_slice
-from ...pmnf import Flag
+from ...core.pmnf import Flag
+from ...fitting.stores import fit_slice
+from ...modeling.stats.arrays import Mask
 from ...profile import Indices
-from ...stats.arrays import Mask
+from ...program.prediction import as_points, forecast_at
 from ...store.models import StoredModels
 from ..growth import leading_order, order_texts
-from ..prediction import as_points, forecast_at
 from .orders import APPROXIMATE, BETTER, INCONCLUSIVE, MATCH, MISMATCH, Expectation, Summands
 
 FEWEST_VALUES = 4

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...pmnf import Formulas
-from ...pmnf.growth import outgrows
-from ...pmnf.parsing import Term
+from ...core.pmnf import Formulas
+from ...core.pmnf.growth import outgrows
+from ...core.pmnf.parsing import Term
+from ...modeling.stats.arrays import Mask
 from ...profile import Floats, Indices
-from ...stats.arrays import Mask
 
 VERDICTS = ("mismatch", "inconclusive", "approximate", "match", "better")
 MISMATCH, INCONCLUSIVE, APPROXIMATE, MATCH, BETTER = range(len(VERDICTS))

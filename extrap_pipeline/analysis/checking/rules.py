@@ -9,10 +9,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ...config import Names, PathLike, as_list, parse_point, to_number
+from ...core.pmnf.parsing import ParseError, Term, parse_order
+from ...core.settings import Names, PathLike, as_list, parse_point, to_number
+from ...core.toml_file import parse_toml, read_text
 from ...errors import UsageError, unknown_name
-from ...pmnf.parsing import ParseError, Term, parse_order
-from ...toml_file import parse_toml, read_text
 
 MOST_MEGABYTES = 16
 MOST_RULES = 10_000

@@ -10,14 +10,14 @@ from pathlib import Path
 
 import numpy as np
 
-from ... import outputs
-from ...pmnf import Formulas
-from ...pmnf.parsing import leading_terms, name_text
-from ...pmnf.text import factor_text
+from ...core import outputs
+from ...core.pmnf import Formulas
+from ...core.pmnf.parsing import leading_terms, name_text
+from ...core.pmnf.text import factor_text
+from ...core.text import point_text
+from ...program.prediction import predicted_at
+from ...program.targets import default_target
 from ...store.models import StoredModels
-from ...text import point_text
-from ..prediction import predicted_at
-from ..targets import default_target
 from .rules import Rule
 
 MOST_PER_METRIC = 200

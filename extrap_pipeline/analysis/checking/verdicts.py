@@ -11,17 +11,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...config import Names, as_list
+from ...core.answer import Answer, Facts
+from ...core.calltree.callpaths import CallPaths
+from ...core.settings import Names, as_list
+from ...core.text import point_text
 from ...errors import UsageError, listing
 from ...profile import Indices
-from ...store.callpaths import CallPaths
+from ...program.prediction import REACH, target_point
 from ...store.columns import finite
 from ...store.folder import choose_metrics
 from ...store.models import ModelInfo, StoredModels, default_metric
-from ...text import point_text
-from ..answer import Answer, Facts
 from ..growth import with_growth_bounds
-from ..prediction import REACH, target_point
 from .judging import REASONS, Judgement, judge_budget, judge_growth, with_expected_shapes
 from .orders import VERDICTS, Expectation
 from .rules import Rule

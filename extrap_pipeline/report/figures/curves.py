@@ -12,9 +12,9 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from ...analysis import listing
-from ...analysis.prediction import as_points, forecast_at
+from ...modeling.stats.student import mean_intervals
 from ...profile import Floats
-from ...stats.student import mean_intervals
+from ...program.prediction import as_points, forecast_at
 from ...store.models import StoredModels
 from . import style
 from .scene import Scene

@@ -13,7 +13,7 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
-from ... import outputs
+from ...core import outputs
 from ..subject import Subject
 from . import style
 from .curves import draw_curves

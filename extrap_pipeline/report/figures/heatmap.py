@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
 from ...analysis import listing
-from ...analysis.prediction import as_points, forecast_at
 from ...errors import UsageError
-from ...stats.student import mean_intervals
+from ...modeling.stats.student import mean_intervals
+from ...program.prediction import as_points, forecast_at
 from . import style
 from .scene import Scene
 from .style import Scale

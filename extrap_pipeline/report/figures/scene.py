@@ -10,11 +10,11 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ...analysis import prediction, totals
+from ...core.short_names import path_labels
+from ...core.text import point_text
 from ...profile import Floats
-from ...short_names import path_labels
+from ...program import prediction, totals
 from ...store.models import StoredModels
-from ...text import point_text
 from ..subject import Subject
 from .style import Scale, shortened
 

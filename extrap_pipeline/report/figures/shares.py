@@ -7,9 +7,9 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from ...analysis import totals
-from ...analysis.prediction import as_points, forecast_at
 from ...errors import UsageError
+from ...program import totals
+from ...program.prediction import as_points, forecast_at
 from ...store.sums import are_groups
 from . import style
 from .scene import Scene

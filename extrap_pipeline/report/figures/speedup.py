@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from ...analysis.speedup import Speedups
+from ...modeling.stats.arrays import Mask
 from ...profile import Floats
-from ...stats.arrays import Mask
 from . import style
 from .style import COLOURS, INK, MUTED, Scale
 

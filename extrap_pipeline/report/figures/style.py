@@ -13,10 +13,10 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
-from ...pmnf.notation import LATEX, latex_symbol
+from ...core.pmnf.notation import LATEX, latex_symbol
+from ...core.text import printable
 from ...profile import Floats
 from ...store.models import StoredModels
-from ...text import printable
 from ..wording import label_of
 
 # The hues are Okabe and Ito's, for colour-blind readers.

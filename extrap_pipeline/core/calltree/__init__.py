@@ -1,0 +1,1 @@
+"""Call paths as numbers in a tree of region names."""

@@ -1,0 +1,36 @@
+"""TOML files as people save them."""
+
+from __future__ import annotations
+
+import codecs
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from ..errors import UsageError
+
+
+def read_text(file: Path, most_megabytes: int) -> str:
+    """The text of a file in UTF-8 or UTF-16, with plain line ends."""
+    try:
+        with file.expanduser().open("rb") as stream:
+            content = stream.read((most_megabytes << 20) + 1)
+    except OSError as error:
+        raise UsageError(f"{file} cannot be read: {error.strerror}. Check the path.") from error
+    if len(content) > most_megabytes << 20:
+        raise UsageError(f"{file} is larger than the limit of {most_megabytes} MB. Check the path.")
+    try:
+        text = content.decode("utf-16" if content[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise UsageError(f"{file} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from error
+    return re.sub("\r\n?", "\n", text)
+
+
+def parse_toml(text: str, file: Path, example: str) -> dict[str, Any]:
+    """The content of the text of `file`. `example` is a valid line, for the message about invalid ones."""
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        remedy = f"Use plain spaces and straight quotes, as in {example}."
+        raise UsageError(f"{file} is not valid TOML: {error}. {remedy}") from error
