@@ -51,6 +51,12 @@ FLAGS = {
     Flag.ASSUMED_SHAPE: FlagWording(
         "assumed", Doubt.NONE, "The shape was given, and only its coefficients were fitted."
     ),
+    Flag.CONCURRENT: FlagWording(
+        "concurrent", Doubt.NONE, "It runs only on other threads or on GPU streams, and is not added to the total."
+    ),
+    Flag.IMBALANCED: FlagWording(
+        "imbalanced", Doubt.NONE, "Its slowest process takes far longer than the average, and the others may wait."
+    ),
 }
 
 

@@ -25,6 +25,8 @@ class Flag(IntFlag):
     PARAMETERS_CONFOUNDED = auto()
     GROWTH_BEYOND_SEARCH_SPACE = auto()
     ASSUMED_SHAPE = auto()
+    CONCURRENT = auto()  # it runs only beside the main threads, so it is no part of the wall-clock time
+    IMBALANCED = auto()  # its slowest process takes much of the wall-clock time, and the average one far less
 
     @property
     def words(self) -> str:
