@@ -9,7 +9,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..profile import Floats, Indices, Metric, Profile
-from ..store.measurements import column_for
+from ..store.views import column_for
 from .blocks import Block, Converter, Rows, cut_into_blocks
 from .callpaths import MergedTree, merge_siblings
 from .statistics import MAX, MEAN, MIN, STATISTICS, main_thread_mean, summarize, summarize_extremes

@@ -22,7 +22,8 @@ from ..core.settings import to_number
 from ..errors import InputError, listing
 from ..profile import SEPARATOR, Coded, Floats, Indices, Samples, escape
 from ..store.columns import combined, dense, numbered, run_starts, sorted_groups
-from ..store.measurements import Measurements, column_for
+from ..store.measurements import Measurements
+from ..store.views import column_for
 from ..vocabulary import DEFAULT_CALLPATH, seconds_per
 
 MOST_POINTS = 100_000

@@ -16,11 +16,12 @@ from ..modeling.stats.arrays import TINY
 from ..profile import Indices
 from ..store.columns import lists, numbered
 from ..store.derived import Derivation
-from ..store.measurements import Measurements, column_for
+from ..store.measurements import Measurements
 from ..store.memory import MemoryStore
 from ..store.models import TABLE_SCHEMA, StoredModels
 from ..store.series import Rows, joined
 from ..store.sums import Members, summed
+from ..store.views import column_for
 from . import totals
 from .prediction import FARTHEST, SummedModels, as_points, predictions
 

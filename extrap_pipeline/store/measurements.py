@@ -39,12 +39,6 @@ class Measurements:
     values: Mapping[str, Floats]  # by the names in `VALUE_COLUMNS`; a missing column is stored as nulls
 
 
-def column_for(reduce: str, inclusive: bool) -> str:
-    """The column that holds a reduction."""
-    name = reduce.replace("-", "_")
-    return f"inclusive_{name}" if inclusive else "value" if name == "mean" else name
-
-
 def write_measurements(path: Path, source: Source, rows: Measurements) -> None:
     """Write an input's rows with its description as the footer."""
     points = source.point_array()

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -17,17 +15,15 @@ from numpy.typing import NDArray
 from ..core.calltree.callpaths import CallPaths
 from ..core.calltree.tree import inverse
 from ..core.settings import View
-from ..errors import UsageError, counted
 from ..profile import Floats, Indices
 from ..vocabulary import PARAMETER_PREFIX
 from . import files
 from .columns import sorted_by
 from .design import Design, locate
 from .folder import Store
-from .measurements import column_for
 from .memory import MemoryStore
-from .records import Source
 from .row_groups import RowGroup, find_groups, paths_of
+from .views import needed_columns, require_columns, values_under
 
 BLOCK_CELLS = 4_000_000
 _ROW_COLUMNS = ("callpath", "metric", "point", "repetition", "value")
@@ -155,15 +151,12 @@ def read_rows_of(
 def scan(store: Store, view: View, metrics: Sequence[str], groups: Sequence[RowGroup]) -> Iterator[Rows]:
     """The rows of some metrics under a view, one row group at a time. Values that are not finite are among them."""
     design = Design.of(store, view)
-    if view.reduce == "main-thread":
-        _require_main_threads(store)
+    require_columns(store, view)
     for name, own in groupby(sorted(groups, key=lambda group: group.file), key=lambda group: group.file):
         source = store.sources[name]
-        for stored in _read_groups(store, design, name, own, _column(source, view)):
-            rows = stored.take(stored.point >= 0)
-            if view.reduce == "sum" and not source.has_locations:
-                rows = _over_all_processes(rows, source)
-            yield rows.of_metrics(metrics)
+        for rows, stored in _read_groups(store, design, name, own, needed_columns(source, view)):
+            value = values_under(view, source, design, stored, rows.metrics, rows.metric, rows.point)
+            yield replace(rows, value=value).take(rows.point >= 0).of_metrics(metrics)
 
 
 def joined(parts: Sequence[Rows], metrics: Sequence[str]) -> Rows:
@@ -188,48 +181,33 @@ def merge_paradigms(size: int, lists: Sequence[tuple[NDArray[Any], pa.Array]]) -
     return pa.concat_arrays([own for _, own in known]).take(pa.array(example, mask=example < 0))
 
 
-def _read_groups(store: Store, design: Design, name: str, groups: Iterable[RowGroup], column: str) -> Iterator[Rows]:
-    """Some row groups of one file, with the values of one column. A point that is sliced away is -1."""
+def _read_groups(
+    store: Store, design: Design, name: str, groups: Iterable[RowGroup], columns: Sequence[str]
+) -> Iterator[tuple[Rows, dict[str, Floats]]]:
+    """Some row groups of one file, with the values of some columns. A point that is sliced away is -1."""
     source = store.sources[name]
     points = source.point_array()
     position = design.position(points).astype(np.int32)
     if isinstance(store, MemoryStore):
         rows, unknown = store.rows, pa.nulls(len(store.rows.paths), pa.string())
         keys = rows.callpath.astype(np.int32), rows.metric.astype(np.int32), position[rows.point], rows.repetition
-        yield Rows(design, rows.paths, unknown, rows.metrics, *keys, rows.values[column])
+        stored = {column: rows.values[column] for column in columns}
+        yield Rows(design, rows.paths, unknown, rows.metrics, *keys, stored[columns[0]]), stored
         return
     parameters = [PARAMETER_PREFIX + name for name in source.parameters] if len(points) > 1 else []
     with files.reading_parquet(store.measurements_folder / name, ("callpath", "metric", "paradigm")) as file:
         for group in groups:
-            table = file.read_row_group(group.number, ["metric", *parameters, "repetition", column], use_threads=False)
+            table = file.read_row_group(
+                group.number, ["metric", *parameters, "repetition", *columns], use_threads=False
+            )
             own, metric = paths_of(file, group.number), table["metric"].combine_chunks()
             point = position.take(locate([np.asarray(table[name]) for name in parameters], points, len(table)))
             codes = np.array(metric.indices)  # a copy, since Arrow's pool is slow to give memory back
             keys = own.row, codes, point, np.asarray(table["repetition"])
-            yield Rows(design, own.paths, own.paradigms, metric.dictionary.tolist(), *keys, np.asarray(table[column]))
+            stored = {column: np.asarray(table[column]) for column in columns}
+            yield Rows(design, own.paths, own.paradigms, metric.dictionary.tolist(), *keys, stored[columns[0]]), stored
 
 
 def _no_rows(design: Design) -> Rows:
     none = np.zeros(0, np.int32)
     return Rows(design, CallPaths.concat([]), pa.nulls(0), [], none, none, none, np.zeros(0, np.int64), np.zeros(0))
-
-
-def _over_all_processes(rows: Rows, source: Source) -> Rows:
-    """The sum of an input that has one value per process is that value times their number."""
-    adds = np.array([name in source.metrics and source.metrics[name].combine == "sum" for name in rows.metrics])
-    processes = rows.design.processes()[rows.point]
-    return replace(rows, value=np.where(adds[rows.metric], rows.value * processes, rows.value))
-
-
-def _column(source: Source, view: View) -> str:
-    is_stored = source.has_locations and (view.reduce != "main-thread" or source.main_threads is not None)
-    return column_for(view.reduce if is_stored else "mean", view.inclusive)
-
-
-def _require_main_threads(store: Store) -> None:
-    if old := [source.path for source in store.sources.values() if source.lacks_main_thread]:
-        command = shlex.join(["extrap-pipeline", "ingest", os.path.commonpath(old), "--store", str(store.path)])
-        raise UsageError(
-            f"--reduce main-thread needs values that release 1 did not store, for {counted(len(old), 'run')} such as "
-            f"{old[0]}. They must be read again, with the options that they were first read with: {command}"
-        )
