@@ -1,4 +1,9 @@
-"""Predictions with intervals, in closed form from a stored formula and its state."""
+"""Predictions with intervals, in closed form from a stored formula and its state.
+
+The state holds how far the 95% interval reaches on each side, on the ln scale. The prediction is the median, and on
+each side the error has an exponential distribution. That is what the errors on real and on synthetic series show: half
+of them lie within a quarter of that reach, where normal errors would need a third.
+"""
 
 from __future__ import annotations
 
@@ -28,21 +33,38 @@ from ..core.pmnf.layout import (
     origin,
 )
 
+LEVEL = 95.0
+"""In percent: the level of the stored intervals, and the default."""
 _LARGEST_LOG = 50.0
 _LARGEST_VALUE = 1e308
 
 
 @dataclass(frozen=True)
 class Forecast:
-    """Predictions and the ends of their 95% intervals, each shaped (S, Q)."""
+    """Predictions and the ends of their intervals, each shaped (S, Q)."""
 
     prediction: Floats
     lower: Floats
     upper: Floats
 
 
-def forecast(formulas: Formulas, state: Floats, at: Floats) -> Forecast:
-    """Predict at `at`, shaped (Q, P) or (S, Q, P).
+def relative_reach(level: float) -> float:
+    """How far an interval of this level, in percent, reaches on the ln scale, as a multiple of the 95% interval."""
+    return float(np.log1p(-level / 100) / np.log1p(-LEVEL / 100))
+
+
+def probability_within(reach: Floats) -> Floats:
+    """The probability that the true value is below a limit.
+
+    The limit lies `reach` times as far from the prediction as the end of the 95% interval does, on the ln scale. It is
+    negative for a limit below the prediction.
+    """
+    beyond = (1 - LEVEL / 100) ** np.abs(reach) / 2
+    return np.where(reach < 0, beyond, 1 - beyond)
+
+
+def forecast(formulas: Formulas, state: Floats, at: Floats, level: float = LEVEL) -> Forecast:
+    """Predict at `at`, shaped (Q, P) or (S, Q, P), with intervals of a `level` in percent.
 
     `prediction = formula(clamped point) * exp(sum of the parameters' corrections)`, and never below 0 unless the series
     is signed. Where the formula is undefined, as a logarithm is at 0, the nearest point of the measured range stands
@@ -72,7 +94,7 @@ def forecast(formulas: Formulas, state: Floats, at: Floats) -> Forecast:
     squares = (
         sum((w * w for w in _polylines(outside, HORIZONS, axes[..., side])), margin**2) for side in (UPWARD, DOWNWARD)
     )
-    up, down = (np.minimum(np.sqrt(square), _LARGEST_LOG) for square in squares)
+    up, down = (np.minimum(np.sqrt(square) * relative_reach(level), _LARGEST_LOG) for square in squares)
 
     floor = np.where(signed > 0, -_LARGEST_VALUE, 0.0)
     value = np.clip(base, floor, _LARGEST_VALUE)

@@ -5,6 +5,7 @@ const [SIGNED, LOG_OFFSET, MARGIN] = [0, 1, 2];
 const [FIRST, LAST, START, STOP, END, INNER, OUTER, UPWARD, DOWNWARD] = [0, 1, 2, 3, 4, 5, 10, 13, 16];
 const HORIZONS = [1, 2, 8, 64].map(Math.log);
 const INNER_KNOTS = [0, 0.25, 0.5, 0.75, 1];
+const LEVEL = 95;
 const LARGEST_LOG = 50;
 const LARGEST_VALUE = 1e308;
 
@@ -54,8 +55,11 @@ function formulaWithin(models, row, point, axes) {
   return evaluate(models, row, clamped);
 }
 
-/** One model's prediction at a point. If `interval` is given, it gets the `lower` and `upper` ends. */
-export function forecast(models, row, point, interval) {
+/** How far an interval of this level, in percent, reaches on the ln scale, as a multiple of the 95% interval. */
+export const relativeReach = (level) => Math.log1p(-level / 100) / Math.log1p(-LEVEL / 100);
+
+/** One model's prediction at a point. If `interval` is given, it gets the `lower` and `upper` ends at the `level`. */
+export function forecast(models, row, point, interval, level = LEVEL) {
   const { state } = models;
   const shared = row * (SHARED + PER_PARAMETER * point.length);
   let correction = 0;
@@ -82,8 +86,8 @@ export function forecast(models, row, point, interval) {
   const base = formulaWithin(models, row, point, shared + SHARED);
   const value = clip(base * Math.exp(Math.min(correction, LARGEST_LOG)), floor, LARGEST_VALUE);
   if (interval) {
-    const up = Math.min(Math.sqrt(upward), LARGEST_LOG);
-    const down = Math.min(Math.sqrt(downward), LARGEST_LOG);
+    const up = Math.min(Math.sqrt(upward) * relativeReach(level), LARGEST_LOG);
+    const down = Math.min(Math.sqrt(downward) * relativeReach(level), LARGEST_LOG);
     const size = Math.min(Math.abs(value) + Math.exp(state[shared + LOG_OFFSET]), LARGEST_VALUE);
     interval.lower = clip(
       signed ? value - size * Math.expm1(down) : value - size + size * Math.exp(-down),
