@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -14,6 +15,19 @@ if TYPE_CHECKING:
     from .profile import Profile, Samples
 
 HEAD_BYTES = 16_384
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]  # in order of preference
+
+
+def decode(data: bytes) -> str:
+    """Text as editors, spreadsheets and Windows save it, with `\\n` at the end of each line and no byte-order mark."""
+    from charset_normalizer import from_bytes
+
+    # Columns of numbers resemble no language, so an encoding is never rejected or preferred for how its text looks.
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    text = str(min(matches, key=lambda match: _ENCODINGS.index(match.encoding)))
+    if "\r" in text:
+        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\N{BYTE ORDER MARK}", "").removesuffix("\N{SUBSTITUTE}")  # DOS ends a file with the latter.
 
 
 class Match(IntEnum):

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import codecs
-import re
 import tomllib
 from pathlib import Path
 from typing import Any
 
 from ..errors import UsageError
+from ..reader import decode
 
 
 def read_text(file: Path, most_megabytes: int) -> str:
-    """The text of a file in UTF-8 or UTF-16, with plain line ends."""
+    """The text of a file, within a limit on its size."""
     try:
         with file.expanduser().open("rb") as stream:
             content = stream.read((most_megabytes << 20) + 1)
@@ -20,11 +19,7 @@ def read_text(file: Path, most_megabytes: int) -> str:
         raise UsageError(f"{file} cannot be read: {error.strerror}. Check the path.") from error
     if len(content) > most_megabytes << 20:
         raise UsageError(f"{file} is larger than the limit of {most_megabytes} MB. Check the path.")
-    try:
-        text = content.decode("utf-16" if content[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise UsageError(f"{file} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from error
-    return re.sub("\r\n?", "\n", text)
+    return decode(content)
 
 
 def parse_toml(text: str, file: Path, example: str) -> dict[str, Any]:

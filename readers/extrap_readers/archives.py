@@ -23,7 +23,8 @@ def open_zip(path: Path, remedy_if_large: str) -> Iterator[zipfile.ZipFile]:
     """
     try:
         with zipfile.ZipFile(path) as archive:
-            check_unpacked_size(path, sum(member.file_size for member in archive.infolist()), remedy_if_large)
+            size = sum(member.file_size for member in archive.infolist())
+            check_unpacked_size(path, path.stat().st_size, size, remedy_if_large)
             if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in archive.infolist()):
                 raise InputError(path, "the ZIP archive uses a compression other than deflate", _REMEDY)
             yield archive

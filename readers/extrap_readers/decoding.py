@@ -1,27 +1,27 @@
-"""Text files as editors, spreadsheets and Windows save them, turned into UTF-8 with `\\n` at the end of each line."""
+"""Reading files as bytes or as text, looking through gzip."""
 
 from __future__ import annotations
 
-import codecs
 import gzip
-import math
-import re
+import io
+import os
+import tempfile
 import zlib
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
+from typing import IO
 
 from extrap_pipeline.errors import InputError
+from extrap_pipeline.reader import decode
 
 ALWAYS_UNPACKED = 256 * 2**20
 MOST_EXPANSION = 100
 GZIP_MAGIC = b"\x1f\x8b"
 
 _UNPACKED_HEAD = 65_536
-_END_OF_FILE_MARK = b"\x1a"
-_NARROW = ("utf_8", "cp1252", "latin_1")
-_WIDE = ("utf_16", "utf_16_le", "utf_16_be", "utf_32")
-_WIDE_START = re.compile(rb"(?s)\xff\xfe|\xfe\xff|.?\0")
-_NOT_ASCII = re.compile(rb"[\x80-\xff]+")
+_KEPT_IN_MEMORY = 16 * 2**20
+_PIECE = 2**18
+_NOT_ASCII = bytes(range(128, 256))
 
 
 def text_suffix(path: Path) -> str:
@@ -40,28 +40,21 @@ def unpacked_head(head: bytes) -> bytes:
 @lru_cache(maxsize=1)  # Each reader asks about the same head.
 def head_text(head: bytes) -> str:
     """The start of a file as text, for detection. It is empty for a binary file."""
-    head = unpacked_head(head)
-    text = _to_utf8(head) if b"\0" not in head or _WIDE_START.match(head) else None
-    return "" if text is None or b"\0" in text else text.decode()
-
-
-def read_utf8(path: Path) -> bytes:
-    """The whole file as valid UTF-8 without a byte-order mark. An empty or binary file is an error."""
-    raw = read_bytes(path)
-    data = _to_utf8(_gunzip(path, len(raw)) if raw.startswith(GZIP_MAGIC) else raw)
-    if data is None:
-        raise InputError(path, "it is binary data, or damaged UTF-16 text", "Copy or save the file again.")
-    if (offset := data.find(b"\0")) >= 0:
-        line = data.count(b"\n", 0, offset) + 1
-        raise InputError(path, f"line {line} holds binary data", "Check that this is the right file and is complete.")
-    if not data or data.isspace():
-        raise InputError(path, "the file is empty", "Check that the run finished and that the file was copied whole.")
-    return data
+    text = decode(unpacked_head(head).rstrip(_NOT_ASCII))  # The head may end in the middle of a character.
+    return "" if "\0" in text else text
 
 
 def read_text(path: Path) -> str:
-    """The whole file as text."""
-    return read_utf8(path).decode()
+    """The whole file as text. An empty or binary file is an error."""
+    with open_unpacked(read_bytes(path), path) as content:
+        text = decode(content.read())
+    if (offset := text.find("\0")) >= 0:
+        line = text.count("\n", 0, offset) + 1
+        cause = f"line {line} holds binary data, or UTF-16 text that is damaged or has no byte-order mark"
+        raise InputError(path, cause, "Check that this is the right file and is complete, or save it as UTF-8.")
+    if not text or text.isspace():
+        raise InputError(path, "the file is empty", "Check that the run finished and that the file was copied whole.")
+    return text
 
 
 def read_bytes(path: Path, most: int = -1) -> bytes:
@@ -73,47 +66,32 @@ def read_bytes(path: Path, most: int = -1) -> bytes:
         raise InputError(path, f"it cannot be read ({error.strerror})", "Give the path of a readable file.") from error
 
 
-def unpacking_limit(packed: int) -> int:
-    """How many bytes a compressed file of this size may unpack to."""
-    return max(ALWAYS_UNPACKED, MOST_EXPANSION * packed)
+def open_unpacked(data: bytes, path: Path) -> IO[bytes]:
+    """A stream of `data`, unpacked if it is gzipped. Errors name the file `path`."""
+    stream = io.BytesIO(data)
+    return gunzip(stream, path) if data.startswith(GZIP_MAGIC) else stream
 
 
-def check_unpacked_size(path: Path, size: int, remedy: str) -> None:
-    """Refuse a file that unpacks to `size` bytes, if that is past its `unpacking_limit`."""
-    limit = unpacking_limit(path.stat().st_size)
+def gunzip(packed: IO[bytes], path: Path) -> IO[bytes]:
+    """A temporary file with the content of a gzip stream, so that one past the limit never sits in memory."""
+    packed_size = packed.seek(0, os.SEEK_END)
+    packed.seek(0)
+    content = tempfile.SpooledTemporaryFile(_KEPT_IN_MEMORY)  # noqa: SIM115 (the caller closes it)
+    try:
+        with gzip.GzipFile(fileobj=packed, mode="rb") as stream:
+            while piece := stream.read(_PIECE):
+                content.write(piece)
+                check_unpacked_size(path, packed_size, content.tell(), "If that is right, unpack it with gunzip first.")
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(path, f"its gzip data is damaged ({error})", "Copy the file again.") from None
+    except OSError as error:
+        raise InputError(path, f"it cannot be unpacked ({error})", "Set TMPDIR to a folder with room.") from None
+    content.seek(0)
+    return content
+
+
+def check_unpacked_size(path: Path, packed: int, size: int, remedy: str) -> None:
+    """Refuse a file of `packed` bytes that unpacks to `size` bytes, if that is past the limit."""
+    limit = max(ALWAYS_UNPACKED, MOST_EXPANSION * packed)
     if size > limit:
         raise InputError(path, f"it unpacks to more than {limit / 2**20:,.0f} MiB, the limit for its size", remedy)
-
-
-def _gunzip(path: Path, packed: int) -> bytes:
-    try:
-        with gzip.open(path) as file:
-            size = file.seek(unpacking_limit(packed) + 1)  # Seeking unpacks piece by piece and keeps nothing.
-            check_unpacked_size(path, size, "If that is right, unpack it with gunzip first.")
-            file.seek(0)
-            return file.read()
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(path, f"the gzip data is damaged ({error})", "Copy the file again.") from error
-
-
-def _to_utf8(data: bytes) -> bytes | None:
-    """Files that were joined with `cat` keep a byte-order mark, and perhaps an encoding, for each part."""
-    if _WIDE_START.match(data):
-        if (text := _recoded(data, _WIDE)) is None:
-            return None
-        data = text.replace(codecs.BOM_UTF8, b"")
-    elif not data.isascii():
-        recode = cache(lambda characters: _recoded(characters.replace(codecs.BOM_UTF8, b""), _NARROW) or b"")
-        data = _NOT_ASCII.sub(lambda found: recode(found[0]), data)
-    if b"\r" in data:
-        data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return data.removesuffix(_END_OF_FILE_MARK)
-
-
-def _recoded(data: bytes, encodings: tuple[str, ...]) -> bytes | None:
-    """Columns of numbers do not look like any language, so no encoding is refused for that, and valid UTF-8 wins."""
-    from charset_normalizer import from_bytes
-
-    matches = from_bytes(data, cp_isolation=list(encodings), threshold=math.inf, preemptive_behaviour=False)
-    match = min(matches, key=lambda match: (match.encoding != "utf_8", match.encoding == "latin_1"), default=None)
-    return None if match is None else str(match).encode()

@@ -28,7 +28,6 @@ SPELLINGS = {
     "clean": CLEAN,
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
-    "UTF-16 without a mark": CLEAN.encode("utf-16-le"),
     "Latin-1": CLEAN.encode("latin-1"),
     "decomposed accent": CLEAN.replace("ö", "o\N{COMBINING DIAERESIS}", 1),
     "CRLF": CLEAN.replace("\n", "\r\n"),

@@ -4,29 +4,29 @@ from __future__ import annotations
 
 import os
 import tarfile
-import tempfile
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, Self
+from typing import IO, Any, Self, cast
 
 from extrap_pipeline.errors import InputError
 
-from ..decoding import GZIP_MAGIC, unpacking_limit
-from ..xml_input import COPY_AGAIN, inflate
+from ..decoding import GZIP_MAGIC, gunzip
+from ..xml_input import COPY_AGAIN
 
 _MOST_ZERO_BYTES = 1 << 24
 _BUFFER_BYTES = 1 << 15
 
 
-class _LenientTarInfo(tarfile.TarInfo):
-    """A tar header whose checksum is ignored, as CubeLib does, since some versions of Cube write wrong ones."""
+class _CheckedTarInfo(tarfile.TarInfo):
+    """A tar header that follows its predecessor with nothing but a few blocks of zeros between them."""
 
     @classmethod
     def fromtarfile(cls, tar: Any) -> Self:
         """`ignore_zeros` steps over Cube's spare blocks. It must not step over damage, nor through endless zeros."""
-        if tar.offset - (tar.members[-1].offset_data + tar.members[-1].size if tar.members else 0) > _MOST_ZERO_BYTES:
+        end_of_last = tar.members[-1].offset_data + tar.members[-1].size if tar.members else 0
+        if tar.offset - end_of_last > _MOST_ZERO_BYTES:
             raise tarfile.ReadError(f"only zeros before byte {tar.offset:,}")
         try:
             header = super().fromtarfile(tar)
@@ -37,18 +37,20 @@ class _LenientTarInfo(tarfile.TarInfo):
         header.name = header.name.removeprefix("./")
         return header
 
-    @classmethod
-    def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> Self:
-        return super().frombuf(_with_checksum(buf), encoding, errors)
 
-    @classmethod
-    def _frombuf(cls, buf: bytes, *arguments: Any, **options: Any) -> Any:  # what newer versions of Python call
-        return super()._frombuf(_with_checksum(buf), *arguments, **options)  # type: ignore[misc]
+class _MendedChecksums:
+    """A tar file whose headers are read with the right checksum. Some versions of Cube write wrong ones."""
 
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self.seek, self.tell = file.seek, file.tell
 
-def _with_checksum(block: bytes | bytearray) -> bytes | bytearray:
-    is_header = len(block) == tarfile.BLOCKSIZE and block.strip(b"\0")
-    return block[:148] + b"%07o\0" % sum(block[:148] + b" " * 8 + block[156:]) + block[156:] if is_header else block
+    def read(self, size: int) -> bytes:
+        block = self._file.read(size)
+        if len(block) != tarfile.BLOCKSIZE or block[257:262] != b"ustar":
+            return block
+        before, after = block[:148], block[156:]
+        return before + b"%07o\0" % sum(before + b" " * 8 + after) + after
 
 
 class Archive:
@@ -60,7 +62,8 @@ class Archive:
         self._stamp: tuple[int, int] | None = None
         with self.open() as file:
             if file.read(2) == GZIP_MAGIC:
-                self._unpack(file)
+                self._unpacked = gunzip(file, path)
+                weakref.finalize(self, self._unpacked.close)
         with self.open() as file:
             self.members = self._scan(file)
 
@@ -91,19 +94,13 @@ class Archive:
         """The error for a fault in this archive."""
         return InputError(self.path, cause, COPY_AGAIN)
 
-    def _unpack(self, file: IO[bytes]) -> None:
-        limit = unpacking_limit(file.seek(0, os.SEEK_END))
-        file.seek(0)
-        self._unpacked = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the archive)
-        weakref.finalize(self, self._unpacked.close)
-        self._unpacked.writelines(inflate(file, self.path, limit))
-
     def _scan(self, file: IO[bytes]) -> dict[str, tarfile.TarInfo]:
         if file.seek(0, os.SEEK_END) == 0:
             raise InputError(self.path, "The file is empty", "The run may have failed or may still be writing it.")
         file.seek(0)
         try:
-            with tarfile.TarFile(fileobj=file, tarinfo=_LenientTarInfo, ignore_zeros=True) as tar:
+            mended = cast(IO[bytes], _MendedChecksums(file))
+            with tarfile.TarFile(fileobj=mended, tarinfo=_CheckedTarInfo, ignore_zeros=True) as tar:
                 return {member.name: member for member in tar}
         except (tarfile.TarError, ValueError, IndexError, OverflowError, MemoryError, RecursionError) as error:
             raise self.damaged(f"It is cut short or damaged, or is not a Cube4 archive ({error})") from None

@@ -8,7 +8,6 @@ from tarfile import TarInfo
 from typing import IO, Any
 
 import numpy as np
-from isal import isal_zlib
 from numpy.typing import NDArray
 
 from extrap_pipeline.profile import Indices, Profile
@@ -17,6 +16,13 @@ from .. import xml_input
 from .anchor import Declaration, parse_anchor
 from .archive import Archive
 from .metrics import DTYPES, RowSource, build_profile
+
+try:  # ISA-L unpacks measured times half as fast again as zlib, but is built only for x86-64 and ARM64.
+    from isal.isal_zlib import decompressobj
+    from isal.isal_zlib import error as InflateError
+except ImportError:
+    from zlib import decompressobj  # type: ignore[assignment]
+    from zlib import error as InflateError  # type: ignore[assignment]
 
 _INDEX, _PLAIN, _COMPRESSED = b"CUBEX.INDEX", b"CUBEX.DATA", b"ZCUBEX.DATA"
 _BYTE_ORDERS = {b"\1\0\0\0": "<", b"\0\0\0\1": ">"}
@@ -101,10 +107,10 @@ class _StoredRows:
         target, size = out.reshape(-1).data, self._row_bytes
         for row, (offset, length) in enumerate(streams.tolist()):
             file.seek(offset)
-            inflater = isal_zlib.decompressobj()  # half as fast again as zlib on measured times
+            inflater = decompressobj()
             try:
                 content = inflater.decompress(file.read(length), size + 1)
-            except isal_zlib.error:  # type: ignore[misc]  # its stub declares an instance
+            except InflateError:  # type: ignore[misc]  # its stub declares an instance
                 content = b""
             if len(content) != size or not inflater.eof:
                 raise self._archive.damaged(f"{self._data.name} has a damaged compressed row at byte {offset:,}")

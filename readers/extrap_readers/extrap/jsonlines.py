@@ -14,7 +14,7 @@ from extrap_pipeline.profile import Coded, Samples
 from extrap_pipeline.reader import Match, ReadOptions
 from extrap_pipeline.vocabulary import DEFAULT_METRIC
 
-from ..decoding import head_text, read_utf8, text_suffix
+from ..decoding import head_text, read_text, text_suffix
 from .json_syntax import json_values, member
 from .rows import MalformedError, RowCollector, name, number, numbers
 
@@ -39,7 +39,7 @@ class JsonLinesReader:
         return Match.NAME if text_suffix(path) in (".jsonl", ".ndjson") and not is_other_json else Match.NO
 
     def read(self, path: Path, options: ReadOptions) -> Samples:
-        return _read_records(path, read_utf8(path))
+        return _read_records(path, read_text(path).encode())
 
 
 class TalpasReader:
@@ -53,7 +53,7 @@ class TalpasReader:
 
     def read(self, path: Path, options: ReadOptions) -> Samples:
         """Semicolons become commas, except inside names."""
-        return _read_records(path, _UP_TO_SEMICOLON.sub(_with_comma, read_utf8(path)))
+        return _read_records(path, _UP_TO_SEMICOLON.sub(_with_comma, read_text(path).encode()))
 
 
 def _with_comma(match: re.Match[bytes]) -> bytes:

@@ -16,7 +16,7 @@ import pyarrow.csv
 from extrap_pipeline.errors import InputError
 from extrap_pipeline.reader import ReadOptions
 
-from ..decoding import read_utf8
+from ..decoding import read_text
 from ..names import MISSING_WORDS
 from .cells import is_missing, is_number, parse_number
 from .layout import RULE, Layout, find_layout, split
@@ -36,7 +36,7 @@ _BYTES_SEARCHED_FOR_RULES = 4096
 
 def read_delimited(path: Path, options: ReadOptions) -> Sheet:
     """The table in a text file."""
-    data = read_utf8(path)
+    data = read_text(path).encode()
     layout = find_layout(_lines(path, data))
     if layout is None:
         raise no_header(path)
@@ -48,7 +48,7 @@ def read_delimited(path: Path, options: ReadOptions) -> Sheet:
         return _Body(path, data, layout, names).sheet()
 
     def place(row: int) -> str:  # Only a message needs the text again, so it is not kept.
-        lines = (line for line, _ in _Body(path, read_utf8(path), layout, names).rows(with_empty=True))
+        lines = (line for line, _ in _Body(path, read_text(path).encode(), layout, names).rows(with_empty=True))
         return next((f"line {line}" for line in islice(lines, row, None)), f"row {row + 1}")
 
     return Sheet(path, names, table.columns, place, header.notes, layout.separator)

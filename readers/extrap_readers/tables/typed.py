@@ -24,7 +24,7 @@ def read_parquet(path: Path) -> Sheet:
         metadata = pq.read_metadata(path)
         check_size(path, metadata.num_rows, metadata.num_columns)
         unpacked = sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups))
-        check_unpacked_size(path, unpacked, "If that is right, write it without compression.")
+        check_unpacked_size(path, path.stat().st_size, unpacked, "If that is right, write it without compression.")
         schema = metadata.schema.to_arrow_schema()
         flat = [field.name for field in schema if not pa.types.is_nested(field.type)]
         with pq.ParquetFile(path, metadata=metadata, read_dictionary=flat) as file:
