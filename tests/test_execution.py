@@ -192,5 +192,5 @@ def test_a_signal_to_stop_is_no_fault_if_a_library_raises_another_error(cli, mon
         except SystemExit:
             raise TypeError("Cannot compare structured arrays") from None
 
-    monkeypatch.setattr("extrap_pipeline.cli.status.execute", interrupted)
+    monkeypatch.setattr("extrap_pipeline.commands.status.execute", interrupted)
     assert cli("status", code=143).err == ""

@@ -1,4 +1,4 @@
-"""The command line: parse, call the Python interface, print. Errors become a message and exit status 2."""
+"""The shell around the commands: flags, streams and exit statuses. Errors become a message and exit status 2."""
 
 from __future__ import annotations
 
@@ -11,11 +11,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
+from ..commands.shared.printout import FOUND, UNUSABLE
 from ..errors import ExtrapError
 from .app import application
+from .flags import Finished
 from .messages import messages_to_stderr, tell
 from .startup import tune_process
-from .status_codes import FOUND, UNUSABLE, Finished
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:

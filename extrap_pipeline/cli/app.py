@@ -1,40 +1,19 @@
-"""The commands of `extrap-pipeline`. Each is the function of its own name in the module of that name."""
+"""The application `extrap-pipeline`, made of the modules in `commands/`."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from importlib import import_module
+from pkgutil import iter_modules
 from typing import Annotated
 
 import typer
 
+from .. import commands
 from ..core.settings import release
-from .flags import with_flags
+from .flags import UNPARSED, with_flags, with_words
 
-COMMANDS = (
-    "run",
-    "ingest",
-    "model",
-    "rank",
-    "predict",
-    "speedup",
-    "solve",
-    "show",
-    "measurements",
-    "check",
-    "diff",
-    "history",
-    "requirements",
-    "advise",
-    "filter",
-    "report",
-    "plot",
-    "export",
-    "extrap",
-    "status",
-    "remove",
-    "readers",
-)
+COMMANDS = tuple(module.name for module in iter_modules(commands.__path__) if not module.ispkg)
 
 
 def application(arguments: Sequence[str] = ()) -> typer.Typer:
@@ -47,13 +26,13 @@ def application(arguments: Sequence[str] = ()) -> typer.Typer:
     )
     app.callback()(_overview)
     for name in arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS:
-        module = import_module(f".{name}", __package__)
+        terminal = import_module(f".{name}", commands.__name__).terminal
         if name == "extrap":  # it parses Extra-P's command line itself
-            app.command(name, context_settings=module.SETTINGS)(module.extrap)
+            app.command(name, context_settings=UNPARSED)(with_words(terminal))
         elif list(arguments) in (["--help"], ["-h"], ["--version"]):  # the overview shows no flags
-            app.command(name, help=getattr(module, name).__doc__)(lambda: None)
+            app.command(name, help=terminal.__doc__)(lambda: None)
         else:
-            app.command(name)(with_flags(getattr(module, name)))
+            app.command(name)(with_flags(terminal))
     return app
 
 

@@ -10,39 +10,35 @@ from typing import Any, Literal, get_args, get_origin
 
 import typer
 
-from ..api.run import RunOptions
-from ..core.options import DeclaredOption, Options, option
-from ..core.settings import PathLike
+from ..commands.shared.printout import FormatOptions
+from ..core.options import DeclaredOption
 from ..core.toml_file import parse_toml, read_text
 from ..errors import UsageError, listing, unknown_name
-from .output import FormatOptions
 
 MOST_MEGABYTES = 1
 _EXPECTED = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes"}
 
 
-class SettingsFileOptions(Options):
-    """For commands that take their defaults from a file."""
-
-    config: PathLike | None = option("Take options from this TOML file.", "FILE", reads=True, default=None)
-
-    @staticmethod
-    def take_defaults(context: typer.Context, file: str | None) -> str | None:
-        """Typer calls this before it looks at the other options."""
-        if file is not None and not context.resilient_parsing:
-            context.default_map = read_settings(Path(file))
-        return file
+def take_defaults(context: typer.Context, file: str | None) -> str | None:
+    """Typer calls this before it looks at the other options."""
+    if file is not None and not context.resilient_parsing:
+        context.default_map = read_settings(Path(file))
+    return file
 
 
 def read_settings(file: Path) -> dict[str, Any]:
     """The options in a file, as the command line would give them. Paths are relative to the file."""
+    from ..commands.run import RunOptions
+
     known = {declared.name: declared for declared in (*RunOptions.declared(), *FormatOptions.declared())}
     text, settings = read_text(file, MOST_MEGABYTES), {}
     for key, value in parse_toml(text, file, 'store = "out"').items():
         name = key.replace("-", "_")
         if name not in known:
-            remark = " Settings stand at the top of the file, outside any [section]." * isinstance(value, dict)
-            raise UsageError(f"{file}: {unknown_name('setting', key, (k.replace('_', '-') for k in known))}{remark}")
+            message = f"{file}: {unknown_name('setting', key, (k.replace('_', '-') for k in known))}"
+            if isinstance(value, dict):
+                message += " Settings stand at the top of the file, outside any [section]."
+            raise UsageError(message)
         if name in settings:
             raise UsageError(f"{file}: {key} is given twice. Keep one.")
         if isinstance(value, dict) and re.search(rf"(?m)^\s*\[\s*{key}\s*\]", text):

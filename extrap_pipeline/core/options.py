@@ -1,7 +1,7 @@
 """The options that commands share, each declared once with its default, its help and its parser.
 
-A command's options are a subclass of these groups, in its module under `api/`. The signature of its Python function,
-its flags and its keys in a settings file are all made from that class.
+A command's options are a subclass of these groups, in its module under `commands/`. The signature of its Python
+function, its flags and its keys in a settings file are all made from that class.
 """
 
 from __future__ import annotations
@@ -9,12 +9,15 @@ from __future__ import annotations
 import inspect
 import os
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import MISSING, dataclass, field, fields
+from dataclasses import MISSING, Field, dataclass, field, fields
 from functools import cache
 from numbers import Integral, Real
 from types import UnionType
 from typing import (
+    TYPE_CHECKING,
+    Annotated,
     Any,
+    Generic,
     Literal,
     NamedTuple,
     Self,
@@ -50,9 +53,22 @@ from .settings import (
     parse_point,
 )
 
+Given = TypeVar("Given")
 Value = TypeVar("Value")
 Parser = Callable[[Any, str], object]
 """Takes a value and the name of its flag. Gives the value in its normal form, or raises `UsageError`."""
+
+
+class Parsed(Generic[Given, Value]):
+    """The type of an option that users give as `Given` and commands read as `Value`, such as `Point`.
+
+    It is annotated with the parser that leads from one to the other. Type checkers see it as a descriptor.
+    """
+
+    if TYPE_CHECKING:
+
+        def __get__(self, options: object, owner: object = None) -> Value: ...
+        def __set__(self, options: object, value: Given) -> None: ...
 
 
 class Option(NamedTuple):
@@ -74,9 +90,9 @@ def option(
     reads: bool = False,
     is_argument: bool = False,
     *,
-    default: Value = MISSING,  # type: ignore[assignment]
+    default: object = MISSING,
     kw_only: bool = True,
-) -> Value:
+) -> Any:
     """Declare a field of `Options`. With `kw_only=False`, Python callers may give it by position."""
     about = Option(help, metavar, parse, once, reads, is_argument)
     return field(default=default, kw_only=kw_only, metadata={"option": about})
@@ -87,9 +103,24 @@ class DeclaredOption:
     """One option of a group."""
 
     name: str
-    kinds: tuple[Any, ...]  # the members of its type's union
+    given: Any  # the type in which users give it
     default: Any  # `MISSING` where it is required
     option: Option
+    convert: Parser | None  # of a `Parsed` type
+
+    @classmethod
+    def of(cls, declaration: Field[Any], hint: Any) -> DeclaredOption:
+        """The option that a field with this type hint declares."""
+        convert = None
+        if get_origin(hint) is Annotated:
+            parsed, convert = get_args(hint)
+            hint = get_args(parsed)[0]
+        return cls(declaration.name, hint, declaration.default, declaration.metadata["option"], convert)
+
+    @property
+    def kinds(self) -> tuple[Any, ...]:
+        """The types in which it may be given."""
+        return get_args(self.given) if get_origin(self.given) in (Union, UnionType) else (self.given,)
 
     @property
     def flag(self) -> str:
@@ -116,6 +147,8 @@ class DeclaredOption:
             cause = f"takes {wanted}, but got" if wanted else "cannot be"
             shown = repr(value) if isinstance(value, str | Real | None) else f"a {type(value).__name__}"
             raise UsageError(f"{self.flag} {cause} {shown}. {self.option.help}")
+        if self.convert:
+            return self.convert(value, self.flag)
         return value if value is None or self.option.parse is None else self.option.parse(value, self.flag)
 
 
@@ -129,7 +162,8 @@ def _is_of_kind(value: object, kind: Any) -> bool:
     return isinstance(value, get_origin(kind) or _ACCEPTED.get(kind, kind))
 
 
-@dataclass_transform(kw_only_default=True, frozen_default=True, field_specifiers=(option,))
+# Type checkers are not told that the classes are frozen, or mypy would give an inherited option its unparsed type.
+@dataclass_transform(kw_only_default=True, field_specifiers=(option,))
 class Options:
     """A group of options. Subclasses are frozen dataclasses whose values are checked and parsed on creation."""
 
@@ -149,21 +183,14 @@ class Options:
     @cache
     def declared(cls) -> tuple[DeclaredOption, ...]:
         """The options of this class: first its own, and then those of its bases in their order."""
-        hints, found = get_type_hints(cls), {one.name: one for one in fields(cast(Any, cls))}
+        hints, found = get_type_hints(cls, include_extras=True), {one.name: one for one in fields(cast(Any, cls))}
         inherited = (one.name for base in cls.__bases__ if base is not Options for one in cast(Any, base).declared())
         names = dict.fromkeys([*inspect.get_annotations(cls), *inherited])
-        return tuple(
-            DeclaredOption(name, _members(hints[name]), found[name].default, found[name].metadata["option"])
-            for name in names
-        )
+        return tuple(DeclaredOption.of(found[name], hints[name]) for name in names)
 
     def __post_init__(self) -> None:
         for declared in self.declared():
             object.__setattr__(self, declared.name, declared.parsed(getattr(self, declared.name)))
-
-
-def _members(hint: Any) -> tuple[Any, ...]:
-    return get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
 
 
 def parse_names(names: Names, flag: str) -> list[str]:
@@ -213,19 +240,25 @@ def parse_count(count: int, flag: str) -> int:
     return count
 
 
-# Options whose place or default differs between commands. Use them as in `at: Pairs = option(*AT, default=None)`.
+Texts = Annotated[Parsed[Names, list[str]], parse_names]
+Assignments = Annotated[Parsed[Pairs, dict[str, str]], parse_pairs]
+Point = Annotated[Parsed[Pairs, dict[str, float]], parse_point]
+ExponentSet = Annotated[Parsed[Exponents, tuple[float, ...] | None], parse_exponents]
+Paths = Annotated[Parsed[PathLike | Iterable[PathLike], list[PathLike]], parse_paths]
+
+# Options whose place or default differs between commands. Use them as in `at: Point = option(*AT, default=None)`.
 STORE = Option("The folder of the store, or of a study of several.", "DIR", reads=True)
-AT = Option("The target scale, such as p=4096,n=50.", "NAME=VALUE,...", parse_point)
+AT = Option("The target scale, such as p=4096,n=50.", "NAME=VALUE,...")
 TARGET = AT._replace(help="The target scale.  [default: 16 times the largest run]")
 ALONG = Option("The parameter that is scaled up.  [default: the processes]", "NAME")
 ONE_METRIC = Option("The metric.  [default: time]", "NAME", once=True)
 TOP = Option("Give only the first N places, in any format.", "N", parse_count)
-EXPECT = Option("Such as '*MPI_Allreduce=O(log p)' or 'solve<=2.5 at p=4096'. May be repeated.", "RULE", parse_names)
+EXPECT = Option("Such as '*MPI_Allreduce=O(log p)' or 'solve<=2.5 at p=4096'. May be repeated.", "RULE")
 JUNIT = Option("Write the findings as JUnit XML, for a CI server.", "FILE")
 MARKDOWN = Option("Write the findings as Markdown, for a merge request or a job summary.", "FILE")
 BASELINE = Option("Compare with this older store.", "STORE", reads=True)
-WHERE_READ = Option("Only the runs with this metadata, text column or parameter value.", "NAME=VALUE", parse_pairs)
-COLUMN = Option("The role of a table's column.", "NAME=ROLE", parse_pairs)
+WHERE_READ = Option("Only the runs with this metadata, text column or parameter value.", "NAME=VALUE")
+COLUMN = Option("The role of a table's column.", "NAME=ROLE")
 PROCESSES = Option("The parameter that counts processes, if its name is unusual.", "NAME")
 DRY_RUN = Option("Say what would be done, and change nothing.")
 
@@ -234,10 +267,9 @@ class StoreOptions(Options):
     """Which store a command works on."""
 
     store: PathLike = option(*STORE, default=DEFAULT_STORE)
-    label: Pairs = option(
+    label: Assignments = option(
         "The part of a study, such as night=2026-03-05. Queries take the newest part by default.",
         "NAME=VALUE",
-        parse_pairs,
         default=None,
     )
 
@@ -245,19 +277,22 @@ class StoreOptions(Options):
 class SliceOptions(Options):
     """Which runs count."""
 
-    where: Pairs = option("Only the runs with this parameter value.", "NAME=VALUE", parse_point, default=None)
+    where: Point = option("Only the runs with this parameter value.", "NAME=VALUE", default=None)
 
 
-class SelectionOptions(SliceOptions):
+class SeriesOptions(Options):
     """Which series count."""
 
-    metric: Names = option("Only this metric. Repeat it for several.", "NAME", parse_names, default=None)
-    callpath: Names = option(
+    metric: Texts = option("Only this metric. Repeat it for several.", "NAME", default=None)
+    callpath: Texts = option(
         "Only call paths like this, such as '*MPI_*' or a function's name. May be repeated.",
         "GLOB",
-        parse_names,
         default=None,
     )
+
+
+class SelectionOptions(SeriesOptions, SliceOptions):
+    """Which series count, and which of their runs."""
 
 
 class ReadingOptions(Options):
@@ -267,14 +302,13 @@ class ReadingOptions(Options):
     pattern: str | None = option(
         "How names give parameters, such as 'app_{p}_{n}' or '{night:label}/p{p}/try{rep}'.", "TEXT", default=None
     )
-    param: Pairs = option(
+    param: Assignments = option(
         "A parameter that the input lacks: n=50, or p=@jobsize from its metadata.",
         "NAME=VALUE",
-        parse_pairs,
         default=None,
     )
-    where: Pairs = option(*WHERE_READ, default=None)
-    column: Pairs = option(*COLUMN, default=None)
+    where: Assignments = option(*WHERE_READ, default=None)
+    column: Assignments = option(*COLUMN, default=None)
     decimal: str | None = option("A table's decimal mark, . or , where it is unclear.", "MARK", default=None)
     sheet: str | None = option("The worksheet of a workbook.", "NAME", default=None)
     total: str | None = option(
@@ -282,33 +316,29 @@ class ReadingOptions(Options):
         "NAME",
         default=None,
     )
-    extract: Names = option(
+    extract: Texts = option(
         "Read logs: the named groups of each match are a row of a table. May be repeated.",
         "REGEX",
-        parse_names,
         default=None,
     )
-    reader_option: Pairs = option(
-        "An option of one reader; `readers` lists them.", "NAME=VALUE", parse_pairs, default=None
-    )
+    reader_option: Assignments = option("An option of one reader; `readers` lists them.", "NAME=VALUE", default=None)
     strict: bool = option("Stop at an unusable input, and store nothing.", default=False)
 
     def ingest_settings(self) -> IngestSettings:
         """These options as ingest takes them."""
-        pairs = parse_pairs(self.param, "--param")
         return IngestSettings(
             reader=self.reader or ("log" if self.extract else None),
             pattern=self.pattern,
-            given=parse_point({name: text for name, text in pairs.items() if not text.startswith("@")}, "--param"),
-            from_metadata={name: text[1:] for name, text in pairs.items() if text.startswith("@")},
-            where=parse_pairs(self.where, "--where"),
-            columns=parse_pairs(self.column, "--column"),
+            given=parse_point({name: text for name, text in self.param.items() if not text.startswith("@")}, "--param"),
+            from_metadata={name: text[1:] for name, text in self.param.items() if text.startswith("@")},
+            where=self.where,
+            columns=self.column,
             decimal=self.decimal,
             sheet=self.sheet,
             total=self.total,
-            extract=tuple(as_list(self.extract)),
+            extract=tuple(self.extract),
             strict=self.strict,
-            reader_options=parse_pairs(self.reader_option, "--reader-option"),
+            reader_options=self.reader_option,
         )
 
 
@@ -319,28 +349,25 @@ class ViewOptions(Options):
     scaling: Scaling = option("strong takes the sum over all processes, as --reduce sum does.", default="weak")
     inclusive: bool = option("Include callees in each value.", default=False)
     processes: str | None = option(*PROCESSES, default=None)
-    derive: Pairs = option(
+    derive: Annotated[Parsed[Pairs, list[str]], parse_derived] = option(
         "Add a metric, such as 'per_visit=time/visits'. May be repeated.",
         "NAME=EXPRESSION",
-        parse_derived,
         default=None,
     )
-    group: Pairs = option(
+    group: Annotated[Parsed[Pairs, list[str]], parse_groups] = option(
         "Add the sum of some call paths, such as 'MPI=*MPI_*'. May be repeated.",
         "NAME=GLOB",
-        parse_groups,
         default=None,
     )
 
-    def view(self, where: Pairs = None) -> View:
+    def view(self, where: Mapping[str, float] | None = None) -> View:
         """The view of the runs that `where` leaves."""
         if self.scaling == "strong" and self.reduce not in (None, "sum"):
             raise UsageError(
                 f"--scaling strong means --reduce sum, but --reduce is {self.reduce}. Leave one of them out."
             )
         reduce = "sum" if self.scaling == "strong" else self.reduce or "mean"
-        added = as_list(self.derive), as_list(self.group)
-        return View(reduce, self.inclusive, parse_point(where, "--where"), self.processes, *added)
+        return View(reduce, self.inclusive, where or {}, self.processes, self.derive, self.group)
 
 
 class SearchOptions(Options):
@@ -351,24 +378,21 @@ class SearchOptions(Options):
     )
     measure: Measure = option("How the repetitions of one point are combined.", default=ModelSettings.measure)
     max_terms: int = option("The most terms in which one parameter may appear.", "N", default=ModelSettings.max_terms)
-    poly_exponents: Exponents = option(
-        "The powers of a parameter, such as -1,0,1/2,1,2.", "LIST", parse_exponents, once=True, default=None
+    poly_exponents: ExponentSet = option(
+        "The powers of a parameter, such as -1,0,1/2,1,2.", "LIST", once=True, default=None
     )
-    log_exponents: Exponents = option(
-        "The powers of its logarithm, such as 0,1,2.", "LIST", parse_exponents, once=True, default=None
-    )
+    log_exponents: ExponentSet = option("The powers of its logarithm, such as 0,1,2.", "LIST", once=True, default=None)
     segments: bool = option("Look for changes of behaviour.", default=ModelSettings.segments)
-    assume: Names = option(
+    assume: Texts = option(
         "Fit this shape to the times of some call paths, as in 'solve=p^(1/3)*size^4'.",
         "GLOB=SHAPE",
-        parse_names,
         default=None,
     )
 
     def model_settings(self) -> ModelSettings:
         """These options as the modeler takes them. Each goes to the field of its own name."""
         given = {one.name: getattr(self, one.name) for one in SearchOptions.declared()}
-        return ModelSettings(**{**given, "assume": tuple(as_list(self.assume))})
+        return ModelSettings(**{**given, "assume": tuple(self.assume)})
 
 
 class WorkerOptions(Options):
@@ -381,7 +405,7 @@ class WorkerOptions(Options):
 class RuleOptions(Options):
     """Expectations about growth, and budgets."""
 
-    expect: Names = option(*EXPECT, default=None)
+    expect: Texts = option(*EXPECT, default=None)
     expect_file: PathLike | None = option("A TOML file of rules.", "FILE", reads=True, default=None)
 
 
@@ -389,9 +413,7 @@ class ChangeOptions(Options):
     """What counts as a change between stores or nights."""
 
     threshold: float = option("A change of fewer percent counts as the same.", "PERCENT", default=THRESHOLD)
-    ignore: Names = option(
-        "A parameter that has another value in each store on purpose.", "NAME", parse_names, default=None
-    )
+    ignore: Texts = option("A parameter that has another value in each store on purpose.", "NAME", default=None)
 
 
 class ComparisonOptions(ChangeOptions, SelectionOptions):

@@ -95,6 +95,11 @@ def parse_point(pairs: Pairs, option: str) -> dict[str, float]:
     return point
 
 
+def numbers_of(selection: Mapping[str, str], parameters: Container[str]) -> dict[str, float]:
+    """The part of `--where` that is about parameters. Only the inputs can tell which of its names are such."""
+    return parse_point({name: text for name, text in selection.items() if name in parameters}, "--where")
+
+
 def parse_exponents(exponents: Exponents, option: str) -> tuple[float, ...] | None:
     """Sorted exponents from decimals and fractions. One that does not parse is an error."""
     if exponents is None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from .short_names import short_paths
 
@@ -45,7 +45,7 @@ def change(ratio: float | None) -> str:
 
 def signed(value: float | None) -> str:
     """`+12.3`."""
-    return "+" * (value is not None and value > 0) + number(value)
+    return f"+{number(value)}" if value is not None and value > 0 else number(value)
 
 
 def interval(lower: float | None, upper: float | None, digits: int = 3) -> str:
@@ -61,6 +61,16 @@ def with_unit(name: str, unit: str) -> str:
 def labels_text(labels: Mapping[str, str]) -> str:
     """`machine=genoa, night=2026-03-05`."""
     return ", ".join(f"{name}={value}" for name, value in labels.items())
+
+
+def flagged(text: str, flags: Sequence[str]) -> str:
+    """A formula or a note with its flags in brackets, if it has any."""
+    return f"{text}  [{', '.join(flags)}]" if flags else text
+
+
+def at_point(point: Mapping[str, float] | None) -> str:
+    """` at p=4096`, to follow a word. It is empty for a point without parameters."""
+    return f" at {point_text(point)}" if point else ""
 
 
 def point_text(point: Mapping[str, float]) -> str:

@@ -160,7 +160,7 @@ def test_a_size_is_no_number_of_processes(modeled, cli):
 
 
 def test_the_plot_has_the_rows(modeled, cli, tmp_path):
-    from extrap_pipeline.api.speedup import SpeedupOptions, execute
+    from extrap_pipeline.commands.speedup import SpeedupOptions, execute
     from extrap_pipeline.report.figures.speedup import draw_speedup
 
     modeled(STRONG)

@@ -104,7 +104,7 @@ def test_an_unexpected_error_is_no_finding(monkeypatch, capsys, error):
     def fail(*_, **__):
         raise error
 
-    monkeypatch.setattr("extrap_pipeline.cli.status.execute", fail)
+    monkeypatch.setattr("extrap_pipeline.commands.status.execute", fail)
     with pytest.raises(SystemExit) as stop:
         main(["status"])
     assert stop.value.code == 2

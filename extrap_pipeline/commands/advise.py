@@ -1,0 +1,111 @@
+"""`advise`: what to measure next."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from ..core.options import (
+    ONE_METRIC,
+    TARGET,
+    Point,
+    SelectionOptions,
+    StoreOptions,
+    Texts,
+    option,
+)
+from ..core.terminal import heading, paragraph, table
+from ..core.text import number, percent, point_text
+from ..errors import counted
+from .shared.printout import (
+    Printout,
+    TableOptions,
+    left_out,
+)
+from .shared.signature import takes
+from .shared.stores import store_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ..analysis.advice import Advice
+
+_ROWS = 6
+
+
+class AdviseOptions(StoreOptions, SelectionOptions):
+    at: Point = option(*TARGET, default=None, kw_only=False)
+    metric: Texts = option(*ONE_METRIC, default=None)
+    budget: float | None = option("The most core hours that one run may cost.", "CORE_HOURS", default=None)
+
+
+def execute(options: AdviseOptions) -> Advice:
+    from ..analysis import advice
+    from ..program import loading, targets
+
+    models = loading.load_one_metric(store_of(options), options.metric, options.where)
+    return advice.advise(models, targets.chosen_target(models.info, options.at), options.callpath, options.budget)
+
+
+@takes(AdviseOptions)
+def advise(options: AdviseOptions) -> pd.DataFrame:
+    """Possible next runs, the best for its cost first, with the repetitions that each measured point lacks.
+
+    `narrowing` is the share by which one run would narrow the top call paths' predictions at `at`. Runs that cost more
+    than `budget` core hours come last.
+    """
+    return execute(options).frame()
+
+
+def terminal(options: AdviseOptions, output: TableOptions) -> Printout:
+    """Say which run to measure next, and where repetitions are lacking.
+
+    \b
+    Examples:
+      extrap-pipeline advise --at p=65536
+      extrap-pipeline advise --budget 500 --callpath '*solve*'
+    """
+    answer = execute(options)
+    return Printout(_advice_lines(answer, output.top or _ROWS), answer)
+
+
+def _advice_lines(answer: Advice, top: int) -> Iterator[str]:
+    facts = answer.facts
+    ((metric, _),) = facts.units.items()
+    unit, possible = facts.cost_unit, answer.where(answer.has("affordable", True))
+    paths = counted(len(facts.callpaths), "call path")
+    yield heading(f"Next runs, for the {paths} with the most {metric} at {point_text(facts.at)}")
+    if rows := possible.rows(top):
+        cells = [[point_text(row.point), row.action, percent(row.narrowing), number(row.cost)] for row in rows]
+        yield from table(["Run", "Kind", ">Narrows by", f">Cost in {unit}"], cells)
+        yield ""
+        yield paragraph(
+            f"Best for its cost: one run at {point_text(rows[0].point)}. It would narrow the predictions by about "
+            f"{rows[0].narrowing:.0%} for {number(rows[0].cost)} {unit}. "
+            f"The runs so far took about {number(facts.spent)}."
+        )
+    else:
+        cheapest = min((row.cost for row in answer.rows() if row.cost is not None), default=None)
+        yield paragraph(f"No run fits the budget. The cheapest takes about {number(cheapest)} {unit}.")
+    yield ""
+    yield from _repetition_lines(answer.where(~answer.has("more_repetitions", 0)), top)
+
+
+def _repetition_lines(lacking: Advice, top: int) -> Iterator[str]:
+    if not len(lacking):
+        yield paragraph("Each measured point has enough repetitions.")
+        return
+    rows = lacking.sorted_by_largest("narrowing").rows(top)
+    cells = [
+        [
+            point_text(row.point),
+            str(row.repetitions),
+            str(row.more_repetitions),
+            "unknown" if row.noise is None else percent(row.noise),
+            row.noisiest or "-",
+        ]
+        for row in rows
+    ]
+    yield heading(f"More repetitions are needed at {counted(len(lacking), 'point')}")
+    yield from table(["Point", ">Has", ">Add", ">Noise", "Most of it in"], cells, 4)
+    yield from left_out(len(rows), len(lacking), "points")

@@ -1,0 +1,146 @@
+"""`rank`: what dominates at scale."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from ..core.options import ALONG, AT, ONE_METRIC, TOP, Point, Texts, option
+from ..core.terminal import heading, paragraph, table
+from ..core.text import flagged, interval, number, percent, point_text, probability, roughly, shortened, with_unit
+from ..errors import UsageError, counted
+from .shared.printout import (
+    FormatOptions,
+    Printout,
+    left_out,
+)
+from .shared.query import SummingOptions
+from .shared.signature import takes
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ..analysis.ranking import Place, RankFacts, Ranking
+
+OUTGROWS_LEGEND = "Outgrows is the probability that a call path grows faster than the whole program."
+_ROWS = 15
+_NOUNS = {"callpath": "call path", "region": "region", "kind": "kind", "program": "sum"}
+
+log = logging.getLogger(__name__)
+
+
+class RankOptions(SummingOptions):
+    at: Point = option(*AT, default=None, kw_only=False)
+    metric: Texts = option(*ONE_METRIC, default=None)
+    by_risk: bool = option("With --at, order by the upper end of the interval.", default=False)
+    along: str | None = option(*ALONG, default=None)
+    top: int | None = option(*TOP, default=None)
+
+
+def execute(options: RankOptions) -> Ranking:
+    from ..analysis import hybrid, ranking
+    from ..program import prediction, targets
+
+    if options.by_risk and not options.at:
+        raise UsageError("--by-risk orders by the interval at a target. Add one, as in --at p=4096.")
+    models = options.models(one_metric=True)
+    point = prediction.target_point(models.info, options.at) if options.at else None
+    target = point or ranking.horizon(models.info, targets.scaled_parameter(models.info, options.along))
+    if doubt := hybrid.warning(models, target):
+        log.warning("%s", doubt)
+    return ranking.rank(models, point, options.callpath, options.by, options.along, options.top, options.by_risk)
+
+
+@takes(RankOptions)
+def rank(options: RankOptions) -> pd.DataFrame:
+    """Call paths by their predicted value at a point or, without one, by their growth.
+
+    `outgrow_probability` is the probability that a call path grows faster than the whole program.
+    `attrs` holds the whole program's `total`, today's `leader`, and under strong scaling the `fastest` scale.
+    """
+    return execute(options).frame()
+
+
+def terminal(options: RankOptions, output: FormatOptions) -> Printout:
+    """Rank call paths by their value at a target, or by growth.
+
+    \b
+    Examples:
+      extrap-pipeline rank --at p=4096,size=45
+      extrap-pipeline rank --at p=65536 --by kind
+      extrap-pipeline rank --at p=65536 --by-risk
+      extrap-pipeline rank --metric bytes_sent --callpath '*MPI_*'
+    """
+    if options.top is None and output.format == "table":
+        options = replace(options, top=_ROWS)
+    answer = execute(options)
+    return Printout(ranking_lines(answer), answer)
+
+
+def ranking_lines(answer: Ranking) -> Iterator[str]:
+    """A ranking with each row's formula below it, then the whole program."""
+    rows, facts = answer.rows(), answer.facts
+    ((metric, unit),) = facts.units.items()
+    noun, now = _NOUNS[facts.by], point_text(facts.largest_run) or "the only point"
+    by_growth = f"by growth in {facts.along}" if facts.along else "by size"
+    title = f"at {point_text(facts.at)}" if facts.at else by_growth
+    if facts.by_risk:
+        title += ", by the upper end of the interval"
+    yield heading(f"{with_unit(metric, unit)} {title} ({facts.view})")
+    columns = {">#": [_place(row, facts) for row in rows], noun.capitalize(): [row.callpath for row in rows]}
+    if not facts.at:
+        columns["Growth"] = [row.growth for row in rows]
+    columns[">Now"] = [number(row.measured) for row in rows]
+    columns[">Share"] = [percent(row.measured_share) for row in rows]
+    if facts.at:
+        columns[">Predicted"] = [number(row.prediction) for row in rows]
+        columns[">Share "] = [percent(row.share) + " " for row in rows]
+        columns["95% interval"] = [interval(row.lower, row.upper) for row in rows]
+    if has_probabilities := any(row.outgrow_probability is not None for row in rows):
+        columns[">Outgrows"] = [probability(row.outgrow_probability) for row in rows]
+    yield from table(list(columns), list(zip(*columns.values(), strict=True)), 1, [_note(row, facts) for row in rows])
+    yield from left_out(len(rows), facts.ranked, f"{noun}s")
+    yield ""
+    legend = f"Now is the largest run, {now}, where {shortened(facts.leader, 70)} leads."
+    if not facts.by_risk and not all(row.separated for row in rows):
+        legend += " ~ marks a place that the intervals cannot separate from another."
+    if has_probabilities:
+        legend += f" {OUTGROWS_LEGEND}"
+    yield paragraph(legend)
+    yield from _whole_program(facts, unit)
+
+
+def _place(row: Place, facts: RankFacts) -> str:
+    return str(row.rank) if row.separated or facts.by_risk else f"~{row.rank}"
+
+
+def _note(row: Place, facts: RankFacts) -> str:
+    from ..core.pmnf import Flag
+
+    parts = [row.formula]
+    if facts.at and Flag.FORECAST_DEPARTS_FROM_FORMULA.words in row.flags:
+        parts[0] += f" = {number(row.formula_value)}"
+    if row.members > 1:
+        parts.append(f"{counted(row.members, 'call path')}, led by {shortened(row.leading_member, 60)}")
+    if (scale := row.overtakes_at) is not None and (along := facts.along):
+        already = scale <= facts.largest_run[along]
+        parts.append("above today's leader" if already else f"overtakes today's leader at {along}={roughly(scale)}")
+    marks = {"negligible": row.negligible, "group": row.is_group}
+    return flagged("; ".join(parts), [*row.flags, *(mark for mark, applies in marks.items() if applies)])
+
+
+def _whole_program(facts: RankFacts, unit: str) -> Iterator[str]:
+    total, unit = facts.total, f" {unit}".rstrip()
+    if total.measured is not None and total.prediction is not None and facts.at:
+        bounds = interval(total.lower, total.upper)
+        added = (
+            " That range adds up all intervals, and `predict --by program` may narrow it." if facts.ranked > 1 else ""
+        )
+        yield paragraph(
+            f"Whole program: {number(total.measured)}{unit} now, and {number(total.prediction)}{unit} "
+            f"({bounds}) at {point_text(facts.at)}.{added}"
+        )
+    if facts.scaling:
+        yield paragraph(" ".join(["This is strong scaling.", *facts.scaling, "`speedup` says more."]))

@@ -1,0 +1,1 @@
+"""What several commands use: groups of options, and the way to a public function and to the terminal."""

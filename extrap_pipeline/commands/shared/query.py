@@ -1,0 +1,42 @@
+"""The options of the commands that can look at a store's models in another view."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ...core.options import PROCESSES, SelectionOptions, StoreOptions, option
+from ...core.settings import Grouping, Reduce
+from .stores import store_of
+
+if TYPE_CHECKING:
+    from ...store.models import StoredModels
+
+
+class QueryOptions(StoreOptions, SelectionOptions):
+    """A view that the stored models were not fitted in is fitted on the spot, and is not stored."""
+
+    reduce: Reduce | None = option("How threads and ranks are combined.  [default: as modeled]", default=None)
+    inclusive: bool | None = option("Whether values include callees.  [default: as modeled]", default=None)
+    processes: str | None = option(*PROCESSES, default=None)
+
+    def models(self, one_metric: bool = False) -> StoredModels:
+        """The models of all call paths in the chosen metrics: by default all, or with `one_metric` the time."""
+        from ...program import loading
+
+        change = loading.ViewChange(self.reduce, self.inclusive, self.processes)
+        load = loading.load_one_metric if one_metric else loading.load_models
+        return load(store_of(self), self.metric, self.where, change=change)
+
+
+class SummingOptions(QueryOptions):
+    """For commands that can answer for sums of call paths."""
+
+    by: Grouping = option(
+        "Model the sum of each region, of each kind such as MPI, or of the whole program.", default="callpath"
+    )
+
+    def series(self) -> StoredModels:
+        """The models of the selected call paths, or of their sums."""
+        from ...program.sums import summed_by
+
+        return summed_by(self.models().selected(self.callpath), self.by)
