@@ -46,11 +46,13 @@ class CallTree:
 class Locations:
     """One entry per column of values: the rank of its process, and whether it is a CPU thread or a GPU stream.
 
-    A process's main thread comes before its other threads.
+    A process's main thread comes before its other threads. Where the profiler has added up several threads in one
+    column, `thread_counts` says how many each column holds.
     """
 
     ranks: Indices
     is_thread: NDArray[np.bool_]
+    thread_counts: Indices | None = None
 
     @property
     def processes(self) -> int:
@@ -60,7 +62,8 @@ class Locations:
     @property
     def threads(self) -> int:
         """The largest number of CPU threads in one process."""
-        return int(np.unique(self.ranks[self.is_thread], return_counts=True)[1].max(initial=1))
+        counts = self.is_thread if self.thread_counts is None else self.thread_counts
+        return int(np.bincount(np.unique(self.ranks, return_inverse=True)[1], counts).max(initial=1))
 
     @property
     def main_threads(self) -> Indices:
@@ -79,6 +82,9 @@ class Metric:
 
     `inclusive` says that stored values include callees. `combine` says how two values of the metric merge:
     `min` and `max` metrics are never summed.
+
+    In a profile without locations, `rows` are the means over all processes. `minimum` and `maximum` give the least and
+    the greatest value among the processes in the same way, if the input states them.
     """
 
     name: str
@@ -86,6 +92,8 @@ class Metric:
     rows: Callable[[Indices], Floats | Indices]
     inclusive: bool = False
     combine: Literal["sum", "min", "max"] = "sum"
+    minimum: Callable[[Indices], Floats] | None = None
+    maximum: Callable[[Indices], Floats] | None = None
 
 
 @dataclass(frozen=True)
@@ -130,6 +138,10 @@ class Samples:
     `wholes` says by metric what the whole program is, where it is not `SUM_OF_ALL`: the call path that holds the total
     of the others, or None if they must not be added, as rates and separate benchmarks must not. `main_metric` is the
     one to rank by where none is called `time`.
+
+    Where locations are threads, `process` says which process each belongs to; its lowest location is its main thread.
+    A summary has no locations. Its `value` is the mean over all processes, and `minimum` and `maximum` are the least
+    and the greatest among them, or NaN where it does not state them.
     """
 
     callpath: Coded
@@ -145,3 +157,6 @@ class Samples:
     remarks: Sequence[str] = ()
     wholes: Mapping[str, str | None] = field(default_factory=dict)
     main_metric: str = ""
+    process: Indices | None = None
+    minimum: Floats | None = None
+    maximum: Floats | None = None

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from ..errors import InputError
-from ..profile import Floats, Indices, Metric, Profile
+from ..profile import Floats, Indices, Locations, Metric, Profile
 from ..store.views import column_for
 from .blocks import Block, Converter, Rows, cut_into_blocks
 from .callpaths import MergedTree, merge_siblings
-from .statistics import MAX, MEAN, MIN, STATISTICS, main_thread_mean, summarize, summarize_extremes
+from .statistics import MAX, MEAN, MIN, STATISTICS, main_thread_mean, summarize, summarize_extremes, summary_columns
 
 BLOCK_CELLS = 1 << 19
 
@@ -26,8 +26,8 @@ class ReducedMetric:
     """One value per call path in each column.
 
     The columns are `value` (the mean exclusive value), `min`, `max`, `median`, `sum`, `active_mean` and `main_thread`,
-    and the same with callees included: `inclusive_mean`, `inclusive_min` and so on. A profile without locations has
-    only `value` and `inclusive_mean`. The `sum` of a metric that combines by `min` or `max` is that minimum or maximum.
+    and the same with callees included: `inclusive_mean`, `inclusive_min` and so on. Those that a profile cannot give
+    are missing. The `sum` of a metric that combines by `min` or `max` is that minimum or maximum.
     """
 
     unit: str
@@ -70,6 +70,7 @@ def reduce_profile(profile: Profile, source: str = "profile") -> Reduced:
         raise InputError(source, "It has no process or thread", "Check that the run finished.")
     main = np.zeros(1, np.int64) if profile.locations is None else profile.locations.main_threads
     blocks = cut_into_blocks(tree, max(BLOCK_CELLS // locations, 1))
+    is_summary = any(metric.minimum or metric.maximum for metric in profile.metrics)
     metrics: dict[str, ReducedMetric] = {}
     notes, damage = list(profile.notes), list[str]()
     for metric in profile.metrics:
@@ -78,11 +79,13 @@ def reduce_profile(profile: Profile, source: str = "profile") -> Reduced:
             continue
         try:
             with np.errstate(all="ignore"):
-                table = _reduce_metric(metric, blocks, locations, main).take(tree.ordering, axis=2)
+                columns = _name_columns(_reduce_metric(metric, blocks, locations, main), metric, profile.locations)
+                if is_summary:
+                    columns |= _stated_extremes(metric, blocks, columns)
         except InputError as error:
             damage.append(f"Left out the metric {metric.name!r}: {error.reason}")
         else:
-            columns = _name_columns(table, per_location=profile.locations is not None)
+            columns = {name: column[tree.ordering] for name, column in columns.items()}
             metrics[metric.name] = ReducedMetric(metric.unit, metric.combine, columns)
     if not metrics:
         reasons = " ".join(damage[:1] or notes[:3]) or "Measure the run again."
@@ -90,10 +93,34 @@ def reduce_profile(profile: Profile, source: str = "profile") -> Reduced:
     return Reduced(tree, metrics, notes + damage, damage)
 
 
-def _name_columns(table: Floats, per_location: bool) -> dict[str, Floats]:
-    names = _COLUMNS if per_location else (STATISTICS[MEAN],)
-    exclusive = {column_for(name, False): table[0, _COLUMNS.index(name)] for name in names}
-    return exclusive | {column_for(name, True): table[1, _COLUMNS.index(name)] for name in names}
+def _name_columns(table: Floats, metric: Metric, locations: Locations | None) -> dict[str, Floats]:
+    """The statistics that these locations can give, by their names in the store."""
+    known = dict(zip(_COLUMNS, table.swapaxes(0, 1), strict=True))
+    if locations is None:
+        known = {"mean": known["mean"]}
+    elif (counts := locations.thread_counts) is not None:
+        has_main_threads = counts[locations.main_threads].max() == 1
+        known = {
+            name: known[name] for name in ("mean", "sum", "main_thread") if name != "main_thread" or has_main_threads
+        }
+        if metric.combine == "sum":
+            known["mean"] = known["sum"] / counts.sum()
+    return {column_for(name, kind): both[int(kind)] for kind in (False, True) for name, both in known.items()}
+
+
+def _stated_extremes(metric: Metric, blocks: list[Block], means: dict[str, Floats]) -> dict[str, Floats]:
+    """The columns of a summary's minima and maxima.
+
+    A caller's inclusive maximum less those of its callees is the least that its own maximum can be.
+    """
+    least, most = (
+        _reduce_metric(replace(metric, rows=rows or metric.rows), blocks, 1, np.zeros(1, np.int64))[:, MEAN]
+        for rows in (metric.minimum, metric.maximum)
+    )
+    columns = summary_columns(means["value"], means["inclusive_mean"], least[0], most[0])
+    if metric.inclusive:
+        columns |= {"inclusive_min": least[1], "inclusive_max": most[1]}
+    return columns
 
 
 def _reduce_metric(metric: Metric, blocks: list[Block], locations: int, main: Indices) -> Floats:

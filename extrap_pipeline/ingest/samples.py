@@ -25,6 +25,8 @@ from ..store.columns import combined, dense, numbered, run_starts, sorted_groups
 from ..store.measurements import Measurements
 from ..store.views import column_for
 from ..vocabulary import DEFAULT_CALLPATH, seconds_per
+from .locations import LocatedRows
+from .statistics import summary_columns
 
 MOST_POINTS = 100_000
 MOST_LEVELS = 10_000
@@ -43,14 +45,14 @@ def select(samples: Samples, where: Mapping[str, str]) -> Samples:
             keep &= np.array([same_value(text, where[name]) for text in label.names], bool)[label.codes]
     if keep.all():
         return samples
+    optional = ("repetition", "location", "process", "minimum", "maximum")
     return replace(
         samples,
+        **{name: column[keep] for name in optional if (column := getattr(samples, name)) is not None},
         callpath=Coded(samples.callpath.names, samples.callpath.codes[keep]),
         metric=Coded(samples.metric.names, samples.metric.codes[keep]),
         value=samples.value[keep],
         parameters={name: column[keep] for name, column in samples.parameters.items()},
-        repetition=None if samples.repetition is None else samples.repetition[keep],
-        location=None if samples.location is None else samples.location[keep],
         labels={name: Coded(label.names, label.codes[keep]) for name, label in samples.labels.items()},
     )
 
@@ -64,7 +66,7 @@ def has_alternatives(samples: Samples) -> bool:
 
 
 def join_ranks(parts: Sequence[Samples], ranks: Sequence[int], path: Path) -> Samples:
-    """One run from a table per rank."""
+    """One run from a table per rank, or from several for its threads, of which the main thread's comes first."""
     first = parts[0]
     layouts = {(*p.parameters, "", *p.labels, p.repetition is None, p.location is None) for p in parts}
     units = {pair for part in parts for pair in part.units.items()}
@@ -77,7 +79,9 @@ def join_ranks(parts: Sequence[Samples], ranks: Sequence[int], path: Path) -> Sa
         names, merged = _sorted_names(Coded([name for column in columns for name in column.names], codes))
         return Coded(names.to_pylist(), merged)
 
-    location = np.repeat(ranks, [len(part.value) for part in parts])
+    sizes = [len(part.value) for part in parts]
+    location = np.repeat(np.arange(len(parts)), sizes)
+    has_threads = first.process is not None or len(set(ranks)) < len(ranks)
     if first.location is not None:
         location = combined(location, np.concatenate([p.location for p in parts if p.location is not None]))
     repetitions = [part.repetition for part in parts if part.repetition is not None]
@@ -90,18 +94,19 @@ def join_ranks(parts: Sequence[Samples], ranks: Sequence[int], path: Path) -> Sa
         location,
         {name: texts([part.labels[name] for part in parts]) for name in first.labels},
         dict(units),
-        {**first.metadata, "processes": str(len(parts))},
+        {**first.metadata, "processes": str(len(set(ranks)))},
         list(dict.fromkeys(note for part in parts for note in part.notes)),
         list(dict.fromkeys(remark for part in parts for remark in part.remarks)),
         wholes={metric: whole for part in parts for metric, whole in part.wholes.items()},
         main_metric=first.main_metric,
+        process=np.repeat(ranks, sizes) if has_threads else None,
     )
 
 
 def tabulate(
     samples: Samples, fixed: Mapping[str, float], names: Sequence[str], path: Path
-) -> tuple[Measurements, Floats, list[str]]:
-    """The rows to store, their distinct points in the parameters `names`, and notes for the user."""
+) -> tuple[Measurements, Floats, list[int], list[str]]:
+    """The rows to store, their points in the parameters `names`, the processes of each if known, and notes."""
     notes: list[str] = []
     point, points = _points(samples, fixed, names, path)
     paths, callpath = _sorted_paths(_labelled(samples, point, path, notes), path)
@@ -122,17 +127,25 @@ def tabulate(
     value, callpath, metric, point = samples.value[rows], callpath[rows], metric[rows], point[rows]
     place = combined(point, repetition, *([] if samples.location is None else [samples.location[rows]]))
     inclusive = _with_callees(paths.parents(), paths.depths(), metric, callpath, place, value)
+    processes = np.zeros(len(points), np.int64)
     if samples.location is None:
         values = {"value": value, "inclusive_mean": inclusive}
+        if samples.minimum is not None or samples.maximum is not None:
+            stated = (value if column is None else column[rows] for column in (samples.minimum, samples.maximum))
+            values |= summary_columns(value, inclusive, *stated)
     else:
         starts = run_starts(combined(metric, callpath, point, repetition))
-        both = {False: _reduce_groups(value, starts), True: _reduce_groups(inclusive, starts)}
+        location = samples.location[rows]
+        process = location if samples.process is None else samples.process[rows]
+        located = LocatedRows.of(starts, metric, combined(point, repetition), location, process, value)
+        np.maximum.at(processes, point[starts], located.processes)
+        both = {False: located.reduce(value), True: located.reduce(inclusive)}
         values = {column_for(name, kind): column for kind in both for name, column in both[kind].items()}
         callpath, metric, point, repetition = callpath[starts], metric[starts], point[starts], repetition[starts]
     (used_points, point_of_row), (used_metrics, metric_of_row) = dense(point), dense(metric)
     metric_names = metrics.take(used_metrics).to_pylist()
     stored = Measurements(paths, None, metric_names, callpath, metric_of_row, point_of_row, repetition, values)
-    return stored, points[used_points], notes
+    return stored, points[used_points], processes[used_points].tolist() if processes.any() else [], notes
 
 
 def _sorted_names(column: Coded) -> tuple[pa.Array, NDArray[np.int32]]:
@@ -233,26 +246,6 @@ def _in_order(samples: Samples, keys: Sequence[NDArray[Any]], path: Path, notes:
         again, _ = sorted_groups(combined(combined(*keys)[rows], repetition))
         rows, repetition = rows[again], repetition[again]
     return rows, repetition
-
-
-def _reduce_groups(values: Floats, starts: Indices) -> dict[str, Floats]:
-    """Each reduction of the runs of `values` that begin at `starts`."""
-    sizes = np.diff(starts, append=len(values))
-    total = np.add.reduceat(values, starts)
-    active = np.add.reduceat(values != 0, starts, dtype=np.int64)
-    median = np.empty(len(starts))
-    for size in np.unique(sizes).tolist():
-        rows = np.sort(values[starts[sizes == size, None] + np.arange(size)], axis=1)
-        median[sizes == size] = (rows[:, (size - 1) // 2] + rows[:, size // 2]) / 2
-    return {
-        "mean": total / sizes,
-        "min": np.minimum.reduceat(values, starts),
-        "max": np.maximum.reduceat(values, starts),
-        "median": median,
-        "sum": total,
-        "active_mean": total / np.maximum(active, 1),
-        "main_thread": total / sizes,  # each location of a table counts as a process
-    }
 
 
 def _sorted_paths(column: Coded, path: Path) -> tuple[CallPaths, NDArray[np.int32]]:

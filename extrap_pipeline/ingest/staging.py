@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import cast
 
@@ -13,7 +14,7 @@ import xxhash
 
 from ..core.settings import IngestSettings
 from ..errors import ExtrapError, InputError, StoreError, listing
-from ..profile import Coded, Floats, Profile, Samples
+from ..profile import Coded, Floats, Indices, Metric, Profile, Samples
 from ..reader import ReadsFrames
 from ..results import Skipped
 from ..store import MetricInfo, Source
@@ -121,17 +122,25 @@ def _read(task: StagingTask) -> Profile | Samples:
         raise TypeError("read() must return a Profile or Samples")
     if not one.ranks:
         return parts[0]
-    return tables.join_ranks([_as_samples(part, one) for part in parts], one.ranks, one.path)
+    pairs = [(rank, table) for rank, part in zip(one.ranks, parts, strict=True) for table in _as_tables(part, one)]
+    return tables.join_ranks([table for _, table in pairs], [rank for rank, _ in pairs], one.path)
 
 
-def _as_samples(part: Profile | Samples, one: Input) -> Samples:
-    """One rank's file as a table, whichever kind its reader gave."""
+def _as_tables(part: Profile | Samples, one: Input) -> Iterator[Samples]:
+    """One rank's file as a table. A profile gives one for each of its threads, and then for each stream."""
     if isinstance(part, Samples):
-        return part
-    rows, kinds, notes = _profile_rows(part, one)
-    callpath, metric = Coded(rows.paths.text().to_pylist(), rows.callpath), Coded(rows.metrics, rows.metric)
-    units = {name: unit for name, (unit, _) in kinds.items()}
-    return Samples(callpath, metric, rows.values["value"], units=units, metadata=part.metadata, notes=notes)
+        yield part
+        return
+    for column in np.argsort(~part.locations.is_thread, kind="stable") if part.locations else [0]:
+        metrics = [replace(metric, rows=partial(_one_column, metric, column)) for metric in part.metrics]
+        rows, kinds, notes = _profile_rows(replace(part, metrics=metrics, locations=None), one)
+        callpath, metric = Coded(rows.paths.text().to_pylist(), rows.callpath), Coded(rows.metrics, rows.metric)
+        units = {name: unit for name, (unit, _) in kinds.items()}
+        yield Samples(callpath, metric, rows.values["value"], units=units, metadata=part.metadata, notes=notes)
+
+
+def _one_column(metric: Metric, column: int, nodes: Indices) -> Floats | Indices:
+    return metric.rows(nodes)[:, [column]]
 
 
 def prepare(task: StagingTask) -> tuple[Source, Measurements] | Excluded:
@@ -148,14 +157,14 @@ def prepare(task: StagingTask) -> tuple[Source, Measurements] | Excluded:
     if isinstance(selected, Samples):
         if not len(selected.value):
             raise InputError(one.path, "It holds no measurement", "Check that it has rows below its header.")
-        rows, points, notes = tables.tabulate(selected, fixed, names, one.path)
+        rows, points, processes, notes = tables.tabulate(selected, fixed, names, one.path)
         if selected.repetition is None and one.name.repetitions and rows.repetition.max() == 1:
             rows = replace(rows, repetition=rows.repetition * one.name.repetitions[-1])  # one run, as its name says
         kinds, notes = {name: (selected.units.get(name, ""), "sum") for name in rows.metrics}, [*data.notes, *notes]
     else:
         rows, kinds, notes = _profile_rows(selected, one)
         points = np.array([[fixed[name] for name in names]])
-    locations = data.locations if isinstance(data, Profile) else None
+        processes = [len(selected.locations.main_threads)] if selected.locations else []
     source = Source(
         path=str(one.path),
         fingerprint=one.fingerprint,
@@ -170,15 +179,26 @@ def prepare(task: StagingTask) -> tuple[Source, Measurements] | Excluded:
         repetitions=[int(rows.repetition.min()), int(rows.repetition.max())],
         runs=_runs_per_point(rows) if isinstance(data, Samples) else [1],
         metrics=_with_wholes(_metric_infos(rows, kinds), selected, settings.total),
-        has_locations="max" in rows.values,
+        has_locations="sum" in rows.values,
         metadata=metadata,
         notes=notes,
         series=_series_digest(rows) if own else "",
         remarks=list(data.remarks),
-        main_threads=len(locations.main_threads) if locations else None,
-        locations=len(locations.ranks) if locations else None,
+        main_threads=max(processes, default=None),
+        locations=_count_locations(selected, processes),
+        processes=processes,
+        columns=list(rows.values),
     )
     return source, rows
+
+
+def _count_locations(data: Profile | Samples, processes: Sequence[int]) -> int | None:
+    """How many threads and streams an input tells apart."""
+    if isinstance(data, Profile):
+        return len(data.locations.ranks) if data.locations else None
+    if data.location is None or data.process is None:
+        return max(processes, default=None)
+    return len(dense(data.location)[0])
 
 
 def _metric_infos(rows: Measurements, kinds: Mapping[str, tuple[str, str]]) -> dict[str, MetricInfo]:
@@ -216,7 +236,7 @@ def _location_metadata(data: Profile | Samples) -> dict[str, str]:
     if isinstance(data, Profile) and data.locations is not None:
         return {"processes": str(data.locations.processes), "threads": str(data.locations.threads)}
     if isinstance(data, Samples) and data.location is not None and not data.parameters:
-        return {"processes": str(len(dense(data.location)[0]))}
+        return {"processes": str(len(dense(data.location if data.process is None else data.process)[0]))}
     return {}
 
 

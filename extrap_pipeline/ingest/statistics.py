@@ -78,3 +78,14 @@ def summarize_extremes(values: Floats, locations: int, extreme: int) -> Floats:
 def main_thread_mean(values: Floats, main_threads: Indices) -> Floats:
     """The mean of each row over these columns, in which NaN stays NaN. A single column stands for equal ones."""
     return values[:, 0] if values.shape[1] == 1 else values.take(main_threads, axis=1).mean(axis=1)
+
+
+def summary_columns(mean: Floats, inclusive_mean: Floats, minimum: Floats, maximum: Floats) -> dict[str, Floats]:
+    """The columns of extremes, from exclusive ones over the processes. What is not stated (NaN) is the mean.
+
+    The extremes of a caller and its callees may lie on different processes, so they are never added up.
+    """
+    minimum, maximum = np.fmin(minimum, mean), np.fmax(maximum, mean)
+    inclusive_min = np.where(inclusive_mean == mean, minimum, inclusive_mean)
+    inclusive_max = np.fmax(maximum, inclusive_mean)
+    return {"min": minimum, "max": maximum, "inclusive_min": inclusive_min, "inclusive_max": inclusive_max}

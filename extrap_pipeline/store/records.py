@@ -87,6 +87,8 @@ class Source:
     main_threads: int | None = None  # how many of its locations are main threads; None in format 1
     locations: int | None = None  # threads and streams; None in format 1
     reader_version: str = ""  # empty in format 1
+    processes: list[int] = field(default_factory=list)  # at each point, if it has locations; empty in formats 1 and 2
+    columns: list[str] = field(default_factory=list)  # the value columns that it fills; empty in formats 1 and 2
 
     def point_array(self) -> Floats:
         """The points, shaped (M, len(parameters))."""

@@ -27,6 +27,7 @@ _NUMBER = r"(-?[\d.]+(?:[eE][-+]?\d+)?)"
 _TIMER = re.compile(rf'\s*"(.*)" +{_NUMBER} +\S+ +{_NUMBER} +\S+ +\S+(?: +GROUP="(.*)")?\s*')
 _ATTRIBUTE = re.compile(r"<name>([^<]*)</name><value>([^<]*)</value>")
 _OF_ONE_PROCESS = re.compile(r"(?i)time|^[pt]id$|host|node|^CRAY_|MHz|processor name|allowed|metric name")
+_OF_A_GPU = re.compile(r"<name>(?:CUDA (?:Stream|Context)|OpenCL Device|(?:ROCM_GPU|L0_GPU|NCCL_STREAM|TAU_TASK)_ID)<")
 _DECORATION = re.compile(r"\[\{.*\]$|\[THROTTLED\]$")
 _MPI_CALL = re.compile(r"(MPI_\w+)\(\)(?: C)?")
 _REPEATING_GROUPS = re.compile(r"TAU_(?:SAMPLE|UNWIND|PARAM)")
@@ -50,7 +51,7 @@ class TauReader:
     """A run is a folder of `profile.RANK.CONTEXT.THREAD` files, or of one such `MULTI__` folder for each metric."""
 
     description = "TAU profiles (profile.0.0.0 and its siblings, or MULTI__ folders)"
-    version = 1
+    version = 2
 
     def detect(self, path: Path, head: bytes) -> Match:
         if not path.is_dir():
@@ -110,7 +111,8 @@ def _read_run(run: Path, paths: Sequence[Path]) -> Profile:
         )
     stated = {html.unescape(key): html.unescape(text) for key, text in _ATTRIBUTE.findall(everything[0].header)}
     metadata = {key: text for key, text in stated.items() if not _OF_ONE_PROCESS.search(key)}
-    return Profile(tree.build(), metrics, locations([thread[0] for thread in threads]), metadata, notes)
+    is_thread = [thread[2] == 0 or not _OF_A_GPU.search(files[min(files)][thread].header) for thread in threads]
+    return Profile(tree.build(), metrics, locations([thread[0] for thread in threads], is_thread), metadata, notes)
 
 
 def _all_threads(files: Mapping[str, Collection[_Thread]], run: Path) -> list[_Thread]:

@@ -38,6 +38,13 @@ def write_run(folder, seconds=SECONDS, ranks=(0, 1), **options):
     return folder
 
 
+@pytest.mark.parametrize(("key", "threads"), [("CUDA Stream", 1), ("ROCM_GPU_ID", 1), ("OpenMP Version", 2)])
+def test_a_gpu_stream_is_no_thread(tmp_path, key, threads):
+    write_run(tmp_path, ranks=[0])
+    (tmp_path / "profile.0.0.1").write_text(text({("kernel",): 1}).replace("size", key))
+    assert READER.read(tmp_path, ReadOptions()).locations.threads == threads
+
+
 @pytest.mark.parametrize("depth", [2, 3, 100])
 def test_call_paths_are_whole_and_no_time_counts_twice(tmp_path, depth):
     result = reduced(READER, write_run(tmp_path, depth=depth))

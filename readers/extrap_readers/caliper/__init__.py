@@ -27,7 +27,7 @@ class CaliperReader:
     """One run per file: a `.cali` stream, JSON in any of its layouts, or the text of `runtime-report`."""
 
     description = "Caliper profiles (.cali, JSON, json-split and the text of runtime-report)"
-    version = 2
+    version = 3
 
     def detect(self, path: Path, head: bytes) -> Match:
         text = head_text(head).lstrip()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +18,12 @@ from ..sparse_profile import COPY_AGAIN, SparseRows, TreeBuilder, locations
 from .attributes import RANK, THREADS, Attribute
 
 OUTSIDE = "<no region>"
+PRECISE_MEAN = 1e-3
+"""From here on, a printed mean has enough digits to be divided by."""
 
 _SAMPLED_PATH = "source.function#callpath.address"
 _LEAVES = ("cupti.kernel.name", "rocm.kernel.name", "source.function#cali.sampler.pc")
 _PRINTED_PRECISION = 1e-6  # Caliper prints six decimals
-_PRECISE_MEAN = 1e-3
 _SOME_RANKS = (
     "It holds fewer ranks than its job had, as when Caliper is built without MPI or writes after MPI_Finalize. "
     "The ranks that it holds stand for all."
@@ -58,6 +59,7 @@ def build_profile(records: Records, path: Path) -> Profile:
     tree, nodes = _tree(rows.values(), path)
     where, threads = _locations(rows, path)
     processes = _job_size(records.metadata)
+    stated = dict(columns)
     with np.errstate(all="ignore"):
         _count_idle_ranks(columns, processes, notes)
         factors = _seconds(columns, notes)
@@ -67,17 +69,25 @@ def build_profile(records: Records, path: Path) -> Profile:
         notes.append(_RANKS_UNKNOWN)
     elif where and has_ranks and where.processes < processes:
         notes.append(_SOME_RANKS)
-    metrics: dict[str, Metric] = {}
-    for attribute, values in sorted(columns.items(), key=lambda item: item[0] != time):
-        own_name = attribute.name if attribute.alias in ("", *metrics) else attribute.alias
-        name = "time" if attribute == time else own_name
+
+    def source(attribute: Attribute, values: Floats) -> SparseRows:
         given = ~np.isnan(values)
         entries = nodes[given], threads[given], values[given] * factors.get(attribute, 1.0)
         if attribute.inclusive and attribute.combine == "sum":
             entries = _with_unrecorded_callers(*entries, tree.parents)
-        source = SparseRows(*entries, int(threads.max()) + 1, attribute.combine)
+        return SparseRows(*entries, int(threads.max()) + 1, attribute.combine)
+
+    metrics: dict[str, Metric] = {}
+    for attribute, values in sorted(columns.items(), key=lambda item: item[0] != time):
+        own_name = attribute.name if attribute.alias in ("", *metrics) else attribute.alias
+        name = "time" if attribute == time else own_name
         unit = "s" if attribute in factors else attribute.unit
-        metrics[name] = Metric(name, unit, source, attribute.inclusive, attribute.combine)
+        metrics[name] = Metric(name, unit, source(attribute, values), attribute.inclusive, attribute.combine)
+        if where is None and (most := _across_ranks(columns, attribute, "max")) is not None:
+            metrics[name] = replace(metrics[name], maximum=source(attribute, most))
+        if where is None and (least := _across_ranks(columns, attribute, "min")) is not None:
+            has_idle_rank = (values < stated[attribute]) | (values < least)
+            metrics[name] = replace(metrics[name], minimum=source(attribute, np.where(has_idle_rank, 0, least)))
     metadata = {**records.metadata, **({"processes": str(processes)} if processes and where else {})}
     return Profile(tree, list(metrics.values()), where, metadata, list(dict.fromkeys(notes)))
 
@@ -134,15 +144,21 @@ def _job_size(metadata: Mapping[str, str]) -> int:
     return int(stated) if re.fullmatch("[0-9]{1,9}", stated) else 0
 
 
+def _across_ranks(columns: Mapping[Attribute, Floats], mean: Attribute, operation: str) -> Floats | None:
+    """The `min`, `max` or `sum` over the ranks that belongs to a mean over them, if the file has it."""
+    name = mean.name.lower().replace("avg", operation, 1).replace("sum time/rank", "total time")
+    found = (values for attribute, values in columns.items() if attribute.name.lower() == name)
+    return next(found, None) if mean.is_rank_mean else None
+
+
 def _count_idle_ranks(columns: dict[Attribute, Floats], processes: int, notes: list[str]) -> None:
     """Caliper averages over the ranks that entered a region. Make it the mean over all, so that regions add up.
 
     Where each region has one rank, the others were not idle: the file holds a single rank of the job.
     """
-    totals = {attribute.name: values for attribute, values in columns.items()}
     for attribute, means in columns.items():
-        total = totals.get("sum" + attribute.name.removeprefix("avg"))
-        if attribute.is_rank_mean and total is not None and (precise := means > _PRECISE_MEAN).any():
+        total = _across_ranks(columns, attribute, "sum")
+        if total is not None and (precise := means > PRECISE_MEAN).any():
             counted = np.nan_to_num(np.rint(total[precise] / means[precise]), nan=1, posinf=1).max(initial=1)
             if counted == 1 and processes > 1 and attribute.is_duration:
                 notes.append(_SOME_RANKS)

@@ -14,12 +14,14 @@ from ..sparse_profile import COPY_AGAIN
 from . import REPORT_HEADER
 from .attributes import Attribute
 from .formats import NUMBER
-from .records import Records
+from .records import PRECISE_MEAN, Records
 
 _CELL = re.compile(r"\S+")
 _EXCLUSIVE_TIMES = ("Time (E)", "Exclusive time")
 _INCLUSIVE_TIMES = ("Time (I)", "Inclusive time")
-_RANK_TIMES = {"Min time/rank": "min", "Avg time/rank": "avg", "Max time/rank": "max"}
+_MEAN = "Avg time/rank"
+_RANK_TIMES = {"Min time/rank": "min", _MEAN: "avg", "Max time/rank": "max"}
+_FEWER_RANKS = 1.02  # a mean that is so much above its share is not over all ranks
 _ALL_PERCENT = 101  # with room for rounding
 _USE_A_PROFILE = "Record with CALI_CONFIG=runtime-profile or spot."
 
@@ -49,6 +51,7 @@ def parse_report(text: str, path: Path) -> Records:
     if any("~~" in row["path"][-1] for row in rows):
         notes.append("Caliper shortened some names, which may merge regions. max_column_width=200 keeps them whole.")
     attributes = _attributes(list(titles.values()), rows, notes)
+    _count_idle_ranks(rows, any(attribute.inclusive for attribute in attributes))
     renamed = [{"path": row["path"], **{a.name: row[a.alias] for a in attributes if a.alias in row}} for row in rows]
     placed = {f"Line {number}": row for (number, _), row in zip(lines, renamed, strict=True)}
     return Records(placed, attributes, {}, notes)
@@ -97,9 +100,25 @@ def _attributes(titles: Sequence[str], rows: Sequence[Mapping[str, Any]], notes:
     return attributes
 
 
+def _count_idle_ranks(rows: Sequence[dict[str, Any]], inclusive: bool) -> None:
+    """Make the mean over the ranks that entered a region the mean over all, which its share of all time gives."""
+    title = next((title for row in rows for title in row if title.startswith("Time %")), "")
+    timed = [row for row in rows if row.get(title) and row.get(_MEAN, 0) > PRECISE_MEAN]
+    if not timed or not (inclusive or abs(sum(row.get(title, 0) for row in rows) - 100) < 1):
+        return
+    largest = max(timed, key=lambda row: row[title])
+    # The least ratio is that of a region which all ranks entered. Small shares have too few digits to tell it.
+    per_percent = min(row[_MEAN] / row[title] for row in timed if row[title] >= largest[title] / 20)
+    partial = [row for row in timed if row[_MEAN] > _FEWER_RANKS * per_percent * row[title]]
+    if inclusive and largest in partial:
+        return  # all ranks enter the outermost region, so these shares are not those of the times
+    for row in partial:
+        row[_MEAN] = per_percent * row[title]
+
+
 def _includes_callees(rows: Sequence[Mapping[str, Any]], notes: list[str]) -> bool:
     """Older versions print exclusive times per rank, and newer ones inclusive times, under the same titles."""
-    longest = {tuple(row["path"]): row.get("Max time/rank", row.get("Avg time/rank")) for row in rows}
+    longest = {tuple(row["path"]): row.get("Max time/rank", row.get(_MEAN)) for row in rows}
     pairs = [(longest.get(names[:-1]), time) for names, time in longest.items() if len(names) > 1]
     if not pairs or any(caller is not None and callee is not None and callee > caller for caller, callee in pairs):
         return False

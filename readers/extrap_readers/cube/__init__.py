@@ -19,7 +19,7 @@ class CubeReader(ScorePNames):
     """Cube version 4: a tar archive with the call tree as XML and the values as binary rows."""
 
     description = "Cube4 profiles from Score-P and Scalasca (.cubex)"
-    version = 2
+    version = 3
 
     def detect(self, path: Path, head: bytes) -> Match:
         head = unpacked_head(head)

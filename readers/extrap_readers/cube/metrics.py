@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from extrap_pipeline.errors import InputError
-from extrap_pipeline.profile import Floats, Indices, Metric, Profile
+from extrap_pipeline.profile import Floats, Indices, Locations, Metric, Profile
 
 from ..sparse_profile import MERGES
 from .anchor import Anchor, Declaration
@@ -39,10 +39,6 @@ _MISDECLARED_TUPLES = (
     "Score-P's tuple formats store inclusive clock ticks and counts, and declare them as exclusive seconds and counts. "
     "Measure again with SCOREP_PROFILING_FORMAT=cube4"
 )
-_SUMMED_THREADS = (
-    "Score-P has added up threads and stored the sums as if they were threads, as its formats thread_sum, key_threads "
-    "and cluster_threads do. Only --reduce sum is right for it; SCOREP_PROFILING_FORMAT=cube4 keeps each thread."
-)
 
 
 def build_profile(anchor: Anchor, open_rows: Callable[[Declaration], RowSource | None]) -> Profile:
@@ -66,8 +62,6 @@ def build_profile(anchor: Anchor, open_rows: Callable[[Declaration], RowSource |
         combine = COMBINE.get(declaration.dtype, "sum")
         metrics.append(Metric(declaration.name, declaration.unit, rows, declaration.kind == "INCLUSIVE", combine))
     kept = {metric.name for metric in metrics}
-    if any((m.name, m.unit) == ("num_threads", "threads") for m in anchor.metrics):
-        notes.append(_SUMMED_THREADS)
     if tuples := [m.name for m in anchor.metrics if m.dtype == "TAU_ATOMIC" and m.name in kept]:
         notes.append(f"Took the sum from each TAU_ATOMIC tuple of {_quoted(tuples)}.")
     notes += [f"Left out {_quoted(names)}: {reason}." for reason, names in left_out.items()]
@@ -75,7 +69,18 @@ def build_profile(anchor: Anchor, open_rows: Callable[[Declaration], RowSource |
         metrics = [part for metric in metrics for part in _split_sensors(metric, anchor, notes)]
     visits = next((metric for metric in metrics if metric.name == "visits" and not metric.inclusive), None)
     metrics = [m if m.combine == "sum" else replace(m, rows=partial(_visited_only, m, visits)) for m in metrics]
-    return Profile(anchor.tree, metrics, anchor.system.locations, anchor.metadata, notes)
+    return Profile(anchor.tree, metrics, _locations(anchor, metrics), anchor.metadata, notes)
+
+
+def _locations(anchor: Anchor, metrics: Iterable[Metric]) -> Locations:
+    """Score-P's formats thread_sum, key_threads and cluster_threads add up threads, and say how many in a metric."""
+    locations = anchor.system.locations
+    for metric in metrics:
+        if (metric.name, metric.unit) == ("num_threads", "threads"):
+            counts = _column_maxima(metric, len(anchor.cnode_ids), len(locations.ranks)).astype(np.int64)
+            if (counts != 1).any() and counts.any():
+                return replace(locations, thread_counts=counts)
+    return locations
 
 
 def _unreadable(declaration: Declaration, has_tuple_time: bool) -> str | None:
@@ -145,7 +150,7 @@ def _split_sensors(metric: Metric, anchor: Anchor, notes: list[str]) -> list[Met
 
     on_threads = replace(metric, rows=lambda nodes: metric.rows(nodes).compress(~system.is_sensor, axis=1))
     try:
-        in_use = _columns_in_use(metric, len(anchor.cnode_ids), len(system.ranks))
+        in_use = _column_maxima(metric, len(anchor.cnode_ids), len(system.ranks)) != 0
     except InputError:  # it is raised again when the metric is read, and the metric is then named as left out
         return [on_threads]
     if not in_use[system.is_sensor].any():
@@ -156,9 +161,11 @@ def _split_sensors(metric: Metric, anchor: Anchor, notes: list[str]) -> list[Met
     return [on_threads] * both + [replace(metric, name=name, rows=sensor_rows)]
 
 
-def _columns_in_use(metric: Metric, nodes: int, width: int) -> NDArray[np.bool_]:
-    in_use = np.zeros(width, bool)
+def _column_maxima(metric: Metric, nodes: int, width: int) -> Floats:
+    """The largest absolute value in each column."""
+    largest = np.zeros(width)
     step = max(_SCAN_CELLS // width, 1)
     for start in range(0, nodes, step):
-        in_use |= metric.rows(np.arange(start, min(start + step, nodes))).any(axis=0)
-    return in_use
+        rows = metric.rows(np.arange(start, min(start + step, nodes)))
+        largest = np.maximum(largest, np.abs(rows).max(axis=0))
+    return largest

@@ -29,6 +29,7 @@ _FILL_IN = "Fill it in, or remove the row."
 _COMPUTE = "In a workbook, formulas must have been computed."
 _EMPTY_LABEL = "(empty)"
 _MOST_LISTED = 8
+_THREAD = re.compile("thread|^tid")
 
 
 def to_samples(sheet: Sheet, options: ReadOptions) -> Samples:
@@ -71,6 +72,7 @@ def _melt(table: Table, options: ReadOptions) -> Samples:
         {name: column.names[0] for name, column in labels.items() if len(column.names) == 1},
         notes=[*table.notes, *doubts(headers), *filter(None, [doubt_repetitions(table, uses, values[0])])],
         remarks=[_describe(uses, headers, units)],
+        process=_processes(table, with_role(uses, "location"), headers),
     )
     return with_wholes(samples, headers, with_role(uses, "callpath"), options.total)
 
@@ -137,6 +139,15 @@ def _numbering(table: Table, columns: Sequence[Use], by_column: Sequence[int | N
         down = row_keys(columns, table.rows).astype(np.int64) + 1
     down = np.tile(down, len(by_column)) if len(by_column) > 1 else down
     return down if across is None else (down - down.min()) * (across.max() + 1) + across
+
+
+def _processes(table: Table, locations: Sequence[Use], headers: Sequence[Meaning]) -> Indices | None:
+    """The process of each value, if a column numbers threads. Without another such column, there is one process."""
+    others = [use for use in locations if not _THREAD.search(use.title.key)]
+    if len(others) == len(locations):
+        return None
+    process = _numbering(table, others, [header.location for header in headers])
+    return np.zeros(table.rows * len(headers), np.int64) if process is None else process
 
 
 def _in_one_unit(

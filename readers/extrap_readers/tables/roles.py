@@ -55,6 +55,8 @@ class Use:
     @property
     def codes(self) -> NDArray[Any]:
         """For each row, the position of its cell among the column's different cells."""
+        if self.role == "location" and self.column.numeric_share == 1 and np.isfinite(self.column.numbers).all():
+            return np.unique(self.column.numbers, return_inverse=True)[1]  # in order, so the main thread comes first
         is_numeric = self.role in ("parameter", _NUMBERS) or self.column.is_typed
         return self.column.levels if is_numeric else self.column.texts.codes
 

@@ -254,6 +254,10 @@ def test_the_time_of_the_tuple_format_is_refused_with_the_cause(file):
     assert "clock ticks" in refusal(READER, write_cubex(file, CHAIN, metrics[:1], ONE))
 
 
-def test_sums_of_threads_are_pointed_out(file):
+def test_the_mean_of_summed_threads_is_over_the_threads_and_their_extremes_are_unknown(file):
     metrics = [CubeMetric("time", [[8], [4]]), CubeMetric("num_threads", [[4], [4]], dtype="UINT64", unit="threads")]
-    assert "--reduce sum" in reduced(READER, write_cubex(file, CHAIN, metrics, ONE)).notes[0]
+    columns = reduced(READER, write_cubex(file, CHAIN, metrics, ONE)).metrics["time"].columns
+    assert {name: values.tolist() for name, values in columns.items() if "inclusive" not in name} == {
+        "value": [2, 1],
+        "sum": [8, 4],
+    }
