@@ -23,6 +23,7 @@ NEEDS = {
     "corpus": (CORPUS.is_dir(), "set EXTRAP_CORPUS to the folder of public profiles"),
     "browser": (CHROMIUM is not None, "install Chromium or set EXTRAP_CHROMIUM"),
     "tools": (HAS_TOOLS, "install hyperfine, g++, gprof and Google Benchmark"),
+    "shell": (all(map(shutil.which, ("bash", "git"))), "install bash and git"),
     "peer": ((PEER / "extrap").exists(), "run `make peer`"),
 }
 

@@ -97,14 +97,14 @@ def test_dask_survives_a_dead_worker(tmp_path, samples, serial, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("cores", "slurm", "seconds", "workers"),
+    ("cores", "slurm", "seconds", "count"),
     [(128, None, 1000, 4), (2, None, 1000, 2), (128, "48", 1000, 48), (8, "48", 1000, 8), (128, "48", 0.3, 1)],
 )
-def test_the_default_number_of_workers(monkeypatch, cores, slurm, seconds, workers):
+def test_the_default_number_of_workers(monkeypatch, cores, slurm, seconds, count):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(cores)))
     monkeypatch.delenv("SLURM_CPUS_ON_NODE", raising=False)
     monkeypatch.setenv("SLURM_CPUS_PER_TASK", slurm or "")
-    assert workers.LocalExecutor(None).workers(500, seconds) == workers
+    assert workers.LocalExecutor(None).workers(500, seconds) == count
 
 
 def test_the_workers_of_an_allocation_of_many_tasks(monkeypatch):

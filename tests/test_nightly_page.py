@@ -42,6 +42,7 @@ def job(system, night, accept=False, status=0):
     return subprocess.run(command, env=environment, check=False, capture_output=True).returncode
 
 
+@pytest.mark.shell
 @pytest.mark.parametrize("system", ["Slurm", "GitLab", "GitHub"])
 def test_a_week(cli, tmp_path, system):
     Path("nightly.toml").write_text(block("The settings").replace('"/projects/app/', '"'))

@@ -22,26 +22,29 @@ def call(*command, **options):
 
 @pytest.fixture(scope="module")
 def source(tmp_path_factory):
-    """A repository with today's files, so that building leaves nothing in the checkout."""
+    """A copy of today's files, so that building leaves nothing in the checkout."""
     folder = tmp_path_factory.mktemp("source")
     for name in ("extrap_pipeline", "readers"):
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__", "*.egg-info"))
     for name in ("pyproject.toml", "README.md"):
         shutil.copy(ROOT / name, folder)
-    for command in (
-        ["init"],
-        ["add", "."],
-        ["-c", "user.name=test", "-c", "user.email=test@localhost", "commit", "-m", "."],
-    ):
-        call("git", *command, cwd=folder)
     return folder
 
 
-@pytest.mark.parametrize("kind", ["wheel", "git"])
+def as_repository(folder):
+    """The URL of a git repository with these files."""
+    author = ["-c", "user.name=test", "-c", "user.email=test@localhost"]
+    for command in ["init"], ["add", "extrap_pipeline", "readers", "*.*"], [*author, "commit", "-m", "."]:
+        call("git", *command, cwd=folder)
+    return f"git+{folder.as_uri()}"
+
+
+@pytest.mark.parametrize("kind", [pytest.param("git", marks=pytest.mark.shell), "wheel"])
 def test_the_installed_command_runs_the_main_job(source, samples, tmp_path, kind):
     pip, offline = [sys.executable, "-m", "pip"], ["--no-deps", "--no-index", "--no-build-isolation"]
-    package = f"git+{source.as_uri()}"
-    if kind == "wheel":
+    if kind == "git":
+        package = as_repository(source)
+    else:
         call(*pip, "wheel", *offline, "--wheel-dir", tmp_path, source)
         (package,) = tmp_path.glob("*.whl")
         names = zipfile.ZipFile(package).namelist()
@@ -49,7 +52,7 @@ def test_the_installed_command_runs_the_main_job(source, samples, tmp_path, kind
             "extrap_pipeline",
             "extrap_readers",
         }
-        assert {"extrap_pipeline/py.typed", "extrap_readers/py.typed"} <= set(names)
+        assert {"extrap_pipeline/py.typed", "extrap_readers/py.typed", "extrap_pipeline/__init__.pyi"} <= set(names)
     call(*pip, "install", *offline, "--target", tmp_path / "site", package)
     # With -S, Python ignores the link to the checkout. The dependencies are taken from this environment.
     paths = [tmp_path / "site", sysconfig.get_path("purelib")]

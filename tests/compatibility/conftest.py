@@ -7,7 +7,7 @@ from tests.compatibility import surface
 
 @pytest.fixture(scope="session")
 def _stores_folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("release1")
+    folder = tmp_path_factory.mktemp("compatibility")
     with contextlib.chdir(folder):
         surface.make_stores()
     return folder

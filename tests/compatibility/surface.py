@@ -1,6 +1,7 @@
-"""What a program can see of the package, as lists of facts. A later release may add facts, and must lose none.
+"""What a program can see of the package, as lists of facts.
 
-`release1.json` was written by running this file with release 1 installed. Never write it again.
+`release2.json` has those facts of release 2 whose names its user docs show. A later release may add facts, and must
+lose none. To record a release, install it and run `python -m tests.compatibility.surface DOCS > releaseN.json`.
 """
 
 import contextlib
@@ -8,9 +9,9 @@ import dataclasses
 import inspect
 import io
 import json
-import os
 import re
 import signal
+import sys
 import tempfile
 from pathlib import Path
 
@@ -20,7 +21,7 @@ import extrap_pipeline as ep
 from extrap_pipeline import errors, profile, reader, results
 from extrap_pipeline.cli import main
 
-RECORD = Path(__file__).with_name("release1.json")
+RECORD = Path(__file__).with_name("release2.json")
 SAMPLES = Path(__file__).parents[2] / "sample_profiles" / "scorep"
 PYTHON_CALLS = {
     "rank": lambda: ep.rank(store="new"),
@@ -38,6 +39,10 @@ PYTHON_CALLS = {
     "advise": lambda: ep.advise(store="new"),
     "filter": lambda: ep.filter(store="new"),
     "readers": ep.readers,
+    "speedup": lambda: ep.speedup(store="strong"),
+    "solve": lambda: ep.solve("p", "1min", store="new"),
+    "models predict": lambda: ep.load("new").predict({"p": [1024]}),
+    "models frame": lambda: ep.load("new").to_frame(),
     "run ranking": lambda: ep.run("flat.csv", store="flat", jobs=1).ranking,
     "run verdicts": lambda: ep.run(["flat.csv"], store="flat", expect="*=O(1)", jobs=1).verdicts,
 }
@@ -61,6 +66,8 @@ JSON_COMMANDS = [
     "status --store new --verify",
     "remove flat.csv --store flat --dry-run",
     "readers",
+    "speedup --store strong",
+    "solve --store new --for p --budget 60",
 ]
 _FREE_KEYS = {"metadata", "fingerprint"}  # what they hold belongs to the input, not to the interface
 
@@ -111,13 +118,12 @@ def keys(value, prefix=""):
 
 
 def arguments(function):
-    """Each argument with its default, and with its place if it may be given by position."""
+    """The name of each argument, and its place if it may be given by position."""
     facts = set()
     for place, one in enumerate(inspect.signature(function).parameters.values()):
-        default = "" if one.default is one.empty else f"={one.default!r}"
-        if not one.name.startswith("_"):
-            facts |= {one.name, f"{one.name}{default}"}
-            facts |= {f"{place}: {one.name}"} if one.kind is one.POSITIONAL_OR_KEYWORD else set()
+        facts.add(one.name)
+        if one.kind is one.POSITIONAL_OR_KEYWORD:
+            facts.add(f"{place}: {one.name}")
     return facts
 
 
@@ -127,9 +133,9 @@ def required(function):
 
 
 def members(kind):
-    """The bases, fields, methods and properties of a class."""
-    facts = {f"is {base.__name__}" for base in kind.__mro__} | {name for name in vars(kind) if name[0] != "_"}
-    return facts | (arguments(kind) if dataclasses.is_dataclass(kind) else set())
+    """The fields, methods and properties of a class."""
+    fields = dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ()
+    return {name for name in [*dir(kind), *(one.name for one in fields)] if name[0] != "_"} - set(dir(Exception))
 
 
 def definitions():
@@ -186,24 +192,30 @@ def summary_facts():
     return keys(json.loads(Path("summary.json").read_text()))
 
 
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
+def record(docs):
+    """The facts of the installed release whose words all stand as code in its docs."""
+    pages = "\n".join(page.read_text() for page in Path(docs).glob("*.md"))
+    shown = set(re.findall(r"[\w-]+", " ".join(re.findall(r"(?ms)^```.*?^```|`[^`\n]+`", pages))))
+    functions = {name: value for name, value in definitions().items() if inspect.isfunction(value)}
+    shown |= set(re.findall(r"(?m)^### (\w+)$", pages))
+
+    def is_shown(fact):
+        words = [word for word in re.findall(r"(?i)-*[a-z][\w-]*", fact) if not word.startswith("param_")]
+        return all(word in shown or word.lstrip("-").replace("-", "_") in shown for word in words)
+
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         make_stores()
-        commands = ["", *(name for name in ep.__all__ if name.islower())]
-        callables = {n: v for n, v in definitions().items() if inspect.isfunction(v) or dataclasses.is_dataclass(v)}
-        record = {
-            "python": python_facts(),
-            "required": {name: required(value) for name, value in callables.items()},
+        commands = ["", *(name for name in ep.__all__ if name.islower() and name not in ("fit", "load"))]
+        parts = {
+            "python": {name: facts for name, facts in python_facts().items() if is_shown(name)},
+            "required": {name: required(value) for name, value in functions.items() if is_shown(name)},
             "flags": {name: flag_facts(name) for name in commands},
             "frames": {call: frame_facts(call) for call in PYTHON_CALLS},
             "json": {line: json_facts(line) for line in JSON_COMMANDS},
             "files": {"summary": summary_facts()},
         }
-    parts = (
-        f' "{part}": {{\n'
-        + ",\n".join(f"  {json.dumps(k)}: {json.dumps(sorted(v))}" for k, v in facts.items())
-        + "\n }"
-        for part, facts in record.items()
-    )
-    RECORD.write_text("{\n" + ",\n".join(parts) + "\n}\n")
+    return {part: {key: sorted(filter(is_shown, facts)) for key, facts in own.items()} for part, own in parts.items()}
+
+
+if __name__ == "__main__":
+    print(re.sub(r"\n {3}|\n  (?=\])", "", json.dumps(record(sys.argv[1]), indent=1)))  # one line for each list

@@ -1,7 +1,9 @@
-"""Scripts, settings files and plugins as they were written for release 1."""
+"""Scripts, settings files and plugins that follow the docs of release 2."""
 
 import json
 import os
+import runpy
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -15,6 +17,7 @@ from tests.compatibility.surface import command, write_table
 
 pytestmark = pytest.mark.usefixtures("stores")
 
+EXAMPLES = Path(__file__).with_name("release2-examples")
 SETTINGS = """
 inputs = ["runs/*.csv"]
 store = "kept"
@@ -130,6 +133,21 @@ def test_errors():
         ep.rank(store="flat", metric="absent")
     error = ep.InputError("file", "cause", "Remedy.")
     assert (error.path, error.cause, error.remedy, str(error)) == ("file", "cause", "Remedy.", "file: cause. Remedy.")
+
+
+def test_the_commands_of_the_guide(cli, tmp_path, samples):
+    (tmp_path / "sample_profiles").symlink_to(samples)
+    for line in (EXAMPLES / "guide.txt").read_text().splitlines():
+        cli(*shlex.split(line, comments=True), code=int("exit status 1" in line))
+    assert "interpolate" in (tmp_path / "plasma.filter").read_text()
+
+
+def test_the_python_page(tmp_path, monkeypatch, samples):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "sample_profiles").symlink_to(samples)
+    names = runpy.run_path(str(EXAMPLES / "python.txt"))
+    assert names["model"](p=1024) == pytest.approx(2049, rel=0.01)
+    assert names["ranking"]["callpath"][0].endswith("build_owner_table")
 
 
 def test_constants_of_the_reader_contract():
