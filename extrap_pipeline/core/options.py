@@ -35,6 +35,7 @@ from ..vocabulary import WHOLE_PROGRAM
 from .expressions import parse_expressions
 from .settings import (
     DEFAULT_STORE,
+    LEVEL,
     THRESHOLD,
     Exponents,
     IngestSettings,
@@ -240,6 +241,13 @@ def parse_count(count: int, flag: str) -> int:
     return count
 
 
+def parse_level(level: float, flag: str) -> float:
+    """Refuse what is no percentage. A fraction such as 0.8 would pass for an interval of almost no width."""
+    if not 1 <= level < 100:
+        raise UsageError(f"{flag} is in percent, from 1 to below 100, such as 80, but is {level:g}.")
+    return float(level)
+
+
 Texts = Annotated[Parsed[Names, list[str]], parse_names]
 Assignments = Annotated[Parsed[Pairs, dict[str, str]], parse_pairs]
 Point = Annotated[Parsed[Pairs, dict[str, float]], parse_point]
@@ -293,6 +301,12 @@ class SeriesOptions(Options):
 
 class SelectionOptions(SeriesOptions, SliceOptions):
     """Which series count, and which of their runs."""
+
+
+class LevelOptions(Options):
+    """How sure the intervals are."""
+
+    level: float = option("The level of the intervals.", "PERCENT", parse_level, default=LEVEL)
 
 
 class ReadingOptions(Options):

@@ -18,6 +18,8 @@ from .expressions import parse_expressions
 DEFAULT_STORE = "extrap-store"
 MARKER = "extrap-store.json"
 """The file that makes a folder a store or a study."""
+LEVEL = 95.0
+"""In percent: the level of the stored intervals, and the default."""
 THRESHOLD = 5.0
 """In percent. A smaller change between stores is `same`, however certain it is."""
 MOST_TERMS = 4

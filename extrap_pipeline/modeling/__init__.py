@@ -10,14 +10,13 @@ To follow one series, read `priors`, `likelihood` and `random_walk`, and then `p
 from .calibration import CALIBRATION_SERIES, MetricSample, calibrate
 from .design import confounded_pairs
 from .fit import UndefinedShapeError, fit, fit_assumed
-from .forecast import LEVEL, Forecast, forecast, probability_within, relative_reach
+from .forecast import Forecast, forecast, probability_within, relative_reach
 from .priors import Priors
 from .quality import POOR_SMAPE
 from .shapes import searches
 
 __all__ = [
     "CALIBRATION_SERIES",
-    "LEVEL",
     "POOR_SMAPE",
     "Forecast",
     "MetricSample",

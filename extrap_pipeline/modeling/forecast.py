@@ -32,9 +32,8 @@ from ..core.pmnf.layout import (
     UPWARD,
     origin,
 )
+from ..core.settings import LEVEL
 
-LEVEL = 95.0
-"""In percent: the level of the stored intervals, and the default."""
 _LARGEST_LOG = 50.0
 _LARGEST_VALUE = 1e308
 

@@ -6,7 +6,7 @@ import logging
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 
-from ..core.settings import Names, Pairs, PathLike, Reduce, View, parse_point
+from ..core.settings import LEVEL, Names, Pairs, PathLike, Reduce, View, parse_point
 from ..errors import UsageError
 from ..fitting.stores import fit_slice
 from ..store import Store
@@ -40,13 +40,19 @@ def with_stored_series(store: Store, view: View) -> View:
 
 
 def load_models(
-    store: PathLike, metric: Names = None, where: Pairs = None, *, time: bool = False, change: ViewChange | None = None
+    store: PathLike,
+    metric: Names = None,
+    where: Pairs = None,
+    *,
+    time: bool = False,
+    change: ViewChange | None = None,
+    level: float = LEVEL,
 ) -> StoredModels:
     """The models of some metrics: by default all, or with `time` the time metric.
 
     A slice or a view that the stored models were not fitted in is fitted now, with their settings, and is not stored.
     """
-    models = read_models(store, metric, default_to_time=time)
+    models = replace(read_models(store, metric, default_to_time=time), level=level)
     stored, fixed = models.info.view, models.info.design.fixed
     wanted = {name: value for name, value in parse_point(where, "--where").items() if fixed.get(name) != value}
     changed = {name: value for name, value in asdict(change or ViewChange()).items() if value is not None}
@@ -55,14 +61,19 @@ def load_models(
         return models
     Design.of(models.store, view)  # refuses a slice without runs
     log.info("Fitting another view (%s). `model` with the same options would store these models.", view)
-    return fit_slice(models, view, models.metrics)
+    return replace(fit_slice(models, view, models.metrics), level=level)
 
 
 def load_one_metric(
-    store: PathLike, metric: Names = None, where: Pairs = None, *, change: ViewChange | None = None
+    store: PathLike,
+    metric: Names = None,
+    where: Pairs = None,
+    *,
+    change: ViewChange | None = None,
+    level: float = LEVEL,
 ) -> StoredModels:
     """The models of one metric, by default time."""
-    models = load_models(store, metric, where, time=True, change=change)
+    models = load_models(store, metric, where, time=True, change=change, level=level)
     if len(models.metrics) > 1:
         raise UsageError("Values of different metrics cannot be compared. Give --metric once.")
     return models

@@ -114,7 +114,7 @@ def forecast_at(models: StoredModels, points: Floats) -> modeling.Forecast:
     found, step = np.empty((3, len(models), points.shape[-2])), max(_BLOCK_CELLS // max(points.shape[-2], 1), 1)
     for rows in (slice(start, start + step) for start in range(0, len(models) if found.size else 0, step)):
         at = points[rows] if points.ndim == 3 else points
-        block = modeling.forecast(models.formulas[rows], models.forecast_state[rows], at)
+        block = modeling.forecast(models.formulas[rows], models.forecast_state[rows], at, models.level)
         found[0, rows], found[1, rows], found[2, rows] = block.prediction, block.lower, block.upper
     if isinstance(models, SummedModels) and len(models):
         _add_up(models, points, found)

@@ -37,6 +37,7 @@ class Store:
         self.path, self.format_version = path, format_version
         self.measurements_folder = path / "measurements"
         self.models_file = path / "models" / "models.parquet"
+        self.members_file = path / "members.parquet"  # the exclusive models, where the models file has their sums
         self.runs_file = path / "runs.parquet"
         self.staging = path / ".staging"
         self.catalog_file = path / CATALOG

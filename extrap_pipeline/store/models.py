@@ -6,8 +6,9 @@ import logging
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from ..core.calltree.tree import TEXT, PathTree
 from ..core.pmnf import Fits, Flag, Formulas, Segments
 from ..core.pmnf.layout import upgraded
 from ..core.pmnf.text import formula_texts
-from ..core.settings import ModelSettings, Names, View
+from ..core.settings import LEVEL, ModelSettings, Names, View
 from ..errors import StoreError
 from ..profile import Floats
 from ..vocabulary import seconds_per
@@ -76,6 +77,7 @@ class ModelInfo:
     largest: dict[str, float]  # the point of the `measured` column
     metrics: dict[str, MetricInfo]  # `rows` counts models
     hints: list[str]
+    summed: list[str] = field(default_factory=list)  # the metrics whose inclusive values and groups are added up
 
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> ModelInfo:
@@ -107,6 +109,7 @@ class StoredModels:
     info: ModelInfo
     table: pa.Table
     tree: PathTree
+    level: float = field(default=LEVEL, kw_only=True)  # of the intervals that are asked of them, in percent
 
     def __len__(self) -> int:
         return len(self.table)
@@ -239,11 +242,12 @@ def default_metric(metrics: Mapping[str, MetricInfo]) -> str:
     return name
 
 
-def read_info(store: Store) -> ModelInfo | None:
-    """The footer of the store's models, or None if it has none."""
-    if not store.models_file.exists():
+def read_info(store: Store, models_file: Path | None = None) -> ModelInfo | None:
+    """The footer of the store's models, or of another file of models. None if there is none."""
+    models_file = models_file or store.models_file
+    if not models_file.exists():
         return None
-    with files.reading_parquet(store.models_file) as file:
+    with files.reading_parquet(models_file) as file:
         return file.description(ModelInfo.from_json)
 
 
@@ -255,7 +259,20 @@ def read_models(
     if not store.models_file.exists():
         store.require_data()
         raise StoreError(f"{store.path} has no models yet. Fit them with `extrap-pipeline model --store {store.path}`.")
-    with files.reading_parquet(store.models_file, ("callpath", "paradigm")) as file:
+    models = read_models_file(store, store.models_file, metric, default_to_time=default_to_time)
+    if models.info.data_version != store.data_version:
+        log.warning(
+            "The models are out of date: the measurements have changed. Refit with `extrap-pipeline model --store %s`.",
+            store.path,
+        )
+    return models
+
+
+def read_models_file(
+    store: Store, models_file: Path, metric: str | Iterable[str] | None, *, default_to_time: bool = False
+) -> StoredModels:
+    """The models of some metrics in one of the store's files of models."""
+    with files.reading_parquet(models_file, ("callpath", "paradigm")) as file:
         info = file.description(ModelInfo.from_json)
         chosen = choose_metrics(info.metrics, metric or (default_metric(info.metrics) if default_to_time else None))
         groups = sorted(file.groups_within("metric", [(name, name) for name in chosen]))
@@ -268,25 +285,23 @@ def read_models(
         if column.name not in table.column_names:  # format 1 lacks the last ones
             table = table.append_column(column, pa.nulls(len(table), column.type))
     wanted = pc.is_in(table["metric"], pa.array(chosen, pa.string()))
-    if info.data_version != store.data_version:
-        log.warning(
-            "The models are out of date: the measurements have changed. Refit with `extrap-pipeline model --store %s`.",
-            store.path,
-        )
     return StoredModels(store, info, table if pc.all(wanted).as_py() else table.filter(wanted), paths.tree)
 
 
-def write_models(store: Store, info: ModelInfo, parts: Iterable[tuple[pa.Table, PathTree]]) -> None:
+def write_models(
+    store: Store, info: ModelInfo, parts: Iterable[tuple[pa.Table, PathTree]], models_file: Path | None = None
+) -> None:
     """Replace the store's models in one step. Each table comes with the tree in which its call paths count."""
+    models_file = models_file or store.models_file
     texts = ["metric", "paradigm", "flags.list.element", "terms.list.element.factors.list.element.parameter"]
     with files.writing_parquet(
-        store.models_file, SCHEMA, info.to_json(), use_dictionary=texts, write_statistics=["metric"]
+        models_file, SCHEMA, info.to_json(), use_dictionary=texts, write_statistics=["metric"]
     ) as writer:
         for table, tree in parts:
             for group in _row_groups(table, tree):
                 writer.write_table(group)
         store.confirm_lock()
-    files.sync(store.models_file.parent)
+    files.sync(models_file.parent)
 
 
 def encode_models(metrics: pa.Array, series: Series, models: Fits, measured: Floats, names: Sequence[str]) -> pa.Table:

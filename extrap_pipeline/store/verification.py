@@ -29,8 +29,9 @@ def find_damage(store: Store) -> list[Damage]:
     for name, original in store.copies_among(store.read_sources(set(map(str, causes)))).items():
         cause = f"it repeats the runs of {original}, so that pandas and DuckDB count them twice"
         found.append(Damage(str(store.measurements_folder / name), cause, "Delete it, or move it out of the store."))
-    if cause := _damage_in(store.models_file, store):
-        found.append(Damage(str(store.models_file), cause, f"Fit them again with `extrap-pipeline model {option}`."))
+    for file in store.models_file, store.members_file:
+        if cause := _damage_in(file, store):
+            found.append(Damage(str(file), cause, f"Fit them again with `extrap-pipeline model {option}`."))
     rebuilt = "The next `run` or `ingest` writes it again."
     if cause := _damage_in(store.runs_file, store):
         found.append(Damage(str(store.runs_file), cause, rebuilt))
@@ -45,8 +46,8 @@ def _damage_in(file: Path, store: Store) -> str:
         return ""
     try:
         files.verify(file)
-        if file == store.models_file:
-            read_info(store)
+        if file in (store.models_file, store.members_file):
+            read_info(store, file)
         elif file != store.runs_file and not _describes_its_rows(file):
             return "its footer does not describe its rows"
     except files.DamagedFileError as error:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ...core.options import PROCESSES, SelectionOptions, StoreOptions, option
+from ...core.options import PROCESSES, LevelOptions, SelectionOptions, StoreOptions, option
 from ...core.settings import Grouping, Reduce
 from .stores import store_of
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from ...store.models import StoredModels
 
 
-class QueryOptions(StoreOptions, SelectionOptions):
+class QueryOptions(StoreOptions, SelectionOptions, LevelOptions):
     """A view that the stored models were not fitted in is fitted on the spot, and is not stored."""
 
     reduce: Reduce | None = option("How threads and ranks are combined.  [default: as modeled]", default=None)
@@ -25,7 +25,7 @@ class QueryOptions(StoreOptions, SelectionOptions):
 
         change = loading.ViewChange(self.reduce, self.inclusive, self.processes)
         load = loading.load_one_metric if one_metric else loading.load_models
-        return load(store_of(self), self.metric, self.where, change=change)
+        return load(store_of(self), self.metric, self.where, change=change, level=self.level)
 
 
 class SummingOptions(QueryOptions):
