@@ -30,6 +30,7 @@ from ..store.folder import choose_metrics
 from ..store.models import ModelInfo, StoredModels
 from ..vocabulary import Kind, seconds_per
 from .growth import leading_order, order_texts, with_growth_bounds
+from .scaling_line import fullest_line
 
 FALSE_IMBALANCES = 0.02
 """The false discovery rate among the growing imbalances."""
@@ -255,7 +256,7 @@ def _fastest_work(time: StoredModels, counts: StoredModels, axis: int, line: Flo
 
 
 def _imbalance(time: StoredModels, axis: int) -> tuple[Floats, Floats, Mask]:
-    """The maximum over the mean at both ends of the scaled parameter, and whether it grows."""
+    """The maximum over the mean at both ends of the fullest line of runs along an axis, and whether it grows."""
     info, nothing = time.info, np.full(len(time), np.nan)
     if not all(source.has_locations for source in time.store.sources.values()):
         return nothing, nothing, np.zeros(len(time), bool)
@@ -267,10 +268,13 @@ def _imbalance(time: StoredModels, axis: int) -> tuple[Floats, Floats, Mask]:
     fit = solve(WeightedValues(ratio.T, used.T.astype(float)), list(columns.T[..., None]))
     dof = used.sum(axis=1) - columns.shape[1]
     error = np.sqrt(fit.variances[axis + 1] * (fit.rss / np.maximum(dof, 1) + 1e-8))
+    line = as_points(fullest_line(info, info.parameters[axis], {}))
+    on_line = used & np.delete(points == line, axis, axis=1).all(axis=1)
+    named = np.where(on_line.sum(axis=1, keepdims=True) > 1, on_line, used)  # all runs, where it has no line
     ends = []
     for sign in (-1, 1):
-        place = np.where(used, sign * points[:, axis], -np.inf)
-        end = used & (place == place.max(axis=1, keepdims=True))
+        place = np.where(named, sign * points[:, axis], -np.inf)
+        end = named & (place == place.max(axis=1, keepdims=True))
         ends.append(np.where(used.any(axis=1), np.exp((ratio * end).sum(axis=1) / np.maximum(end.sum(1), 1)), np.nan))
     large = (ends[1] >= LEAST_IMBALANCE * ends[0]) & (dof > 0)
     p_values = np.where(large, t_tail(fit.coefficients[axis + 1] / np.maximum(error, TINY), dof * 1.0), np.nan)

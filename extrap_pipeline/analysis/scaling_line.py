@@ -68,7 +68,7 @@ class ScalingLine:
     def of(cls, program: StoredModels, name: str, at: Mapping[str, float], scaling: Scaling | None) -> ScalingLine:
         """The line through `at` with the most runs. Without `scaling`, a time that falls shows strong scaling."""
         info, times = program.info, values_on_design(program)[0]
-        points, axis, point = info.design.points, info.parameters.index(name), _fullest_line(info, name, at)
+        points, axis, point = info.design.points, info.parameters.index(name), fullest_line(info, name, at)
         is_straight = len(info.parameters) == 1 or len(np.unique(points[:, axis])) < len(points)
         on_line = np.delete(points == as_points(point), axis, axis=1).all(axis=1) | (not is_straight)
         runs = np.flatnonzero(on_line & np.isfinite(times))
@@ -183,7 +183,7 @@ def values_on_design(models: StoredModels) -> Floats:
     return observe(models).arranged(np.arange(len(models)), design.names, design.full).value
 
 
-def _fullest_line(info: ModelInfo, name: str, at: Mapping[str, float]) -> dict[str, float]:
+def fullest_line(info: ModelInfo, name: str, at: Mapping[str, float]) -> dict[str, float]:
     """A point with the values of `at`. The others are those with runs at the most counts, and then the largest."""
     lines = np.where(np.equal(info.parameters, name), info.largest[name], info.design.points)
     agrees = [line == at.get(key, line) for key, line in zip(info.parameters, lines.T, strict=True) if key != name]

@@ -63,6 +63,17 @@ def test_a_wait_state_is_found_in_any_parameter(cli, counts_bytes):
     assert not any(row["wait_state"] for row in cli("requirements", "--along", "p", "--format", "json").rows)
 
 
+def test_imbalance_is_given_on_one_line_of_runs(cli):
+    for p in SCALES:
+        for n in 1, 2, 3:
+            lead = p * n / 1000  # of the slowest of two ranks over their mean of 1
+            write_run(Path("runs", f"app.p{p}.n{n}.r1"), {"main": [1 - lead, 1 + lead]}, processes=2)
+    cli("run", "runs", "--jobs", 1)
+    [row] = cli("requirements", "--format", "json").rows
+    assert row["imbalance_grows"]
+    assert [row["imbalance_smallest"], row["imbalance"]] == pytest.approx([1.048, 1.768])
+
+
 def test_without_work_it_cannot_tell(cli):
     cli("run", write_series("runs.jsonl", {"MPI_Recv": lambda p: p}))
     done = cli("requirements", "--format", "json")
