@@ -70,15 +70,6 @@ def counts_calls(metric: str) -> bool:
     return metric.lower() in ("visits", "calls")
 
 
-def is_rate_unit(unit: str) -> bool:
-    """Whether a unit is one of something per time, as `GB/s` is."""
-    return (
-        "/" in unit
-        and seconds_per(unit.rpartition("/")[2].strip()) is not None
-        and not seconds_per(unit.partition("/")[0])
-    )
-
-
 def is_count_unit(unit: str) -> bool:
     """Whether a unit is one of events or of bytes."""
     return unit.lower() in ("occ", "#", "count", "calls", "bytes", "b")

@@ -113,7 +113,7 @@ def test_any_text_is_parsed_or_refused(text):
 )
 def test_units_shares_and_rates(text, unit, combine, worse):
     info = derived_metric(parse_expressions([text])["x"], METRICS, ["p", "size"])
-    assert (info.unit, info.combine, info.worse) == (unit, combine, worse)
+    assert (info.unit, info.combine, -1 if info.is_rate else 1) == (unit, combine, worse)
 
 
 @pytest.mark.parametrize(

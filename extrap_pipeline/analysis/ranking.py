@@ -101,7 +101,7 @@ def rank(
 ) -> Ranking:
     """Rank models of one metric. Shares are of the whole program, whichever call paths are selected.
 
-    `by_risk` orders by the upper end of the interval at the point.
+    `by_risk` orders by the worse end of the interval at the point. Of a rate, the lowest values come first.
     """
     info, program, chosen = models.info, totals.whole_program(models), totals.without_idle(models.selected(callpath))
     along, groups = scaled_parameter(info, along), None if by == "callpath" else totals.group(chosen, by)
@@ -109,18 +109,19 @@ def rank(
     forecast = forecast_at(ranked, target)
     prediction, lower, upper = forecast.prediction[:, 0], forecast.lower[:, 0], forecast.upper[:, 0]
     whole = _whole(program, forecast if program is ranked else forecast_at(program, target))
+    sign, risk = (-1, -lower) if info.metrics[models.metrics[0]].is_rate else (1, upper)
     if point:
-        order = np.argsort(-(upper if by_risk else prediction), kind="stable")[:top]
+        order = np.argsort(-(risk if by_risk else sign * prediction), kind="stable")[:top]
         extra = {
             "prediction": prediction,
             "lower": lower,
             "upper": upper,
             "formula_value": ranked.formula_values(target)[:, 0],
             "share": _share(prediction, whole.prediction),
-            **_possible_places(lower, upper),
+            **_possible_places(np.minimum(sign * lower, sign * upper), risk),
         }
     else:
-        order = order_by_growth(ranked, program, along, prediction)[:top]
+        order = order_by_growth(ranked, program, along, prediction)[::sign][:top]
         extra = {"negligible": is_negligible(prediction, ranked.measured, program)}
     rows, leader = ranked.take(order), _leader(totals.without_groups(ranked))
     numbers = {"measured": ranked.measured, "measured_share": _share(ranked.measured, whole.measured), **extra}
@@ -163,7 +164,8 @@ def _whole(program: StoredModels, forecast: Forecast) -> ProgramTotal:
 
 
 def _leader(models: StoredModels) -> StoredModels:
-    return models.take(np.nan_to_num(models.measured, nan=-np.inf).argmax(0, keepdims=True))
+    harm = -models.measured if models.info.metrics[models.metrics[0]].is_rate else models.measured
+    return models.take(np.nan_to_num(harm, nan=-np.inf).argmax(0, keepdims=True))
 
 
 def _share(values: Floats, whole: float | None) -> Floats:
@@ -204,7 +206,7 @@ def _overtaking(rows: StoredModels, leader: StoredModels, point: Mapping[str, fl
     The forecasts say where. The formulas must agree that it happens at all, or a drifting trend alone would claim it.
     """
     result = np.full(len(rows), np.nan)
-    if along is None or (start := rows.info.largest[along]) <= 0:
+    if along is None or (start := rows.info.largest[along]) <= 0 or leader.info.metrics[leader.metrics[0]].is_rate:
         return result
     rivals = rows.take(np.arange(len(rows))[:EXPLAINED])
 

@@ -17,6 +17,7 @@ from ..fitting.stores import fit_slice
 from ..modeling.stats.arrays import TINY
 from ..profile import Floats
 from ..program import sums, totals
+from ..program.direction import GAIN, direction_of
 from ..program.prediction import REACH, as_points, predictions
 from ..store.columns import finite, lists
 from ..store.models import StoredModels, time_metric
@@ -107,7 +108,7 @@ def speedup(
         )
     if (least := info.design.points[:, info.parameters.index(name)].min()) <= 0:
         raise UsageError(f"{name} is {least:g} in some runs, so it counts no processes. See --processes.")
-    if info.metrics[models.metrics[0]].worse < 0:
+    if direction_of(models, models.metrics[0]) == GAIN:
         raise UsageError(f"A speed-up compares times, and {models.metrics[0]} is a rate. Choose another --metric.")
     models = _in_wall_time(models, name).selected(callpath)
     parts, program = totals.parts_of_program(models), sums.program_model(models)

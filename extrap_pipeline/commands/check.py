@@ -29,6 +29,7 @@ from .shared.printout import (
     TableOptions,
     left_out,
 )
+from .shared.query import DirectionOptions
 from .shared.signature import takes
 from .shared.stores import store_of
 
@@ -43,7 +44,7 @@ _ROWS = 20
 DEFAULT_RULES = "expectations.toml"
 
 
-class CheckOptions(RuleOptions, SelectionOptions, StoreOptions, OutputOptions):
+class CheckOptions(RuleOptions, SelectionOptions, StoreOptions, DirectionOptions, OutputOptions):
     expect: Texts = option(*EXPECT, default=None, kw_only=False)
     metric: Texts = option("The metric to check. May be repeated.  [default: time]", "NAME", default=None)
     at: Point = option(*AT._replace(help="The scale of budgets that name none."), default=None)
@@ -76,7 +77,7 @@ def verdicts(options: CheckOptions, rules: Sequence[Rule]) -> Verdicts:
     store = store_of(options)
     pairs = judging.rule_metrics(loading.load_info(store), rules, options.metric)
     models = loading.load_models(store, [name for _, name in pairs], options.where)
-    answer = judging.check(models, pairs, options.callpath, options.at)
+    answer = judging.check(models, pairs, options.callpath, options.at, options.directions)
     if junit:
         write_junit(junit, "check", verdict_cases(answer))
     return answer

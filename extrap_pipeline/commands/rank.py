@@ -16,7 +16,7 @@ from .shared.printout import (
     Printout,
     left_out,
 )
-from .shared.query import SummingOptions
+from .shared.query import DirectionOptions, SummingOptions
 from .shared.signature import takes
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ _NOUNS = {"callpath": "call path", "region": "region", "kind": "kind", "program"
 log = logging.getLogger(__name__)
 
 
-class RankOptions(SummingOptions):
+class RankOptions(SummingOptions, DirectionOptions):
     at: Point = option(*AT, default=None, kw_only=False)
     metric: Texts = option(*ONE_METRIC, default=None)
     by_risk: bool = option("With --at, order by the upper end of the interval.", default=False)
@@ -41,11 +41,11 @@ class RankOptions(SummingOptions):
 
 def execute(options: RankOptions) -> Ranking:
     from ..analysis import hybrid, ranking
-    from ..program import prediction, targets
+    from ..program import direction, prediction, targets
 
     if options.by_risk and not options.at:
         raise UsageError("--by-risk orders by the interval at a target. Add one, as in --at p=4096.")
-    models = options.models(one_metric=True)
+    models = direction.with_directions(options.models(one_metric=True), options.directions)
     point = prediction.target_point(models.info, options.at) if options.at else None
     target = point or ranking.horizon(models.info, targets.scaled_parameter(models.info, options.along))
     if doubt := hybrid.warning(models, target):

@@ -19,6 +19,7 @@ from ..errors import UsageError, listing
 from ..modeling.stats.arrays import TINY, Mask
 from ..profile import Floats
 from ..program import totals
+from ..program.direction import direction_of
 from ..program.observations import Observed
 from ..program.prediction import TargetFacts, forecast_at, target_point
 from ..program.targets import default_target, scaled_parameter
@@ -183,7 +184,7 @@ def _rows(pair: _Pair, significant: Mask, point: Mapping[str, float], least: flo
     paths, old, new, changes = pair.paths, pair.old, pair.new, pair.changes
     found = assess(old, new, changes, pair.is_offset, point, least)
     direction, sloped = found.direction * significant, (changes.slope != 0) & significant
-    harm = direction * new.models.info.metrics[pair.metric].worse
+    harm = direction * (direction_of(new.models, pair.metric) or 1)
     change = np.select([old.row < 0, new.row < 0, harm > 0, harm < 0], [ADDED, REMOVED, WORSE, BETTER], SAME)
     changed, undecided = direction != 0, (change == SAME) & changes.are_large(least)
     log_ratio = np.where(undecided, changes.measured_top, changes.top)

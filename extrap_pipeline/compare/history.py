@@ -14,6 +14,7 @@ from ..core.settings import THRESHOLD, Names
 from ..errors import UsageError
 from ..modeling.stats.arrays import median
 from ..profile import Floats, Indices
+from ..program.direction import direction_of
 from ..program.observations import Observed
 from ..store.columns import finite
 from ..store.models import StoredModels
@@ -94,7 +95,7 @@ def _follow(
         latest = latest_changes(known, night_noise(known[:-1][-WINDOW:]), least, rate / (len(nights) - 1))
         undecided[waiting] = latest.changes.are_large(least)
         rows, changes = waiting[latest.found], latest.changes[latest.found]
-        harm = changes.direction(least) * stores[-1].info.metrics[stores[0].metrics[0]].worse
+        harm = changes.direction(least) * (direction_of(stores[-1], stores[0].metrics[0]) or 1)
         first[rows], change[rows] = latest.onset[latest.found], np.where(harm > 0, WORSE, BETTER)
         sloped[rows], p_value[rows] = changes.slope != 0, changes.p_value
     ratio, latest_ratio, size = _ratios(nights, first)

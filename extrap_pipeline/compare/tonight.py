@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from ..core.calltree.callpaths import CallPaths
 from ..modeling.stats.arrays import TINY, Mask
 from ..profile import Floats, Indices
+from ..program.direction import direction_of
 from ..program.observations import FEWEST_FOR_A_BATCH, Observed
 from ..program.totals import adds_up
 from ..store.columns import finite, lists
@@ -61,7 +62,7 @@ class Tonight:
         models_of: Callable[[str], StoredModels | None],
     ) -> None:
         self._metric, self._nights, self._criteria, self._models_of = metric, nights, criteria, models_of
-        self._worse = nights[-1].models.info.metrics[metric].worse
+        self._worse = direction_of(nights[-1].models, metric) or 1
         self._labels = [night.label for night in nights]
         self._paths = alignment.all_callpaths([night.models for night in nights])
         self._all = [

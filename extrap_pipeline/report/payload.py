@@ -17,6 +17,7 @@ from ..core.short_names import ShortName, short_names
 from ..modeling.stats.student import t_quantile
 from ..profile import SUM_OF_ALL, Indices
 from ..program import totals
+from ..program.direction import GAIN, direction_of
 from ..program.prediction import FARTHEST, as_points, predictions
 from ..store.models import StoredModels
 from ..store.sums import are_groups
@@ -60,7 +61,7 @@ class MetricFacts:
             "unit": unit_of(info, name),
             "label": label_of(info, name),
             "addsUp": adds_up,
-            "isRate": info.metrics[name].worse < 0,
+            "isRate": direction_of(subject.models, name) == GAIN,
             "measuredTotal": measured if adds_up and np.isfinite(measured) else None,
         }
 

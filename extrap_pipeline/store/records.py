@@ -14,7 +14,7 @@ import xxhash
 
 from ..profile import SUM_OF_ALL, Floats
 from ..results import Skipped
-from ..vocabulary import canonical_unit, is_rate_unit
+from ..vocabulary import canonical_unit
 
 RATIO = "ratio"
 """How the values of a derived metric merge if they neither add up nor are extremes."""
@@ -38,12 +38,7 @@ class MetricInfo:
     whole: str | None = SUM_OF_ALL  # as in `Samples.wholes`
     is_main: bool = False
     is_derived: bool = False
-    is_rate: bool = False  # a derived one that divides by a time, whatever its unit
-
-    @property
-    def worse(self) -> int:
-        """1 if a higher value is worse, and -1 if a lower one is, as for a rate."""
-        return -1 if self.is_rate or is_rate_unit(self.unit) else 1
+    is_rate: bool = False  # a derived one that divides by a time. `program.direction` sets it for others too.
 
     @property
     def has_data(self) -> bool:

@@ -17,6 +17,7 @@ from ...core.settings import Names, as_list
 from ...core.text import point_text
 from ...errors import UsageError, listing
 from ...profile import Indices
+from ...program.direction import with_directions
 from ...program.prediction import REACH, target_point
 from ...store.columns import finite
 from ...store.folder import choose_metrics
@@ -90,11 +91,13 @@ def check(
     rules: Sequence[tuple[Rule, str]],
     callpath: Names = None,
     at: Mapping[str, float] | None = None,
+    directions: Mapping[str, int] | None = None,
 ) -> Verdicts:
     """One row for each rule and each model that it fits, with the mismatches first.
 
     `rules` come from `rule_metrics`. `at` is the point of the budgets that name none.
     """
+    models = with_directions(models, directions or {})
     by_metric: dict[str, list[tuple[int, Rule]]] = defaultdict(list)
     for number, (rule, name) in enumerate(rules):
         by_metric[name].append((number, rule.scaled(at or {})))

@@ -4,12 +4,27 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ...core.options import PROCESSES, LevelOptions, SelectionOptions, StoreOptions, option
+from ...core.options import PROCESSES, LevelOptions, Options, SelectionOptions, StoreOptions, Texts, option
 from ...core.settings import Grouping, Reduce
+from ...errors import UsageError
 from .stores import store_of
 
 if TYPE_CHECKING:
     from ...store.models import StoredModels
+
+
+class DirectionOptions(Options):
+    """For the commands that tell better from worse."""
+
+    higher_is_better: Texts = option("A metric in which a higher value is better.", "METRIC", default=None)
+    lower_is_better: Texts = option("A metric in which a lower value is better.", "METRIC", default=None)
+
+    @property
+    def directions(self) -> dict[str, int]:
+        """For each metric that the user has named, the sign of a change for the worse."""
+        for name in {*self.higher_is_better} & {*self.lower_is_better}:
+            raise UsageError(f"Both --higher-is-better and --lower-is-better name {name}. Keep one.")
+        return dict.fromkeys(self.higher_is_better, -1) | dict.fromkeys(self.lower_is_better, 1)
 
 
 class QueryOptions(StoreOptions, SelectionOptions, LevelOptions):
