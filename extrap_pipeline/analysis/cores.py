@@ -1,4 +1,4 @@
-"""What a run occupies: its threads per process, and its cores."""
+"""The cores that a run occupies."""
 
 from __future__ import annotations
 
@@ -11,14 +11,6 @@ from ..store.models import StoredModels
 from ..vocabulary import counts_processes, counts_resources, counts_threads
 
 
-def threads_per_process(models: StoredModels) -> Floats:
-    """(M,) at each point of the design: a parameter's value, or else the most that a profile states, or else 1."""
-    design = models.info.design
-    if name := next(filter(counts_threads, design.names), None):
-        return design.full[:, design.names.index(name)]
-    return np.fmax(_stated(models, "threads"), 1)
-
-
 def cores_at(models: StoredModels, points: Floats, counted: str | None) -> Floats:
     """(Q,) the cores of a run at each of the `points` (Q, P). `counted` is the parameter for its resources, if any.
 
@@ -27,17 +19,17 @@ def cores_at(models: StoredModels, points: Floats, counted: str | None) -> Float
     """
     design = models.info.design
     known, run = {**design.fixed, **dict(zip(design.parameters, points.T, strict=True))}, _runs(design, points, counted)
-    stated = _stated(models, "processes")[run]
+    known_processes = stated(models, "processes")[run]
     thread_name = next(filter(counts_threads, design.names), None)
-    threads = known[thread_name] if thread_name else threads_per_process(models)[run]
+    threads = known[thread_name] if thread_name else np.fmax(stated(models, "threads"), 1)[run]
     if counted is None or counted == thread_name:
         name = design.process_name or next(filter(counts_processes, design.names), None)
-        processes = known[name] if name and name != thread_name else np.fmax(stated, 1)
+        processes = known[name] if name and name != thread_name else np.fmax(known_processes, 1)
     elif counts_processes(counted) or counted == design.process_name or not counts_resources(counted):
         processes = known[counted]
     else:
         measured = design.full[run, design.names.index(counted)]
-        per_count: Floats = stated * threads / np.where(measured > 0, measured, np.nan)
+        per_count: Floats = known_processes * threads / np.where(measured > 0, measured, np.nan)
         return np.asarray(known[counted] * np.nan_to_num(per_count, nan=1))
     return np.broadcast_to(processes * threads, len(points))
 
@@ -53,8 +45,8 @@ def _runs(design: Design, points: Floats, counted: str | None) -> Indices:
     return np.where(own >= 0, own, order[np.maximum(before, 0)])
 
 
-def _stated(models: StoredModels, key: str) -> Floats:
-    """(M,) the most `processes` or `threads` that a profile states at each point of the design, or NaN."""
+def stated(models: StoredModels, key: str) -> Floats:
+    """(M,) the largest number that the metadata of a run state under a key, at each point of the design, or NaN."""
     design = models.info.design
     counts = np.full(len(design.full) + 1, np.nan)  # the last takes the runs that are sliced away
     for source in models.store.sources.values():

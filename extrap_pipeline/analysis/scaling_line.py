@@ -1,13 +1,13 @@
 """The whole program's time and parallel efficiency along the number of processes.
 
-Both speed-up and efficiency are relative to the smallest run, with the time `T0` at `p0` processes. The efficiency is
-`T0 * p0 / (T * p)` under strong scaling, and `T0 / T` under weak scaling. The speed-up is that times `p / p0`.
+Both are relative to the smallest run, with the time `T0` at `p0` processes. The speed-up is `T0 / T` under strong
+scaling, and that times `p / p0` under weak scaling. The efficiency is the speed-up over the growth in cores.
 """
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,10 +18,11 @@ from ..profile import Floats, Indices
 from ..program.observations import observe
 from ..program.prediction import FARTHEST, as_points, forecast_at
 from ..store.models import ModelInfo, StoredModels
+from .cores import cores_at
 from .crossing import first_value, last_value
 
 _WIDEST = 4.0  # the ratio of an interval's ends past which a forecast is no evidence
-_STRONG_GAIN = 0.75  # a time that falls to this share of the smallest run's shows strong scaling
+_LEAST_GAIN = 1.02  # a count is worth its cost only if a smaller run takes so much longer
 _CLEAR_RISE = 1.05  # the time must rise so much past its minimum, or that is no optimum
 _ROUNDING = 1 + 1e-9
 
@@ -43,7 +44,7 @@ class FastestScale:
 class EfficientScale:
     """The largest number of processes that keeps an efficiency, and the same by the ends of the forecast's interval.
 
-    Each is None where it lies past the evidence.
+    Each is None where it lies past the evidence. Under strong scaling, each is faster than all smaller counts.
     """
 
     efficiency: float
@@ -57,6 +58,7 @@ class ScalingLine:
     """The model of the whole program along the parameter `name`, with the others as in `point`."""
 
     program: StoredModels
+    parts: StoredModels  # the call paths that it consists of
     name: str
     point: Mapping[str, float]
     runs: Indices  # (N,) the measured points of the line, as positions in the design, by their count
@@ -65,8 +67,8 @@ class ScalingLine:
     scaling: Scaling = "weak"
 
     @classmethod
-    def of(cls, program: StoredModels, name: str, at: Mapping[str, float], scaling: Scaling | None) -> ScalingLine:
-        """The line through `at` with the most runs. Without `scaling`, a time that falls shows strong scaling."""
+    def of(cls, program: StoredModels, parts: StoredModels, name: str, at: Mapping[str, float]) -> ScalingLine:
+        """The line through `at` with the most runs."""
         info, times = program.info, values_on_design(program)[0]
         points, axis, point = info.design.points, info.parameters.index(name), fullest_line(info, name, at)
         is_straight = len(info.parameters) == 1 or len(np.unique(points[:, axis])) < len(points)
@@ -78,8 +80,7 @@ class ScalingLine:
         if is_straight and len(runs) == 1 and points[runs[0], axis] > points[:, axis].min():
             runs = runs[:0]  # one large run is nothing to count from, so the model gives the whole line
         measured = times[runs] / (points[runs, axis] if info.view.reduce == "sum" else 1)
-        line = cls(program, name, point, runs, measured, is_straight)
-        return replace(line, scaling=scaling or ("strong" if falls(line.times(line.known)[0]) else "weak"))
+        return cls(program, parts, name, point, runs, measured, is_straight)
 
     @property
     def is_summed(self) -> bool:
@@ -119,9 +120,15 @@ class ScalingLine:
         bent = values[:, runs:] * np.exp(misfit)
         return np.where(np.isin(counts, self.counts), bent[0], bent)
 
+    def cores(self, counts: Floats) -> Floats:
+        """The cores that some counts occupy."""
+        return cores_at(self.parts, self.points(counts), self.name)
+
     def ideal(self, counts: Floats) -> Floats:
         """What ideal scaling makes of a time of 1 at the first count."""
-        return self.known[0] / counts if self.scaling == "strong" else np.ones(len(counts))
+        cores = self.cores(np.append(self.known[0], counts))
+        work = 1 if self.scaling == "strong" else counts / self.known[0]
+        return np.asarray(work * cores[0] / cores[1:])
 
     def efficiencies(self, counts: Floats) -> Floats:
         """(3, Q) the efficiency and the ends of its interval."""
@@ -142,25 +149,43 @@ class ScalingLine:
 
     def efficient(self, efficiency: float, end: float) -> EfficientScale:
         """The largest count up to `end` that keeps an efficiency."""
+        fastest = self._least_time(end)
 
         def largest(bound: int) -> float | None:
             def keeps(counts: Floats) -> Mask:
                 return np.asarray(self.efficiencies(self._rounded(counts))[bound] * _ROUNDING >= efficiency)
 
-            if keeps(np.array([end]))[0]:
+            count = end
+            if not keeps(np.array([end]))[0]:
+                runs = self.known[keeps(self.known)]  # which the search may step over
+                count = self._whole(max([last_value(keeps, self.known[0], end) or self.known[0], *runs]))
+            elif self.scaling == "weak" or fastest == end:
                 return None
-            runs = self.known[keeps(self.known)]  # which the search may step over
-            return self._whole(max([last_value(keeps, self.known[0], end) or self.known[0], *runs]))
+            return self._first_as_fast(min(count, fastest)) if self.scaling == "strong" else count
 
         return EfficientScale(efficiency, *map(largest, range(3)))
 
     def fastest(self, end: float) -> FastestScale:
         """The count up to `end` with the least time."""
-        counts = np.union1d(self._rounded(np.geomspace(self.known[0], end, 2048)), self.known)
+        best = self._least_time(end)
+        times = self.times(np.array([best, end, *self.known[self.known > best]]))[0]
+        is_optimum = bool(times.max() > _CLEAR_RISE * times[0])
+        return FastestScale(best if is_optimum else None, float(times[0]), not is_optimum)
+
+    def _least_time(self, end: float) -> float:
+        """A coarse search over all counts, and a fine one around its best."""
+        low, high = self.known[0], end
+        for _ in range(2):
+            counts = np.union1d(self._rounded(np.geomspace(low, high, 64)), self.known)
+            best = int(self.times(counts)[0].argmin())
+            low, high = counts[max(best - 1, 0)], counts[min(best + 1, len(counts) - 1)]
+        return float(counts[best])
+
+    def _first_as_fast(self, count: float) -> float:
+        """The smallest run that takes hardly longer than this count, or else the count."""
+        counts = np.append(self.known[self.known < count], count)
         times = self.times(counts)[0]
-        best = int(times.argmin())
-        is_optimum = bool(times[best:].max() > _CLEAR_RISE * times[best])
-        return FastestScale(float(counts[best]) if is_optimum else None, float(times[best]), not is_optimum)
+        return float(counts[(times <= _LEAST_GAIN * times[-1]).argmax()])
 
     def _rounded(self, counts: Floats) -> Floats:
         """The largest counts up to these that can be run."""
@@ -170,11 +195,6 @@ class ScalingLine:
 
     def _whole(self, count: float) -> float:
         return float(self._rounded(np.array(count)))
-
-
-def falls(times: Floats) -> bool:
-    """Whether the times of rising counts show strong scaling."""
-    return bool(times.min() < _STRONG_GAIN * times[0])
 
 
 def values_on_design(models: StoredModels) -> Floats:

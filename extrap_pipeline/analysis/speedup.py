@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from ..core.answer import Answer, Facts
 from ..core.settings import Names, Scaling
-from ..core.text import number, point_text
+from ..core.text import number
 from ..errors import ExtrapError, UsageError, listing
 from ..fitting.stores import fit_slice
 from ..modeling.stats.arrays import TINY
@@ -22,10 +22,11 @@ from ..program.prediction import REACH, as_points, predictions
 from ..store.columns import finite, lists
 from ..store.models import StoredModels, time_metric
 from ..vocabulary import counts_processes, seconds_in
-from . import cores
-from .scaling_line import EfficientScale, FastestScale, ScalingLine, falls, values_on_design
+from .scaling_kind import Evidence, kind_of_scaling
+from .scaling_line import EfficientScale, FastestScale, ScalingLine, values_on_design
 
 LEAST_EFFICIENCY = 0.5
+_FALLEN = 0.98
 _LOSSES, _LEAST_LOSS = 3, 0.005
 
 
@@ -34,6 +35,7 @@ class SpeedupFacts(Facts):
     """What holds for all numbers of processes."""
 
     scaling: Scaling
+    reason: str  # what speaks for that kind, such as "the time falls throughout"
     parameter: str  # that counts the processes
     at: dict[str, float]  # the other parameters, unless they change along with it
     formula: str  # of the whole program's time
@@ -59,6 +61,7 @@ class ScalingStep:
     time: float
     speedup: float | None
     efficiency: float | None
+    cores: float
     core_hours: float | None
     measured: bool
     lower: float | None
@@ -74,16 +77,19 @@ Speedups = Answer[SpeedupFacts, ScalingStep]
 
 
 def if_strong(models: StoredModels, at: Mapping[str, float]) -> Speedups | None:
-    """`speedup`, if these are the models of the time and it falls along the runs. Only then are measurements read."""
+    """`speedup`, if these are models of the time under strong scaling. If it never falls, no measurement is read."""
     info, program, name = models.info, totals.whole_program(models), models.info.design.resource_parameter
     if name is None or models.metrics != [time_metric(info.metrics)] or not totals.adds_up(program):
         return None
     counts = np.unique(info.design.points[:, info.parameters.index(name)])
-    counts, others = counts[[0, len(counts) // 2, -1]], {key: value for key, value in at.items() if key != name}
+    others = {key: value for key, value in at.items() if key != name}
     times = np.nansum(predictions(program, as_points(info.largest | others, name, counts)), axis=0)
-    if counts[0] > 0 and falls(times / (counts if info.view.reduce == "sum" else 1)):
-        with suppress(ExtrapError):  # the runs may be gone, and the models still answer other questions
-            return speedup(models, others, "strong")
+    if counts[0] > 0 and info.view.reduce == "sum":
+        times /= counts
+    if info.view.scaling == "strong" or times.min() < _FALLEN * times[0]:
+        with suppress(ExtrapError):  # the kind may be unknown or the runs gone, and the models still give a ranking
+            answer = speedup(models, others)
+            return answer if answer.facts.scaling == "strong" else None
     return None
 
 
@@ -97,8 +103,8 @@ def speedup(
     """One row for each measured count, each doubling up to the target, and the counts that the facts name.
 
     `models` are those of all call paths of a time. `at` has the target count and the other parameters, or some of
-    them. Without `scaling`, a time that falls is taken for strong scaling. With `callpath`, the sum of some call
-    paths stands for the program.
+    them. Without `scaling`, the runs must tell the kind. With `callpath`, the sum of some call paths stands for the
+    program.
     """
     info, at = models.info, at or {}
     if (name := info.design.resource_parameter) is None:
@@ -112,7 +118,12 @@ def speedup(
         raise UsageError(f"A speed-up compares times, and {models.metrics[0]} is a rate. Choose another --metric.")
     models = _in_wall_time(models, name).selected(callpath)
     parts, program = totals.parts_of_program(models), sums.program_model(models)
-    line = ScalingLine.of(program, name, at, scaling or ("strong" if info.view.reduce == "sum" else None))
+    line = ScalingLine.of(program, parts, name, at)
+    if scaling := scaling or info.view.scaling:
+        kind = Evidence(scaling, "--scaling says so")
+    else:
+        kind = kind_of_scaling(line if len(line.runs) > 1 else ScalingLine.of(program, parts, name, {}))
+    line = replace(line, scaling=kind.scaling)
     end = line.evidence_ends()
     efficient, fastest = line.efficient(efficiency, end), line.fastest(end) if line.scaling == "strong" else None
     named = [count for count in (efficient.processes, fastest and fastest.processes) if count]
@@ -121,16 +132,17 @@ def speedup(
         view=str(replace(models.info.view, reduce="mean") if line.is_summed else models.info.view),
         units=program.units,
         largest_run=info.largest,
-        scaling=line.scaling,
+        scaling=kind.scaling,
+        reason=kind.reason,
         parameter=name,
         at={other: value for other, value in line.point.items() if other != name and line.is_straight},
         formula=f"({formula}) / {name}" if line.is_summed else formula,
         evidence_ends=end,
         efficient=efficient,
         fastest=fastest,
-        warnings=list(_warnings(parts, line, counts[-1], end)),
+        warnings=list(_warnings(line, counts[-1], end)),
     )
-    return Answer(_rows(parts, line, counts, facts), facts, ScalingStep)
+    return Answer(_rows(line, counts, facts), facts, ScalingStep)
 
 
 def _in_wall_time(models: StoredModels, name: str) -> StoredModels:
@@ -158,30 +170,33 @@ def _counts(line: ScalingLine, target: float | None, end: float, named: list[flo
     return np.unique([*known, *powers, *named, *([target] if target else [])])
 
 
-def _rows(parts: StoredModels, line: ScalingLine, counts: Floats, facts: SpeedupFacts) -> pa.Table:
+def _rows(line: ScalingLine, counts: Floats, facts: SpeedupFacts) -> pa.Table:
     times, efficiencies, measured = line.times(counts), line.efficiencies(counts), np.isin(counts, line.counts)
     ((metric, unit),) = facts.units.items()
     seconds = seconds_in(metric, unit) or np.nan
     efficiencies[times[[0, 2, 1]] <= TINY] = np.nan  # a forecast of 0 gives none
     names = "lower", "upper", "efficiency_lower", "efficiency_upper"
+    occupied = line.cores(counts)
     bounds = zip(names, (*times[1:], *efficiencies[1:]), strict=True)
     columns = {
         "processes": counts,
         "time": times[0],
-        "speedup": finite(efficiencies[0] * counts / counts[0]),
+        "speedup": finite(efficiencies[0] * occupied / occupied[0]),
         "efficiency": finite(efficiencies[0]),
-        "core_hours": finite(times[0] * seconds / 3600 * cores.cores_at(parts, line.points(counts), line.name)),
+        "cores": occupied,
+        "core_hours": finite(times[0] * seconds / 3600 * occupied),
         "measured": measured,
         **{key: finite(np.where(measured, np.nan, values)) for key, values in bounds},
         "largest_efficient": counts == facts.efficient.processes,
         "fastest": counts == (facts.fastest and facts.fastest.processes),
-        "losses": _losses(parts, line, counts),
+        "losses": _losses(line, counts),
     }
     return pa.table(columns)
 
 
-def _losses(parts: StoredModels, line: ScalingLine, counts: Floats) -> pa.Array:
+def _losses(line: ScalingLine, counts: Floats) -> pa.Array:
     """For each count, the call paths whose time is most above what ideal scaling makes of their first."""
+    parts = line.parts
     to_cost = 1 / line.ideal(counts) / (counts if line.is_summed else 1)
     costs = np.nan_to_num(predictions(parts, line.points(counts))) * to_cost  # ideal scaling keeps these constant
     if len(line.runs):  # up to the last run, the measured values and the lines between them
@@ -196,20 +211,12 @@ def _losses(parts: StoredModels, line: ScalingLine, counts: Floats) -> pa.Array:
     return lists(listed.sum(axis=1), pa.StructArray.from_arrays(fields, ["callpath", "share"]))
 
 
-def _warnings(parts: StoredModels, line: ScalingLine, last: float, end: float) -> Iterator[str]:
-    threads = cores.threads_per_process(parts)[line.runs]
-    if len(set(threads)) > 1 and (threads != line.counts).any():
-        changes = np.flatnonzero(np.diff(threads, prepend=0))
-        steps = (f"{threads[k]:g} from {point_text({line.name: line.counts[k]})}" for k in changes)
-        yield (
-            f"The threads per process change along the runs: {listing(steps)}. Speed-up and efficiency count "
-            "processes alone, so they mix both effects. The core hours count threads too."
-        )
-    if not parts.info.design.is_named_as_resource(line.name):
+def _warnings(line: ScalingLine, last: float, end: float) -> Iterator[str]:
+    if not line.parts.info.design.is_named_as_resource(line.name):
         yield f"{line.name} is taken to count the processes. If it is a size, `solve` answers how large it may be."
     if not line.is_straight:
         yield f"Other parameters change along with {line.name}, so nothing is forecast, and --at is not used."
     elif last > end:
         yield f"Past {line.name}={number(end)} the forecasts are far from the runs, or too vague to plan with."
-    if globs := parts.info.selection["callpath"]:
+    if globs := line.parts.info.selection["callpath"]:
         yield f"Only the call paths like {listing(globs)} were modeled, so they stand for the whole program."

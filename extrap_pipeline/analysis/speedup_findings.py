@@ -14,6 +14,12 @@ def findings(answer: Speedups) -> Iterator[str]:
     if measured := [row for row in rows if row.measured][1:]:
         last = measured[-1]
         yield f"The efficiency of the largest run, {count_text(facts, last.processes)}, is {percent(last.efficiency)}."
+    if len({round(row.cores / row.processes, 6) for row in rows}) > 1:
+        first, last = rows[0], (measured or rows)[-1]
+        yield (
+            f"The threads change along the runs, so efficiency counts cores: {number(first.cores, 7)} at "
+            f"{count_text(facts, first.processes)}, and {number(last.cores, 7)} at {count_text(facts, last.processes)}."
+        )
     yield _efficient_text(facts)
     if (fastest := facts.fastest) and fastest.processes:
         time = f"{number(fastest.time)} {''.join(facts.units.values())}".strip()
@@ -35,11 +41,12 @@ def _efficient_text(facts: SpeedupFacts) -> str:
     limit, end = facts.efficient, count_text(facts, facts.evidence_ends)
     wanted = f"{100 * limit.efficiency:g}%"
     if limit.processes is None:
-        doubt = f" By the 95% interval, it may fall below that from {count_text(facts, limit.lower or 0)} on."
-        return f"The efficiency stays at {wanted} or more as far as the runs can tell, which is {end}." + doubt * bool(
-            limit.lower
-        )
-    text = f"The largest count that keeps an efficiency of {wanted} is {count_text(facts, limit.processes)}"
+        text = f"The efficiency stays at {wanted} or more as far as the runs can tell, which is {end}."
+        if limit.lower:
+            text += f" By the 95% interval, it may fall below that from {count_text(facts, limit.lower)} on."
+        return text
+    gains = "gains time and " if facts.scaling == "strong" else ""
+    text = f"The largest count that {gains}keeps an efficiency of {wanted} is {count_text(facts, limit.processes)}"
     if limit.lower == limit.upper:
         return f"{text}."
     upper = number(limit.upper, 7) if limit.upper else f"more than {number(facts.evidence_ends, 7)}"

@@ -54,7 +54,7 @@ class SpeedupOptions(StoreOptions, OutputOptions, SelectionOptions):
     )
     metric: Texts = option(*ONE_METRIC, default=None)
     scaling: Scaling | None = option(
-        "strong if all runs solve the same problem.  [default: strong if the time falls]", default=None
+        "strong if all runs solve the same problem.  [default: what the runs show]", default=None
     )
     efficiency: Annotated[Parsed[str | float, float], parse_share] = option(
         "Name the largest count that keeps this.", "PERCENT", default="50%"
@@ -110,7 +110,7 @@ def _speedup_lines(answer: Speedups, options: SpeedupOptions) -> Iterator[str]:
 
     rows, facts = answer.rows(), answer.facts
     ((metric, unit),) = facts.units.items()
-    subject, is_guess = listing(options.callpath) or "the whole program", options.scaling is None
+    subject = listing(options.callpath) or "the whole program"
     at = at_point(facts.at)
     yield heading(f"{facts.scaling.capitalize()} scaling of {subject}{at} ({facts.view})")
     headers = [
@@ -130,11 +130,10 @@ def _speedup_lines(answer: Speedups, options: SpeedupOptions) -> Iterator[str]:
         yield from table(
             ["Call path", ">Share of the time"], [[one.callpath, percent(one.share)] for one in shown.losses], 0
         )
-    legend = f"Speed-up and efficiency are relative to {count_text(facts, rows[0].processes)}."
-    legend += f" The time's model is {facts.formula}."
-    if is_guess:
-        other = "weak" if facts.scaling == "strong" else "strong"
-        legend += f" If this is {other} scaling, add --scaling {other}."
+    legend = (
+        f"This is {facts.scaling} scaling, as {facts.reason}. Speed-up and efficiency are relative to "
+        f"{count_text(facts, rows[0].processes)}. The time's model is {facts.formula}."
+    )
     yield from ["", paragraph(legend)]
 
 

@@ -143,6 +143,7 @@ class View:
     processes: str | None = None
     derive: Sequence[str] = field(default_factory=list)
     group: Sequence[str] = field(default_factory=list)
+    scaling: Scaling | None = None  # as the user has stated it
 
     def __post_init__(self) -> None:
         check_choice("reduction", self.reduce, Reduce)

@@ -137,7 +137,7 @@ def test_advise_and_speedup_count_the_cores_that_the_profiles_state(cli, name, p
     cli("run", "runs", "--jobs", 1)
     expected = {count: processes(count) * threads(count) for count in [*counts, 64]}  # each run takes an hour
     costs = ep.advise().set_index(f"param_{name}")["cost"]
-    hours = ep.speedup().set_index("processes")["core_hours"]
+    hours = ep.speedup(scaling="weak").set_index("processes")["core_hours"]
     assert costs[list(expected)].to_dict() == pytest.approx(expected)
     assert hours[list(expected)].to_dict() == pytest.approx(expected)
 

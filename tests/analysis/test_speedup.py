@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import extrap_pipeline as ep
+from sample_profiles.cube_writer import write_run
 from tests.analysis.test_hybrid import write_hybrid
 from tests.experiments import SCALES, write_series
 
@@ -53,7 +54,7 @@ def test_the_largest_efficient_count_and_its_losses(modeled, cli, efficiency):
 
 def test_weak_scaling(modeled):
     modeled({"work": lambda p: 98, "gather": lambda p: p})
-    frame = ep.speedup("p=1000")
+    frame = ep.speedup("p=1000", scaling="weak")
     p = frame["processes"]
     assert (frame.attrs["scaling"], frame.attrs["fastest"], p.iloc[-1]) == ("weak", None, 1000)
     assert frame["efficiency"].tolist() == pytest.approx((100 / (98 + p)).tolist(), rel=1e-4)
@@ -83,6 +84,27 @@ def test_the_limit_agrees_with_the_runs_where_the_model_does_not(modeled):
     frame = ep.speedup()
     assert frame[frame["measured"]]["time"].tolist() == pytest.approx(list(times.values()))
     assert 8 <= frame.attrs["efficient"]["processes"] < 16
+
+
+@pytest.mark.parametrize(
+    ("time", "efficiency", "count"),
+    [(lambda p: 1000 / p + 0.1 * p, 10, 100), (lambda p: 100, 50, 2), (lambda p: 80 + 40 / p, 4, 32)],
+    ids=["past the fastest", "flat", "under 1% faster"],
+)
+def test_no_count_is_recommended_that_gains_no_time(modeled, time, efficiency, count):
+    modeled({"work": time})
+    assert ep.speedup(scaling="strong", efficiency=efficiency).attrs["efficient"]["processes"] == count
+
+
+@pytest.mark.parametrize(("scaling", "work"), [("strong", lambda p: 80), ("weak", lambda p: 10 * p)])
+def test_efficiency_counts_cores_where_the_threads_change(cli, scaling, work):
+    threads = {2: 4, 4: 4, 8: 2, 16: 1, 32: 1}
+    for p, count in threads.items():
+        write_run(f"runs/a.p{p}", {"main": work(p) / (p * count)}, processes=p, threads=count)
+    cli("run", "runs", "--jobs", 1)
+    runs = ep.speedup(scaling=scaling).query("measured")
+    assert runs["efficiency"].tolist() == pytest.approx([1] * 5)
+    assert runs["speedup"].tolist() == pytest.approx([1, 2, 2, 2, 4])
 
 
 def test_other_parameters(modeled):
@@ -139,7 +161,7 @@ def test_a_parameter_of_unknown_meaning_comes_with_a_warning(modeled, cli):
 
 def test_a_program_with_threads_is_timed_by_its_main_threads(cli):
     cli("run", write_hybrid(lambda p: p), "--jobs", 1)  # 8 threads work for 10 s, and the first waits for p more
-    row = cli("speedup", "--format", "json").rows[0]
+    row = cli("speedup", "--scaling", "weak", "--format", "json").rows[0]
     assert (row["time"], row["core_hours"]) == pytest.approx((12, 12 * 2 * 8 / 3600))
     assert "--reduce main-thread" in cli("solve", "--for", "p", "--budget", 100).err
     assert ep.solve("p", 100, reduce="main-thread")["value"].item() == pytest.approx(90, rel=1e-3)
@@ -177,8 +199,9 @@ def test_the_plot_has_the_rows(modeled, cli, tmp_path):
 @pytest.mark.corpus
 def test_lulesh_under_strong_scaling(cli, corpus):
     ranked = cli("run", corpus / "caliper" / "lulesh-strong", "--param", "p=@jobsize", "--jobs", "1").out
-    assert "p=343, is 13.7%" in ranked  # the runs state 28.1 s at 8 processes, and 4.79 s at 343
-    done = cli("speedup", "--format", "json")
-    assert "5 from p=8, 2 from p=27, 1 from p=216" in done.err
-    assert done.rows[0]["core_hours"] == pytest.approx(8 * 5 * 28.1 / 3600, rel=0.01)
-    assert max(row["processes"] for row in done.rows) <= 64 * 343
+    assert "p=343, is 68." in ranked  # the runs state 28.1 s on 8 times 5 cores, and 4.79 s on 343
+    rows = {row["processes"]: row for row in cli("speedup", "--format", "json").rows}
+    assert [rows[p]["efficiency"] for p in (216, 343)] == pytest.approx([0.93, 0.68], abs=0.01)
+    assert (rows[343]["speedup"], rows[8]["core_hours"]) == pytest.approx((28.1 / 4.79, 8 * 5 * 28.1 / 3600), rel=0.01)
+    assert [p >= 343 for p, row in rows.items() if row["largest_efficient"]] == [True]
+    assert max(rows) <= 64 * 343

@@ -64,7 +64,7 @@ def test_strong_scaling_opens_with_its_efficiency(visit, cli, options):
 
 def test_weak_scaling_is_offered_and_names_its_slice(visit, cli):
     grid = [{"p": p, "n": n} for p in SCALES for n in (10, 20, 30, 40, 50)]
-    write_series("in.jsonl", {"solve": lambda p, n: p * n}, grid, metric="visits")
+    write_series("in.jsonl", {"solve": lambda p, n: 1000 * n}, grid, metric="visits")
     cli("run", write_series("in.jsonl", {"solve": lambda p, n: n * (10 + p)}, grid), "--report", "r.html")
     report = visit("r.html")
     assert report.texts("#panel-kind [aria-pressed=true]") == ["Shares"]

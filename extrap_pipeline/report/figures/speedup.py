@@ -23,7 +23,8 @@ def draw_speedup(answer: Speedups) -> Figure:
     facts, measured = answer.facts, np.asarray(answer.columns["measured"])
     names = "processes", "efficiency", "efficiency_lower", "efficiency_upper"
     counts, value, lower, upper = (np.asarray(answer.columns[name], dtype=float) for name in names)
-    efficiency, ideal = np.array([value, np.fmin(lower, value), np.fmax(upper, value)]), counts / counts[0]
+    efficiency = np.array([value, np.fmin(lower, value), np.fmax(upper, value)])
+    ideal = np.asarray(answer.columns["cores"]) / answer.rows()[0].cores
     across = Scale(counts[0], counts[-1], True)
     with matplotlib.rc_context(style.SETTINGS):
         figure = Figure(_INCHES, layout="constrained")

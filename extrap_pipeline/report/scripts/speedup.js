@@ -63,7 +63,7 @@ export async function showSpeedup(tree, point) {
     update({ view: "findings" });
     byId("scaling").scrollIntoView();
   };
-  const ideal = (row) => row.processes / rows[0].processes;
+  const ideal = (row) => row.cores / rows[0].cores;
   const speedups = scale(Math.min(...rows.map(({ speedup }) => speedup)), ideal(rows.at(-1)), true);
   const efficiencies = scale(0, Math.max(...rows.map(({ efficiency }) => efficiency)), false);
   const [y0, line] = [efficient.efficiency, { color: colour("series-0"), width: 1 }];
