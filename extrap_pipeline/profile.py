@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 SEPARATOR = "->"
 SUM_OF_ALL = ""
 """In place of the call path that holds a total: the whole program is the sum of all call paths."""
+THROTTLED, INCLUDES_THROTTLED = "throttled", "includes-throttled"
+"""In place of a paradigm: a region that the profiler stopped timing, and a caller that got the rest of its time."""
 
 Indices = NDArray[np.int64]
 Floats = NDArray[np.float64]

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import pandas as pd
@@ -102,17 +103,30 @@ def test_dask_survives_a_dead_worker(tmp_path, samples, serial, monkeypatch):
 )
 def test_the_default_number_of_workers(monkeypatch, cores, slurm, seconds, count):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(cores)))
-    monkeypatch.delenv("SLURM_CPUS_ON_NODE", raising=False)
-    monkeypatch.setenv("SLURM_CPUS_PER_TASK", slurm or "")
+    monkeypatch.setenv("SLURM_CPUS_ON_NODE", slurm or "")
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "8")  # as `salloc -c 8` sets it, even on a login node
     assert workers.LocalExecutor(None).workers(500, seconds) == count
 
 
-def test_the_workers_of_an_allocation_of_many_tasks(monkeypatch):
-    """`sbatch --ntasks=16 --cpus-per-task=1` on one node."""
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(128)))
-    monkeypatch.setenv("SLURM_CPUS_ON_NODE", "16")
-    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")
-    assert workers.default_jobs() == 16
+def test_an_adaptive_cluster_starts_a_worker_and_keeps_it_between_stages(monkeypatch):
+    monkeypatch.setattr(workers, "FIRST_WORKER_SECONDS", 20)
+    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with LocalCluster(n_workers=0, threads_per_worker=1, processes=False, protocol="tcp", **options) as cluster:
+        cluster.adapt(minimum=0, maximum=1, interval="20ms", wait_count=1)
+        with workers.executor_for(None, cluster.scheduler_address) as executor:
+            time.sleep(0.5)
+            assert len(cluster.scheduler.workers) == 1
+            assert executor.map(abs, [-1, -2], "Testing", 1) == [1, 2]
+
+
+def test_spawned_workers_do_not_run_a_script_without_a_guard_again(tmp_path):
+    (tmp_path / "script.py").write_text(
+        "from extrap_pipeline.core import workers\n"
+        "workers.START_METHOD = 'spawn'\n"
+        "print(workers.LocalExecutor(2).map(abs, [-1, -2], 'Testing', 1))\n"
+    )
+    done = subprocess.run([sys.executable, tmp_path / "script.py"], capture_output=True, text=True, check=False)
+    assert (done.stdout, done.stderr) == ("[1, 2]\n", "")
 
 
 @pytest.mark.parametrize(("room", "workers"), [(0, 1), (11, 2)])

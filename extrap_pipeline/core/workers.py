@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..errors import ExtrapError, UsageError
@@ -21,6 +22,7 @@ from ..errors import ExtrapError, UsageError
 if TYPE_CHECKING:
     from distributed import Client
 
+START_METHOD = "fork" if sys.platform == "linux" else "spawn"  # Forking is quicker, but safe only on Linux.
 SHARED_NODE_WORKERS = 4
 SECONDS_WORTH_A_WORKER = 0.25
 _SCHEDULER_WAIT_SECONDS = 15
@@ -81,7 +83,7 @@ class LocalExecutor(Executor):
         for attempt_workers in (workers, 1):
             with suppress(BrokenExecutor), _pool(attempt_workers) as pool:
                 try:
-                    with _signals_deferred():
+                    with _signals_deferred(), _script_hidden():
                         futures = {pool.submit(work, task): index for index, task in pending.items()}
                 except (OSError, RuntimeError) as error:
                     raise BrokenExecutor from error
@@ -91,10 +93,8 @@ class LocalExecutor(Executor):
                     yield futures[future], future.result()
                     del pending[futures[future]]
                 return
-            log.warning(
-                "A worker died, or could not start, perhaps for lack of memory.%s",
-                " Going on with one." * (attempt_workers > 1),
-            )
+            if attempt_workers > 1:
+                log.warning("A worker died, or could not start, perhaps for lack of memory. Going on with one.")
         raise ExtrapError(
             "Workers keep dying or cannot start. Nothing stored is lost: run the same command again with more memory, "
             "or with --jobs 1."
@@ -106,6 +106,7 @@ class DaskExecutor(Executor):
 
     def __init__(self, client: Client) -> None:
         self._client = client
+        self._claim = _claim_a_worker(client)
 
     def _completed(
         self, work: Callable[[Task], Result], tasks: Sequence[Task], seconds: float
@@ -166,16 +167,16 @@ def executor_for(
             yield LocalExecutor(jobs, meanwhile)
         else:
             with _connect(scheduler) as client:
-                _wait_for_a_worker(client)
                 yield DaskExecutor(client)
 
 
 def default_jobs() -> int:
-    """All cores of a Slurm allocation; elsewhere a few, since the machine may be a shared login node."""
+    """All cores that a Slurm job has on this node; elsewhere a few, since the machine may be a shared login node."""
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    for name in ("SLURM_CPUS_ON_NODE", "SLURM_CPUS_PER_TASK"):  # the first counts the cores of all tasks on this node
-        if os.environ.get(name, "").isdecimal():
-            return max(1, min(allowed, int(os.environ[name])))
+    # Slurm sets this only where a job runs, and so not in the shell that `salloc` opens on a login node.
+    granted = os.environ.get("SLURM_CPUS_ON_NODE", "")
+    if granted.isdecimal():
+        return max(1, min(allowed, int(granted)))
     return min(allowed, SHARED_NODE_WORKERS)
 
 
@@ -210,8 +211,7 @@ def _pool(workers: int) -> Iterator[ProcessPoolExecutor]:
     import pyarrow as pa
 
     pa.array([])  # with its first array Arrow imports pandas, which each worker would otherwise do for itself
-    # A forked worker starts at once, and does not run the user's script again as a spawned one would.
-    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    context = multiprocessing.get_context(START_METHOD)
     before = set(multiprocessing.active_children())
     pool = ProcessPoolExecutor(workers, context, _start_worker, (os.getpid(),))
     try:
@@ -222,6 +222,18 @@ def _pool(workers: int) -> Iterator[ProcessPoolExecutor]:
         raise
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _script_hidden() -> Iterator[None]:
+    """A spawned worker first runs the module `__main__` again, which a script without a guard does not survive."""
+    script = sys.modules["__main__"]
+    if START_METHOD == "spawn":
+        sys.modules["__main__"] = ModuleType("__main__")
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = script
 
 
 @contextmanager
@@ -258,15 +270,19 @@ def _has_workers(client: Any) -> bool:
     return bool(client.nthreads())
 
 
-def _wait_for_a_worker(client: Any) -> None:
-    """Wait before any store is locked."""
-    if client.nthreads():
-        return
-    log.info("Waiting up to %d minutes for a worker to join the Dask scheduler.", FIRST_WORKER_SECONDS // 60)
+def _claim_a_worker(client: Any) -> Any:
+    """Wait for a worker, before any store is locked, and give the future of a small task that ran on it.
+
+    An adaptive cluster starts a worker only for a task, and keeps its last one only while that holds a result.
+    """
+    if not client.nthreads():
+        log.info("Waiting up to %d minutes for a worker to join the Dask scheduler.", FIRST_WORKER_SECONDS // 60)
+    claim = client.submit(os.getpid, pure=False)
     try:
-        client.wait_for_workers(1, timeout=FIRST_WORKER_SECONDS)
+        claim.result(timeout=FIRST_WORKER_SECONDS)
     except OSError as error:
         raise ExtrapError("No worker has joined the Dask scheduler. Start one, or leave out --scheduler.") from error
+    return claim
 
 
 def _connect(address: str) -> Client:

@@ -19,14 +19,21 @@ NO_STACK = "<no stack>"
 _COUNT = re.compile(r"[0-9]{1,18}(?:\.[0-9]{1,18})?")
 _PROCESS = re.compile(r'(?:process (\d+):".*?"(?:;|$))+')
 _THREAD = re.compile(r"thread \((\w+)\)(?:: ([^;]*))?(?:;|$)")
+_ONLY_IDS = re.compile(r"(?:\[tid=\d+\]|P\d+;T[\da-fx:]+)(?:;|$)")  # from async-profiler and Austin
+_ID_IN_ROOT = re.compile(r" tid=\d+(?=\]$)|-(?:\?|\d{3,}|[\d?]+/\d+)$")  # `[main tid=12]`, and perf's `app-120/121`
 _LINE_NUMBER = re.compile(r":\d+(?=\)$)")
+_MOST_SAMPLES = 1e7
+_PERIODS = (
+    "Its counts are too large for samples. They are periods, which stackcollapse-perf.pl adds up: nanoseconds for the "
+    "events cpu-clock and task-clock, and else cycles. --unit samples=1ns makes nanoseconds a time."
+)
 
 
 class FoldedReader:
     """One run per file. The metric is `samples`, since the file does not say how long one sample is."""
 
     description = "Folded stacks, as from stackcollapse-perf.pl and py-spy record --format raw"
-    version = 1
+    version = 2
 
     def detect(self, path: Path, head: bytes) -> Match:
         lines = head_text(head).split("\n")
@@ -38,27 +45,43 @@ class FoldedReader:
         return Match.NAME if text_suffix(path) in (".folded", ".collapsed") and not path.is_dir() else Match.NO
 
     def read(self, path: Path, options: ReadOptions) -> Profile:
-        tree, nodes, counts, threads = TreeBuilder(path), [], [], []
-        has_two_counts = True
-        for number, line in enumerate(read_profile_text(path).split("\n"), 1):
-            if _has_content(line):
-                if not (entry := _split(line)):
-                    raise InputError(path, f"Line {number} does not end in a number of samples", COPY_AGAIN)
-                has_two_counts &= bool(entry[0] and _split(entry[0]))
-                thread, stack = _thread_and_stack(entry[0])
-                frames = [_LINE_NUMBER.sub("", frame.strip()) for frame in stack.split(";") if frame.strip()]
-                nodes.append(tree.node(frames or [NO_STACK]))
-                counts.append(entry[1])
-                threads.append(thread)
-        if not nodes:
-            raise InputError(path, "It has no stack", "Check that the run was long enough to be sampled.")
-        if has_two_counts:
-            raise InputError(path, "Each stack has two counts, as in a difference of two runs", "Name the two runs.")
+        entries = _entries(path)
+        tree, nodes, threads = TreeBuilder(path), [], []
+        for text, _ in entries:
+            thread, stack = _thread_and_stack(text)
+            nodes.append(tree.node(_frames(stack)))
+            threads.append(thread)
         columns = {thread: column for column, thread in enumerate(sorted(set(threads)))}
         ranks = np.unique([process for process, _, _ in columns], return_inverse=True)[1]
+        counts = [count for _, count in entries]
         rows = SparseRows(nodes, [columns[one] for one in threads], counts, len(columns))
         where = None if list(columns) == [("", False, "")] else locations(ranks.tolist())
-        return Profile(tree.build(), [Metric("samples", "", rows)], where)
+        if max(counts) < _MOST_SAMPLES:
+            return Profile(tree.build(), [Metric("samples", "", rows)], where)
+        return Profile(tree.build(), [Metric("samples", "periods", rows)], where, remarks=[_PERIODS])
+
+
+def _entries(path: Path) -> list[tuple[str, float]]:
+    """The stacks of a file, each with its count."""
+    entries = []
+    for number, line in enumerate(read_profile_text(path).split("\n"), 1):
+        if _has_content(line):
+            if not (entry := _split(line)):
+                raise InputError(path, f"Line {number} does not end in a number of samples", COPY_AGAIN)
+            entries.append(entry)
+    if not entries:
+        raise InputError(path, "It has no stack", "Check that the run was long enough to be sampled.")
+    if all(_split(stack) for stack, _ in entries):
+        raise InputError(path, "Each stack has two counts, as in a difference of two runs", "Name the two runs.")
+    return entries
+
+
+def _frames(stack: str) -> list[str]:
+    """The names in a stack, without the ids and line numbers that differ from run to run."""
+    root, _, rest = stack.partition(";")
+    ids = _ONLY_IDS.match(stack)
+    stack = stack[ids.end() :] if ids else f"{_ID_IN_ROOT.sub('', root)};{rest}"
+    return [_LINE_NUMBER.sub("", frame.strip()) for frame in stack.split(";") if frame.strip()] or [NO_STACK]
 
 
 def _has_content(line: str) -> bool:

@@ -1,5 +1,6 @@
 """Words that several formats share."""
 
+import re
 import unicodedata
 
 MISSING_WORDS = frozenset(
@@ -19,3 +20,8 @@ def clean_name(text: str) -> str:
     """A name without white space around it, and with accents spelled one way, so that equal names are equal."""
     text = text.strip()
     return text if text.isascii() else unicodedata.normalize("NFC", text.encode(errors="backslashreplace").decode())
+
+
+def parameter_name(text: str) -> str:
+    """A name that can stand in a formula and in `--at`: `block_size` for `block-size`."""
+    return "_".join(re.findall(r"\w+", text))

@@ -6,13 +6,14 @@ import html
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from extrap_pipeline.errors import InputError
-from extrap_pipeline.profile import Metric, Profile
+from extrap_pipeline.errors import InputError, listing
+from extrap_pipeline.profile import INCLUDES_THROTTLED, THROTTLED, CallTree, Metric, Profile
 from extrap_pipeline.reader import HEAD_BYTES, Match, ReadOptions
 
 from .decoding import head_text, read_bytes
@@ -23,35 +24,47 @@ SEVERAL_CALLERS = "<several callers>"
 _FILE_NAME = re.compile(r"profile\.(\d{1,9})\.(\d{1,9})\.(\d{1,9})")
 _HEADER = re.compile(r"\s*(\d{1,9}) templated_functions(?:_MULTI_(.+)|_hw_counters)?\s*")
 _METRIC_FOLDER = "MULTI__"
-_NUMBER = r"(-?[\d.]+(?:[eE][-+]?\d+)?)"
-_TIMER = re.compile(rf'\s*"(.*)" +{_NUMBER} +\S+ +{_NUMBER} +\S+ +\S+(?: +GROUP="(.*)")?\s*')
+_NUMBER = r"(-?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d+)?)"
+_TIMER = re.compile(rf'\s*"(.*)" +{_NUMBER} +{_NUMBER} +{_NUMBER} +\S+ +\S+(?: +GROUP="(.*)")?\s*')
 _ATTRIBUTE = re.compile(r"<name>([^<]*)</name><value>([^<]*)</value>")
 _OF_ONE_PROCESS = re.compile(r"(?i)time|^[pt]id$|host|node|^CRAY_|MHz|processor name|allowed|metric name")
 _OF_A_GPU = re.compile(r"<name>(?:CUDA (?:Stream|Context)|OpenCL Device|(?:ROCM_GPU|L0_GPU|NCCL_STREAM|TAU_TASK)_ID)<")
 _DECORATION = re.compile(r"\[\{.*\]$|\[THROTTLED\]$")
 _MPI_CALL = re.compile(r"(MPI_\w+)\(\)(?: C)?")
-_REPEATING_GROUPS = re.compile(r"TAU_(?:SAMPLE|UNWIND|PARAM)")
+_REPEATING_GROUPS = re.compile(r"TAU_(?:SAMPLE|UNWIND|PARAM|CALLSITE)")
 _CLOCK = re.compile(r"(?:\w+_)?TIME|GET_?TIME_?OF_?DAY|\w+_TIMERS|MPI_WTIME|CLOCK_GET_TIME")
 _ROUNDING = 1e-9
+_CALLERS_SHARE = 0.1
 
 _Path = tuple[str, ...]
 _Thread = tuple[int, ...]
 
 
+class _Timer(NamedTuple):
+    """One line of a profile."""
+
+    path: _Path
+    visits: float
+    calls: float  # that it made
+    value: float  # exclusive
+    is_throttled: bool
+
+
 class _File(NamedTuple):
-    """What one thread measured of one metric: by call path, the visits and the exclusive value."""
+    """What one thread measured of one metric."""
 
     metric: str
-    timers: dict[_Path, tuple[float, float]]
-    has_samples: bool
     header: str
+    timers: list[_Timer]
+    sums: dict[_Path, list[float]]  # the visits and the value by call path
+    has_repeats: bool  # timers that were left out, since they repeat others
 
 
 class TauReader:
     """A run is a folder of `profile.RANK.CONTEXT.THREAD` files, or of one such `MULTI__` folder for each metric."""
 
     description = "TAU profiles (profile.0.0.0 and its siblings, or MULTI__ folders)"
-    version = 2
+    version = 3
 
     def detect(self, path: Path, head: bytes) -> Match:
         if not path.is_dir():
@@ -78,7 +91,6 @@ def _has_header(head: bytes) -> bool:
 
 
 def _read_run(run: Path, paths: Sequence[Path]) -> Profile:
-    """Read the files of one run. Clocks, which TAU counts in microseconds, become seconds."""
     files: dict[str, dict[_Thread, _File]] = defaultdict(dict)
     known: dict[str, _Path] = {}
     for path in paths:
@@ -87,32 +99,68 @@ def _read_run(run: Path, paths: Sequence[Path]) -> Profile:
         if files[file.metric].setdefault(thread, file) is not file:
             raise InputError(run, f"It holds {file.metric} twice, as if from two runs", "Give each run its own folder.")
     threads = _all_threads(files, run)
-    tree, everything = TreeBuilder(run), [file for own in files.values() for file in own.values()]
-    whole = _whole_paths(dict.fromkeys(path for file in everything for path in file.timers))
-    nodes = {path: tree.node(names) for path, names in whole.items()}
+    everything = [file for own in files.values() for file in own.values()]
+    whole = _whole_paths(dict.fromkeys(path for file in everything for path in file.sums))
+    builder = TreeBuilder(run)
+    nodes = {path: builder.node(names) for path, names in whole.items()}
+    notes = _notes(everything, whole.values())
+    tree = _with_throttling(builder.build(), everything, notes)
+    is_thread = [thread[2] == 0 or not _OF_A_GPU.search(files[min(files)][thread].header) for thread in threads]
+    where = locations([thread[0] for thread in threads], is_thread)
+    return Profile(tree, _metrics(files, threads, nodes), where, _metadata(everything[0].header), notes)
+
+
+def _metrics(
+    files: Mapping[str, Mapping[_Thread, _File]], threads: Sequence[_Thread], nodes: Mapping[_Path, int]
+) -> list[Metric]:
+    """Clocks, which TAU counts in microseconds, become seconds."""
 
     def rows(metric: str, field: int, factor: float) -> SparseRows:
-        own = [files[metric][thread].timers for thread in threads]
-        values = np.array([timer[field] for timers in own for timer in timers.values()]) * factor
-        columns = np.repeat(np.arange(len(own)), [len(timers) for timers in own])
-        return SparseRows([nodes[path] for timers in own for path in timers], columns, values, len(own))
+        own = [files[metric][thread].sums for thread in threads]
+        values = np.array([pair[field] for sums in own for pair in sums.values()]) * factor
+        columns = np.repeat(np.arange(len(own)), [len(sums) for sums in own])
+        return SparseRows([nodes[path] for sums in own for path in sums], columns, values, len(own))
 
     clocks = sorted(filter(_CLOCK.fullmatch, files), key=lambda name: (name != "TIME", name))
     metrics = [Metric("time" if name == clocks[0] else name, "s", rows(name, 1, 1e-6)) for name in clocks]
     metrics += [Metric(name, "", rows(name, 1, 1)) for name in files if name not in clocks]
-    metrics.append(Metric("visits", "occ", rows(min(files), 0, 1)))
+    return [*metrics, Metric("visits", "occ", rows(min(files), 0, 1))]
+
+
+def _metadata(header: str) -> dict[str, str]:
+    stated = {html.unescape(key): html.unescape(text) for key, text in _ATTRIBUTE.findall(header)}
+    return {key: text for key, text in stated.items() if not _OF_ONE_PROCESS.search(key)}
+
+
+def _notes(files: Sequence[_File], paths: Collection[_Path]) -> list[str]:
     notes = []
-    if any(file.has_samples for file in everything):
-        notes.append("Left out TAU's samples and timers by parameter, which repeat the time of the other timers.")
-    if any(names[0] == SEVERAL_CALLERS for names in whole.values()):
+    if any(file.has_repeats for file in files):
+        notes.append("Left out TAU's samples and its timers by parameter or call site, which repeat the other timers.")
+    if any(names[0] == SEVERAL_CALLERS for names in paths):
         notes.append(
             f"TAU cut its call paths short, and some now start at {SEVERAL_CALLERS}. Their callers' inclusive values "
             "lack them. Measure with TAU_CALLPATH_DEPTH=100 for whole paths."
         )
-    stated = {html.unescape(key): html.unescape(text) for key, text in _ATTRIBUTE.findall(everything[0].header)}
-    metadata = {key: text for key, text in stated.items() if not _OF_ONE_PROCESS.search(key)}
-    is_thread = [thread[2] == 0 or not _OF_A_GPU.search(files[min(files)][thread].header) for thread in threads]
-    return Profile(tree.build(), metrics, locations([thread[0] for thread in threads], is_thread), metadata, notes)
+    return notes
+
+
+def _with_throttling(tree: CallTree, files: Sequence[_File], notes: list[str]) -> CallTree:
+    """Mark the functions that TAU stopped timing, and their callers, which got the rest of their time."""
+    throttled = {timer.path[-1]: timer.visits for file in files for timer in file.timers if timer.is_throttled}
+    if not throttled:
+        return tree
+    is_throttled = np.isin(tree.names, list(throttled))
+    is_caller = np.isin(np.arange(len(tree.names)), tree.parents[is_throttled])
+    if not is_caller.any():  # Without call paths, a caller shows only by the many calls that it made.
+        many = _CALLERS_SHARE * min(throttled.values())
+        is_caller = np.isin(tree.names, [one.path[-1] for file in files for one in file.timers if one.calls >= many])
+    callers = sorted(set(np.array(tree.names)[is_caller & ~is_throttled]))
+    notes.append(
+        f"TAU stopped timing {listing(sorted(throttled), 4)} during the run, so there is no forecast for that. The "
+        f"rest of the time is included in {listing(callers, 4) or 'the callers'}. Measure with TAU_THROTTLE=0."
+    )
+    paradigms = np.select([is_throttled, is_caller], [THROTTLED, INCLUDES_THROTTLED], np.array(tree.paradigms))
+    return replace(tree, paradigms=paradigms.tolist())
 
 
 def _all_threads(files: Mapping[str, Collection[_Thread]], run: Path) -> list[_Thread]:
@@ -128,7 +176,7 @@ def _all_threads(files: Mapping[str, Collection[_Thread]], run: Path) -> list[_T
 
 
 def _read_file(path: Path, known: dict[str, _Path]) -> _File:
-    """TAU lists each function alone and again by call path. Alone, it keeps only what its call paths leave over."""
+    """`known` holds the call paths of the run's other files by their text, so that each is parsed once."""
     first, columns, *lines = [*filter(str.strip, read_profile_text(path).split("\n")), "", ""]
     if not (header := _HEADER.fullmatch(first)):
         raise InputError(path, "Its first line does not count TAU's templated_functions", COPY_AGAIN)
@@ -137,21 +185,23 @@ def _read_file(path: Path, known: dict[str, _Path]) -> _File:
         raise InputError(
             path, f"It is cut short or damaged: it does not list the {count:,} timers it counts", COPY_AGAIN
         )
-    sums: dict[_Path, list[float]] = defaultdict(lambda: [0.0, 0.0])
-    has_samples = False
+    timers = []
     for number, line in enumerate(lines[:count], 1):
-        try:
-            if not (timer := _TIMER.fullmatch(line)):
-                raise ValueError
-            visits, value = float(timer[2]), float(timer[3])
-        except ValueError:
-            raise InputError(path, f"Its timer {number} is not a name with five numbers", COPY_AGAIN) from None
-        if _REPEATING_GROUPS.search(timer[4] or ""):
-            has_samples = True
-            continue
-        names = known.get(timer[1]) or known.setdefault(timer[1], tuple(map(_function_name, timer[1].split(" => "))))
-        sums[names][0] += visits
-        sums[names][1] += value
+        if not (timer := _TIMER.fullmatch(line)):
+            raise InputError(path, f"Its timer {number} is not a name with five numbers", COPY_AGAIN)
+        text, visits, calls, value, groups = timer.groups("")
+        if not _REPEATING_GROUPS.search(groups):
+            names = known.get(text) or known.setdefault(text, tuple(map(_function_name, text.split(" => "))))
+            timers.append(_Timer(names, float(visits), float(calls), float(value), "[THROTTLED]" in text))
+    return _File((header[2] or "TIME").strip(), columns, timers, _counted_once(timers), len(timers) < count)
+
+
+def _counted_once(timers: Sequence[_Timer]) -> dict[_Path, list[float]]:
+    """TAU lists each function alone and again by call path. Alone, it keeps only what its call paths leave over."""
+    sums: dict[_Path, list[float]] = defaultdict(lambda: [0.0, 0.0])
+    for timer in timers:
+        sums[timer.path][0] += timer.visits
+        sums[timer.path][1] += timer.value
     alone = {names: tuple(own) for names, own in sums.items() if len(names) == 1}
     for names, (visits, value) in list(sums.items()):
         if len(names) > 1 and names[-1:] in alone:
@@ -161,8 +211,7 @@ def _read_file(path: Path, known: dict[str, _Path]) -> _File:
         is_spent = sums[names][0] < 1 and sums[names][1] <= _ROUNDING * abs(value) + 1
         if is_spent and sums[names] != [visits, value]:
             del sums[names]
-    timers = {names: (visits, value) for names, (visits, value) in sums.items()}
-    return _File((header[2] or "TIME").strip(), timers, has_samples, columns)
+    return sums
 
 
 def _function_name(text: str) -> str:

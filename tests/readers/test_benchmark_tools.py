@@ -8,7 +8,7 @@ import pytest
 import extrap_pipeline as ep
 from extrap_pipeline.errors import InputError
 from extrap_pipeline.reader import ReadOptions
-from extrap_readers.benchmarks import GoogleBenchmarkReader, HyperfineReader
+from extrap_readers.benchmarks import GoogleBenchmarkReader, HyperfineReader, PytestBenchmarkReader
 from tests.readers.samples_as_rows import as_rows
 
 GOOGLE_CSV = "Running ./bench\nname,iterations,real_time,cpu_time,time_unit\n" + "".join(
@@ -71,6 +71,9 @@ def times(samples):
         (["BM_a/8_mean", "BM_a/8_stddev"], ["n"], [("BM_a", 8)]),
         (["BM_a", "BM_a_fast"], [], [("BM_a",), ("BM_a_fast",)]),
         (["BM_a_mean", "BM_a_stddev", "BM_a_fast", "BM_a_fast"], [], [("BM_a",), ("BM_a_fast",), ("BM_a_fast",)]),
+        (["BM_a/block-size:8"], ["block_size"], [("BM_a", 8)]),
+        (["BM_a/8", "BM_a/8/real_time", "BM_b/8/real_time"], ["n"], [("BM_a", 8), ("BM_a/real_time", 8), ("BM_b", 8)]),
+        (["BM_a/8/iterations:90", "BM_a/64/iterations:9"], ["n"], [("BM_a", 8), ("BM_a", 64)]),
         (["BM_find_median"], [], [("BM_find_median",)]),
     ],
 )
@@ -81,6 +84,111 @@ def test_names_of_benchmarks(tmp_path, names, parameters, expected):
 
 def test_a_benchmark_without_an_argument_is_named(tmp_path):
     assert "BM_b" in google(tmp_path, "BM_a/8", "BM_b").notes[0]
+
+
+@pytest.mark.parametrize(
+    ("context", "reported"),
+    [
+        ({"library_build_type": "debug"}, 5),
+        ({"library_build_type": "debug", "library_version": "v1.8.5"}, 5),
+        ({"library_build_type": "debug", "library_version": "v1.9.0"}, 20),
+        ({"library_build_type": "debug", "library_version": "v1.10.2-3-gabc"}, 20),
+    ],
+)
+def test_an_iteration_of_20_ms_on_four_threads_in_each_version(tmp_path, context, reported):
+    records = [{"name": "BM_a/threads:4", "real_time": reported, "cpu_time": 19, "time_unit": "ms"}]
+    records.append({**records[0], "name": "BM_b/process_time/threads:4", "cpu_time": 4 * reported})
+    (tmp_path / "b.json").write_text(json.dumps({"context": context, "benchmarks": records}))
+    samples = GoogleBenchmarkReader().read(tmp_path / "b.json", ReadOptions())
+    assert ([row[-1] for row in as_rows(samples)], samples.notes) == ([19, 20, 80, 20], [])
+
+
+@pytest.mark.parametrize(("real", "cpu", "expected", "notes"), [(5, 19, 20, 0), (5, 1, 5, 1)])
+def test_csv_shows_an_old_version_only_by_a_busy_thread(tmp_path, real, cpu, expected, notes):
+    (tmp_path / "b.csv").write_text(f"name,iterations,real_time,cpu_time,time_unit\na/threads:4,9,{real},{cpu},ms\n")
+    samples = GoogleBenchmarkReader().read(tmp_path / "b.csv", ReadOptions())
+    assert (times(samples), len(samples.notes)) == ([("a", 4, expected)], notes)
+
+
+def test_a_skipped_row_of_a_csv_with_counters_is_left_out(tmp_path):
+    header = "name,iterations,real_time,cpu_time,time_unit,error_occurred,error_message,flops"
+    (tmp_path / "b.csv").write_text(f'{header}\n"a/1",9,10,10,ns,,,5\n"a/2",,,,,false,"no AVX512"\n')
+    samples = GoogleBenchmarkReader().read(tmp_path / "b.csv", ReadOptions())
+    assert (times(samples), "a/2" in samples.notes[0]) == ([("a", 1, 10)], True)
+
+
+def hyperfine(tmp_path, *results):
+    (tmp_path / "h.json").write_text(json.dumps({"results": results}))
+    return HyperfineReader().read(tmp_path / "h.json", ReadOptions())
+
+
+@pytest.mark.parametrize(
+    ("codes", "kept", "note"),
+    [((0, 0, 1), [1, 2], "'app 3' failed"), ((0, None, 139), [1], "'app 2', 'app 3'"), ((1, 1, 1), [1, 2, 3], "All")],
+)
+def test_a_point_at_which_the_command_crashed_is_left_out(tmp_path, codes, kept, note):
+    results = [
+        {"command": f"app {n}", "times": [n], "user": n, "system": n, "exit_codes": [code], "parameters": {"n": n}}
+        for n, code in enumerate(codes, 1)
+    ]
+    samples = hyperfine(tmp_path, *results)
+    assert as_rows(samples) == [("app {n}", metric, n, n) for metric in ("system", "time", "user") for n in kept]
+    assert note in samples.notes[0]
+
+
+def test_the_reference_command_of_hyperfine_is_left_out(tmp_path):
+    scan = [{"command": f"app {n}", "mean": n, "parameters": {"n": str(n)}} for n in (1, 2)]
+    samples = hyperfine(tmp_path, {"command": "old", "mean": 9}, *scan)
+    assert (times(samples), "lack n: old" in samples.notes[0]) == ([("app {n}", 1, 1), ("app {n}", 2, 2)], True)
+
+
+def test_hyperfine_2(cli, tmp_path):
+    def run(seconds, code):
+        memory = {"value": 4096, "unit": "byte"}
+        return {"time_wall_clock": {"value": seconds, "unit": "second"}, "memory": memory, "exit_code": code}
+
+    results = [
+        {"command": f"app {n}", "measurements": [run(n, 0), run(0.01, 2)], "parameters": {"n": {"value": str(n)}}}
+        for n in (1, 2)
+    ]
+    (tmp_path / "h.json").write_text(json.dumps({"metadata": {"hyperfine_version": "2.0.0"}, "results": results}))
+    header = "command,time_wall_clock_unit,time_wall_clock_mean,time_wall_clock_min,memory_unit,memory_mean,parameter_n"
+    (tmp_path / "h.csv").write_text(f"{header}\napp 1,s,1,0.5,B,4096,1\napp 2,s,2,0.5,B,4096,2\n")
+    for form in "json", "csv":
+        assert ep.ingest(f"h.{form}", store=form).contents.metrics == {"time": "s", "memory": "B"}
+        rows = ep.measurements(store=form, metric="time")[["callpath", "param_n", "value"]]
+        assert rows.to_numpy().tolist() == [["app {n}", 1, 1], ["app {n}", 2, 2]]
+
+
+PYTEST_CSV = "name,param:kind,param:n,min,mean,iqr,outliers,rounds\nt.py::test_open,,,1,1,0,0;0,5\n" + "".join(
+    f"t.py::test_sort[{n}-{kind}],{kind},{n},0,{n**power},0,3;1,5\n"
+    for kind, power in [("merge", 1), ("bubble", 2)]
+    for n in (2, 4)
+)
+
+
+def pytest_json(kind_of=str):
+    records = [
+        {"fullname": f"t.py::test_sort[{n}-{k}]", "params": {"n": n, "kind": kind_of(k)}, "stats": {"mean": n**power}}
+        for k, power in [("merge", 1), ("bubble", 2)]
+        for n in (2, 4)
+    ]
+    records.append({"fullname": "t.py::test_open", "params": None, "stats": {"mean": 1}})
+    return json.dumps({"machine_info": {}, "commit_info": {}, "benchmarks": records})
+
+
+@pytest.mark.parametrize(
+    ("text", "prefix"),
+    [(PYTEST_CSV, "kind="), (pytest_json(), "kind="), (pytest_json(lambda _: "UNSERIALIZABLE[<lambda>]"), "")],
+    ids=["csv", "json", "functions as parameters"],
+)
+def test_pytest_benchmark(tmp_path, text, prefix):
+    (tmp_path / "b").write_text(text)
+    assert PytestBenchmarkReader().detect(tmp_path / "b", text.encode())
+    samples = PytestBenchmarkReader().read(tmp_path / "b", ReadOptions())
+    bubble, merge = (f"t.py::test_sort[{prefix}{kind}]" for kind in ("bubble", "merge"))
+    assert times(samples) == [(bubble, 2, 4), (bubble, 4, 16), (merge, 2, 2), (merge, 4, 4)]
+    assert "test_open" in samples.notes[0]
 
 
 def test_benchmarks_in_different_units(tmp_path):

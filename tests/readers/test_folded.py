@@ -47,6 +47,27 @@ def test_ids_of_processes_and_threads_become_locations(tmp_path):
     assert column(result, "samples", "sum") == {"main (w.py)": 20, "work (w.py)": 8}
 
 
+@pytest.mark.parametrize(
+    ("root", "expected"),
+    [
+        ("[main tid={}];", "[main]->"),
+        ("[tid={}];", ""),
+        ("P77;T0:{};", ""),
+        ("app-{};", "app->"),
+        ("my-app-1200/{};", "my-app->"),
+        ("app-?/{};", "app->"),
+    ],
+)
+def test_ids_of_other_samplers_are_dropped(tmp_path, root, expected):
+    text = "".join(f"{root.format(thread)}solve-100 {count}\n" for thread, count in [(1201, 3), (1202, 4)])
+    assert column(reduced(READER, saved(tmp_path, text)), "samples")[f"{expected}solve-100"] == 7
+
+
+@pytest.mark.parametrize(("count", "unit"), [(250_000_000, "periods"), (25_600, "")])
+def test_the_periods_of_perf_are_not_called_samples(tmp_path, count, unit):
+    assert reduced(READER, saved(tmp_path, f"app;main {count}\n")).metrics["samples"].unit == unit
+
+
 @pytest.mark.parametrize("text", ["p;time\n2; 5\n", "solve;2;1 024\n", "solve 2\nio 3\n", "io; 2\n"])
 def test_tables_are_not_claimed(tmp_path, text):
     assert detected(READER, saved(tmp_path, text)) == Match.NO

@@ -78,6 +78,11 @@ def test_samples_are_left_out(tmp_path):
     assert "samples" in result.notes[0]
 
 
+def test_timers_by_call_site_do_not_count_again(tmp_path):
+    site = '"[CALLSITE] io" 1 0 8E6 8E6 0 GROUP="TAU_CALLSITE | TAU_USER"'
+    assert column(reduced(READER, write_run(tmp_path, extra=[site])), "time") == TIMES
+
+
 def test_several_metrics_are_one_run_and_a_change_in_any_is_noticed(cli, tmp_path):
     for p in (2, 4):
         for metric in ("TIME", "PAPI_FP_OPS"):

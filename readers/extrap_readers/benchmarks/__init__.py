@@ -2,5 +2,6 @@
 
 from .google import GoogleBenchmarkReader
 from .hyperfine import HyperfineReader
+from .pytest_benchmark import PytestBenchmarkReader
 
-__all__ = ["GoogleBenchmarkReader", "HyperfineReader"]
+__all__ = ["GoogleBenchmarkReader", "HyperfineReader", "PytestBenchmarkReader"]

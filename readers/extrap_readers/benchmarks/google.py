@@ -4,111 +4,167 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from collections.abc import Collection
+from typing import NamedTuple
 
 from extrap_pipeline.errors import listing
-from extrap_pipeline.profile import Samples, escape
-from extrap_pipeline.reader import Match, ReadOptions
 from extrap_pipeline.vocabulary import canonical_unit, seconds_per
 
-from ..decoding import head_text
 from ..extrap.json_syntax import member
-from ..extrap.rows import MalformedError, RowCollector, name, number
+from ..extrap.rows import MalformedError, name, number
 from ..tables.cells import is_number
-from .records import Results, header_line, read_results
+from .records import EXPORT_AGAIN, Benchmark, BenchmarkReader, Record
 
-_FIELDS = ("name", "iterations", "real_time", "cpu_time", "time_unit")
-_CONTEXT = re.compile(r'"context"\s*:\s*\{[^}]*"(?:num_cpus|mhz_per_cpu)"')
-_BENCHMARKS = re.compile(r'"benchmarks"\s*:\s*\[\s*\{[^}]*"real_time"')
-_ARGUMENT = re.compile(r"(?:([A-Za-z_]\w*):)?(-?\d+)")
-_SETTING = re.compile(r"(?:min_time|min_warmup_time|iterations|repeats):[\d.]+|real_time")
-_TIMES = {"real_time": "time", "cpu_time": "cpu_time"}
-_BOOKKEEPING = re.compile(
+_ARGUMENT = re.compile(r"(?:([^\W\d][^:]*):)?(-?\d{1,19})")
+_SETTING = re.compile(r"/(?:(?:min_time|min_warmup_time|iterations|repeats):[\d.]+|real_time)(?=/|$)")
+_NO_COUNTER = re.compile(
     r"(?:run_|aggregate_)?name|label|threads|iterations|repetitions|\w+_index|(?:time|aggregate)_unit|run_type"
-    r"|skipped|error_occurred|(?:error|skip)_message"
+    r"|skipped|error_occurred|(?:error|skip)_message|(?:real_|cpu_)?time"
 )
+_CLOCK_TOLERANCE = 1.2
 
 
-@dataclass(frozen=True)
-class _Benchmark:
+class _Title(NamedTuple):
     """`BM_copy/size:8/threads:2`, taken apart."""
 
     words: list[str]
     arguments: list[tuple[str, str]]  # the name, if it has one, and the number
-    threads: str | None
-
-    @classmethod
-    def of(cls, text: str) -> _Benchmark:
-        family, *parts = (part for part in text.split("/") if not _SETTING.fullmatch(part))
-        found = [_ARGUMENT.fullmatch(part) for part in parts]
-        pairs = [(match[1] or "", match[2]) for match in found if match]
-        words = [family, *(part for part, match in zip(parts, found, strict=True) if not match)]
-        return cls(words, [pair for pair in pairs if pair[0] != "threads"], dict(pairs).get("threads"))
+    threads: int  # 0 if the title does not say
 
 
-class GoogleBenchmarkReader:
+class GoogleBenchmarkReader(BenchmarkReader):
     """The arguments that all benchmarks have are parameters, and so are the threads."""
 
     description = "Google Benchmark's JSON and CSV"
+    version = 3
+    json_start = re.compile(
+        r'(?s)\s*\{.*?(?:"context"\s*:\s*\{[^}]*"(?:num_cpus|mhz_per_cpu)"|"benchmarks"\s*:\s*\[\s*\{[^}]*"real_time")'
+    )
+    json_key = "benchmarks"
+    csv_headers = ({"name", "iterations", "real_time", "cpu_time", "time_unit"},)
 
-    def detect(self, path: Path, head: bytes) -> Match:
-        text = head_text(head)
-        is_json = text.lstrip().startswith("{") and (_CONTEXT.search(text) or _BENCHMARKS.search(text))
-        return Match.CONTENT if is_json or header_line(text, _FIELDS) is not None else Match.NO
+    def benchmarks(
+        self, records: list[Record], document: Record, units: dict[str, str], notes: list[str]
+    ) -> list[Benchmark]:
+        runs = _measured(records, notes)
+        titles = _titles({text for text, _ in runs})
+        arguments, has_threads = _parameters(titles.values())
+        is_divided = _divides_by_threads(document, [(titles[text], record) for text, record in runs], notes)
+        units["time"] = units["cpu_time"] = _common_unit(runs)
+        benchmarks = []
+        for text, record in runs:
+            title = titles[text]
+            point = {key: float(value) for key, (_, value) in zip(arguments, title.arguments, strict=False)}
+            others = [f"{key}:{value}".lstrip(":") for key, value in title.arguments[len(arguments) :]]
+            if has_threads:
+                point["threads"] = title.threads or 1
+            elif title.threads:
+                others.append(f"threads:{title.threads}")
+            values = _values(record, title, units["time"], is_divided)
+            benchmarks.append(Benchmark("/".join([*title.words, *others]), point, values))
+        return benchmarks
 
-    def read(self, path: Path, options: ReadOptions) -> Samples:
-        return read_results(path, "benchmarks", _FIELDS, _samples)
 
-
-def _measured(records: Results, notes: list[str]) -> list[tuple[str, dict[str, Any]]]:
-    """The single runs with their names, or the mean where a benchmark reports only aggregates."""
+def _measured(records: list[Record], notes: list[str]) -> list[tuple[str, Record]]:
+    """The single runs with their titles, or the mean where a benchmark reports only aggregates."""
     titles = [name(member(record, "name"), "benchmark") for record in records]
     runs, means, failed, counts = [], {}, [], Counter(titles)
     for title, record in zip(titles, records, strict=True):
-        base, _, statistic = title.rpartition("_")
-        is_statistic = counts[title] == 1 and f"{base}_mean" in counts and f"{base}_stddev" in counts
-        is_likely = (is_statistic and statistic.isidentifier()) or statistic in ("BigO", "RMS")  # CSV does not say
         if record.get("error_occurred") in (True, "true") or record.get("skipped") or record.get("error_message"):
             failed.append(title)
-        elif not (record["run_type"] == "aggregate" if "run_type" in record else is_likely):
+        elif not _is_aggregate(title, record, counts):
             runs.append((title, record))
-        elif statistic == "mean":
-            means[base] = record
+        elif title.endswith("_mean"):
+            means[title.removesuffix("_mean")] = record
     if failed:
         notes.append(f"Left out the benchmarks that failed or were skipped: {listing(dict.fromkeys(failed), 4)}.")
     single = {title for title, _ in runs}
     return runs + [(title, record) for title, record in means.items() if title not in single]
 
 
-def _samples(path: Path, records: Results) -> Samples:
-    notes: list[str] = []
-    runs = _measured(records, notes)
-    benchmarks = {title: _Benchmark.of(title) for title, _ in runs}
-    varied = [one for one in benchmarks.values() if one.arguments]
-    threaded = [one for one in benchmarks.values() if one.threads and not one.arguments]
-    count = min(len(one.arguments) for one in varied) if len(varied) > len(threaded) else 0
-    names = [{one.arguments[k][0] for one in varied} for k in range(count)]
-    parameters = [min(said) if len(said) == 1 and "" not in said else f"n{k + 1}" for k, said in enumerate(names)]
-    has_threads = all(one.threads for one in varied) if count else any(one.threads for one in benchmarks.values())
-    rows = RowCollector((["n"] if parameters == ["n1"] else parameters) + ["threads"] * has_threads)
-    if lacking := [title for title, one in benchmarks.items() if len(one.arguments) < count]:
-        notes.append(f"Left out the benchmarks that have no argument to model: {listing(lacking, 4)}.")
-    units = {canonical_unit(name(record.get("time_unit", "ns"), "unit")) for _, record in runs}
-    if not all(map(seconds_per, units)):
-        raise MalformedError(f"the units of time are {listing(sorted(units))}", "Export the results again.")
-    for title, record in runs:
-        if len((one := benchmarks[title]).arguments) < count:
-            continue
-        others = [f"{key}:{text}".lstrip(":") for key, text in one.arguments[count:]]
-        others += [f"threads:{one.threads}"] if one.threads and not has_threads else []
-        callpath = escape("/".join([*one.words, *others]))
-        point = rows.point([text for _, text in one.arguments[:count]] + [one.threads or 1] * has_threads)
-        factor = (seconds_per(record.get("time_unit", "ns").strip()) or 1) if len(units) > 1 else 1
-        for key, metric in _TIMES.items():
-            rows.add(callpath, metric, point, [number(member(record, key)) * factor])
-        for key in sorted(record.keys() - _TIMES.keys() - {"time"}):
-            if not _BOOKKEEPING.fullmatch(key) and is_number(str(record[key])):
-                rows.add(callpath, key, point, [number(record[key])])
-    return rows.samples(path, notes, dict.fromkeys(_TIMES.values(), min(units) if len(units) == 1 else "s"))
+def _is_aggregate(title: str, record: Record, counts: Counter[str]) -> bool:
+    """JSON says so. In CSV, it shows only in the ending of the title and in the titles beside it."""
+    if "run_type" in record:
+        return bool(record["run_type"] == "aggregate")
+    base, _, statistic = title.rpartition("_")
+    has_statistics = f"{base}_mean" in counts and f"{base}_stddev" in counts
+    return statistic in ("BigO", "RMS") or (has_statistics and counts[title] == 1 and statistic.isidentifier())
+
+
+def _titles(texts: set[str]) -> dict[str, _Title]:
+    """Settings such as `real_time` leave the name, unless they are all that tells two benchmarks apart."""
+    counts = Counter(_SETTING.sub("", text) for text in texts)
+    twins = {bare.partition("/")[0] for bare, count in counts.items() if count > 1}
+    titles = {}
+    for text in texts:
+        family, *parts = _SETTING.sub("", text).split("/")
+        words, arguments, threads = [family], [], 0
+        for part in parts:
+            if not (found := _ARGUMENT.fullmatch(part)):
+                words.append(part)
+            elif found[1] == "threads":
+                threads = int(found[2])
+            else:
+                arguments.append((found[1] or "", found[2]))
+        if family in twins:
+            words += [setting.lstrip("/") for setting in _SETTING.findall(text)]
+        titles[text] = _Title(words, arguments, threads)
+    return titles
+
+
+def _parameters(titles: Collection[_Title]) -> tuple[list[str], bool]:
+    """The names of the leading arguments that all benchmarks have, and whether the threads are a parameter too."""
+    varied = [title for title in titles if title.arguments]
+    threaded = [title for title in titles if title.threads and not title.arguments]
+    if len(varied) <= len(threaded):
+        return [], bool(threaded)
+    names = []
+    for place, arguments in enumerate(zip(*(title.arguments for title in varied), strict=False), 1):
+        stated = {key for key, _ in arguments}
+        names.append(min(stated) if len(stated) == 1 and "" not in stated else f"n{place}")
+    return ["n"] if names == ["n1"] else names, all(title.threads for title in varied)
+
+
+def _divides_by_threads(document: Record, runs: list[tuple[_Title, Record]], notes: list[str]) -> bool:
+    """Whether the library was older than 1.9.0, and so divided the time of an iteration by the number of threads."""
+    threaded = [(title, record) for title, record in runs if title.threads > 1]
+    context = member(document, "context", dict) if "context" in document else {}
+    if version := re.match(r"v?([1-9]\d?)\.(\d{1,3})", str(context.get("library_version"))):
+        return (int(version[1]), int(version[2])) < (1, 9)
+    if "library_build_type" in context and "library_version" not in context:  # JSON states the version since 1.8.4.
+        return True
+    for title, record in threaded:
+        # One thread cannot be busy for longer than the time that passes.
+        is_impossible = number(record.get("cpu_time")) > _CLOCK_TOLERANCE * number(record.get("real_time"))
+        if is_impossible and not document and not {"process_time", "manual_time"} & set(title.words):
+            return True
+    if threaded:
+        notes.append(
+            "It does not state the version of Google Benchmark, so its times are taken as they are. Versions before "
+            "1.9.0 divide them by the number of threads. With --benchmark_out_format=json, that is undone."
+        )
+    return False
+
+
+def _unit(record: Record) -> str:
+    unit = canonical_unit(name(record.get("time_unit", "ns"), "unit"))
+    if not seconds_per(unit):
+        raise MalformedError(f"{unit!r} is not a unit of time", EXPORT_AGAIN)
+    return unit
+
+
+def _common_unit(runs: list[tuple[str, Record]]) -> str:
+    units = {_unit(record) for _, record in runs}
+    return units.pop() if len(units) == 1 else "s"
+
+
+def _values(record: Record, title: _Title, unit: str, is_divided: bool) -> dict[str, list[float]]:
+    factor = (seconds_per(_unit(record)) or 1) / (seconds_per(unit) or 1)
+    threads = max(title.threads, 1) if is_divided else 1
+    cpu_threads = threads if "process_time" in title.words else 1
+    counters = [key for key in sorted(record) if not _NO_COUNTER.fullmatch(key) and is_number(str(record[key]))]
+    return {
+        "time": [number(member(record, "real_time")) * factor * threads],
+        "cpu_time": [number(member(record, "cpu_time")) * factor * cpu_threads],
+        **{key: [number(record[key])] for key in counters},
+    }

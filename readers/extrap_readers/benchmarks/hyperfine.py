@@ -4,72 +4,98 @@ from __future__ import annotations
 
 import math
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
 from itertools import islice, product
-from pathlib import Path
-from typing import Any
 
 from extrap_pipeline.errors import listing
-from extrap_pipeline.profile import Samples, escape
-from extrap_pipeline.reader import Match, ReadOptions
-from extrap_pipeline.vocabulary import key_of
+from extrap_pipeline.vocabulary import canonical_unit, key_of
 
-from ..decoding import head_text
 from ..extrap.json_syntax import member
-from ..extrap.rows import RowCollector, name, number, numbers
+from ..extrap.rows import name, number, numbers
 from ..names import SUMMARY_WORDS
-from ..tables.cells import parse_number
-from .records import Results, header_line, read_results
+from .records import Benchmark, BenchmarkReader, Record, shared_points
 
-_FIELDS = ("command", "mean", "stddev", "user", "system")
-_RESULTS = re.compile(r'\s*\{\s*"results"\s*:\s*\[\s*\{')
-_OWN_KEYS = re.compile(r'"(command|mean|stddev|times)"\s*:')
+_METRICS = {"time_wall_clock": "time", "time_user": "user", "time_system": "system", "time_cpu": "cpu_time"}
 _PREFIX = re.compile(r"(?i)parameter[_ ]")
 _MOST_WAYS = 1024
 
+_Run = tuple[object, dict[str, float]]
+"""An exit code, and the value of each metric."""
 
-class HyperfineReader:
-    """The wall time of each run, and the mean user and system time. Numeric parameters are modeled."""
+
+class HyperfineReader(BenchmarkReader):
+    """The wall time of each run, and what else hyperfine measured. Numeric parameters are modeled."""
 
     description = "hyperfine's JSON and CSV"
+    version = 3
+    json_start = re.compile(
+        r'(?s)\s*\{(?:.*?"hyperfine_version"|\s*"results"\s*:\s*\[\s*\{(?=.*?"command")(?=.*?"mean").*?"(?:stddev|times)")'
+    )
+    json_key = "results"
+    csv_headers = ({"command", "mean", "stddev", "user", "system"}, {"command", "time_wall_clock_mean"})
 
-    def detect(self, path: Path, head: bytes) -> Match:
-        text = head_text(head)
-        is_json = _RESULTS.match(text) and len(set(_OWN_KEYS.findall(text))) > 2
-        return Match.CONTENT if is_json or header_line(text, _FIELDS) is not None else Match.NO
-
-    def read(self, path: Path, options: ReadOptions) -> Samples:
-        return read_results(path, "results", _FIELDS, _samples)
-
-
-def _samples(path: Path, records: Results) -> Samples:
-    notes = []
-    if _ends_with_summary(records):
-        notes.append(f"Left out the last row, which sums up the rows above it ({records[-1]['command']!r}).")
-        records = records[:-1]
-    settings = [_settings(record) for record in records]
-    keys = dict.fromkeys(key for one in settings for key in one)
-    numeric = [key for key in keys if all(parse_number(one.get(key, "")) for one in settings)]
-    commands = _templates([name(member(record, "command"), "command") for record in records], settings, numeric)
-    rows, failed = RowCollector(numeric), []
-    for record, one, command in zip(records, settings, commands, strict=True):
-        unseen = [f"{key}={text}" for key, text in one.items() if key not in numeric and not _holds(command, text)]
-        callpath = escape(command + f" ({', '.join(unseen)})" * bool(unseen))
-        point = rows.point([parsed.with_point for key in numeric if (parsed := parse_number(one[key]))])
-        times, codes = numbers(record.get("times") or member(record, "mean")), record.get("exit_codes")
-        if isinstance(codes, list) and len(codes) == len(times) and 0 < codes.count(0) < len(codes):
-            times = [time for time, code in zip(times, codes, strict=True) if code == 0]
-        if isinstance(codes, list) and codes.count(0) < len(codes):
-            failed.append(repr(record["command"]))
-        rows.add(callpath, "time", point, times)
-        for key in ("user", "system"):
-            rows.add(callpath, key, point, [number(record.get(key))])
-    note = f"Runs of {listing(failed, 3)} failed. They are left out where other runs of that command succeeded."
-    return rows.samples(path, notes + [note] * bool(failed), dict.fromkeys(("time", "user", "system"), "s"))
+    def benchmarks(
+        self, records: list[Record], document: Record, units: dict[str, str], notes: list[str]
+    ) -> list[Benchmark]:
+        if _ends_with_summary(records):
+            notes.append(f"Left out the last row, which sums up the rows above it ({records.pop()['command']!r}).")
+        units.update(time="s", user="s", system="s")
+        commands = [name(member(record, "command"), "command") for record in records]
+        runs = _without_failed(commands, [_runs(record, units) for record in records], notes)
+        settings = [_settings(record) for record in records]
+        points = shared_points(settings)
+        benchmarks = []
+        for title, point, own in zip(_titles(commands, settings, points), points, runs, strict=True):
+            values = defaultdict(list)
+            for _, measured in own:
+                for metric, value in measured.items():
+                    values[_METRICS.get(metric, metric)].append(value)
+            benchmarks.append(Benchmark(title, point, values))
+        return benchmarks
 
 
-def _ends_with_summary(records: Results) -> bool:
+def _runs(record: Record, units: dict[str, str]) -> list[_Run]:
+    """The runs of one command. CSV has only their mean, which counts as one run."""
+
+    def measured(metric: str, value: object, unit: object) -> float:
+        units[_METRICS.get(metric, metric)] = canonical_unit(name(unit, "unit")).replace("byte", "B")
+        return number(value)
+
+    if "measurements" in record:  # JSON of version 2
+        runs: list[_Run] = []
+        for run in member(record, "measurements", list):
+            code = member(run, "exit_code")
+            items = {key: item for key, item in run.items() if isinstance(item, dict)}
+            runs.append((code, {key: measured(key, one.get("value"), one.get("unit")) for key, one in items.items()}))
+        return runs
+    if keys := [key.removesuffix("_mean") for key in record if key.endswith("_mean")]:  # CSV of version 2
+        return [(0, {key: measured(key, record[f"{key}_mean"], record.get(f"{key}_unit")) for key in keys})]
+    return _runs_of_version_1(record)
+
+
+def _runs_of_version_1(record: Record) -> list[_Run]:
+    times, codes = numbers(record.get("times") or member(record, "mean")), record.get("exit_codes")
+    if not isinstance(codes, list) or len(codes) != len(times):
+        codes = [0] * len(times)
+    runs: list[_Run] = [(code, {"time": time}) for code, time in zip(codes, times, strict=True)]
+    if runs and codes.count(codes[0]) == len(codes):  # These two are means, which a failed run would spoil.
+        runs[0][1].update(user=number(record.get("user")), system=number(record.get("system")))
+    return runs
+
+
+def _without_failed(commands: list[str], runs: list[list[_Run]], notes: list[str]) -> list[list[_Run]]:
+    """Some programs always end with the status 1, as `diff` does. That is no failure if all runs agree in it."""
+    codes = [code for own in runs for code, _ in own]
+    if codes.count(1) == len(codes):
+        notes.append("All runs ended with the exit status 1. They are taken for successful ones.")
+        return runs
+    kept = [[run for run in own if run[0] == 0] for own in runs]
+    if failed := [repr(command) for command, own, good in zip(commands, runs, kept, strict=True) if own != good]:
+        notes.append(f"Runs of {listing(failed, 3)} failed, and are left out.")
+    return kept
+
+
+def _ends_with_summary(records: list[Record]) -> bool:
     """A command may be called `sum` too. That one has a full row, and its mean does not follow from the others."""
     if len(records) < 2 or "times" in records[-1] or key_of(str(records[-1].get("command"))) not in SUMMARY_WORDS:
         return False
@@ -78,21 +104,30 @@ def _ends_with_summary(records: Results) -> bool:
     return follows or records[-1].keys() < records[0].keys()
 
 
-def _settings(record: dict[str, Any]) -> dict[str, str]:
+def _settings(record: Record) -> dict[str, str]:
     columns = {key[found.end() :]: text for key, text in record.items() if (found := _PREFIX.match(key))}
     given = member(record, "parameters", dict) if "parameters" in record else columns
-    return {key: name(text, "parameter") for key, text in given.items()}
+    return {key: name(one.get("value") if isinstance(one, dict) else one, "parameter") for key, one in given.items()}
+
+
+def _titles(commands: list[str], settings: list[dict[str, str]], points: list[dict[str, float]]) -> list[str]:
+    """The commands with `{n}` in place of the parameter `n`, and with the other settings that they do not show.
+
+    Of the ways to put `{n}` into a command, the one that most commands share is taken.
+    """
+    numbers = [{key: own[key] for key in point} for own, point in zip(settings, points, strict=True)]
+    ways = list(map(_ways, commands, numbers))
+    votes = Counter(way for own in ways for way in own)
+    titles = []
+    for own_ways, own, point in zip(ways, settings, points, strict=True):
+        title = max(own_ways, key=votes.__getitem__)
+        unseen = [f"{key}={text}" for key, text in own.items() if key not in point and not _holds(title, text)]
+        titles.append(f"{title} ({', '.join(unseen)})" if unseen else title)
+    return titles
 
 
 def _holds(command: str, text: str) -> bool:
     return re.search(rf"(?<![^\W_]){re.escape(text)}(?![^\W_])", command) is not None
-
-
-def _templates(commands: Sequence[str], settings: Sequence[dict[str, str]], numeric: Sequence[str]) -> list[str]:
-    """The commands with `{n}` in place of the parameter `n`. Of the ways to put it, that shared by most is taken."""
-    ways = [_ways(command, {key: one[key] for key in numeric}) for command, one in zip(commands, settings, strict=True)]
-    votes = Counter(way for own in ways for way in own)
-    return [max(own, key=votes.__getitem__) for own in ways]
 
 
 def _ways(command: str, values: dict[str, str]) -> list[str]:

@@ -1,71 +1,136 @@
-"""The results of a tool that writes the same fields as JSON or as CSV."""
+"""What the benchmarking tools have in common: one record per benchmark and point, as JSON or as CSV."""
 
 from __future__ import annotations
 
 import csv
 import re
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from extrap_pipeline.errors import InputError
-from extrap_pipeline.profile import Samples
+from extrap_pipeline.errors import InputError, listing
+from extrap_pipeline.profile import Samples, escape
+from extrap_pipeline.reader import Match, ReadOptions
 from extrap_pipeline.vocabulary import key_of
 
-from ..decoding import read_text
+from ..decoding import head_text, read_text
 from ..extrap.json_syntax import json_object, member
-from ..extrap.rows import MalformedError
+from ..extrap.rows import MalformedError, RowCollector
+from ..names import parameter_name
+from ..tables.cells import parse_number
 
 MOST_CHARACTERS = 256 * 2**20
+EXPORT_AGAIN = "Export the results again."
 
 _SEPARATOR = re.compile(r"[,;\t]")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 _MOST_LINES_ABOVE = 100
-_EXPORT_AGAIN = "Export the results again."
 
-Results = Sequence[dict[str, Any]]
-
-
-def header_line(text: str, fields: Sequence[str]) -> int | None:
-    """The number of lines above the CSV header that has all these fields, if there is one."""
-    lines = text.split("\n", _MOST_LINES_ABOVE)[:_MOST_LINES_ABOVE]
-    likely = ((k, line) for k, line in enumerate(lines) if fields[0] in line.lower())
-    return next((k for k, line in likely if {*map(key_of, _SEPARATOR.split(line))} >= {*fields}), None)
+Record = dict[str, Any]
 
 
-def read_results(path: Path, key: str, fields: Sequence[str], convert: Callable[[Path, Results], Samples]) -> Samples:
-    """The samples that `convert` makes of a file's records. No metric of separate benchmarks has a total."""
-    try:
-        samples = convert(path, _records(path, key, fields))
-    except MalformedError as error:
-        raise error.at(path, f"among its {key}") from error
-    return replace(samples, wholes=dict.fromkeys(samples.metric.names))
+class Benchmark(NamedTuple):
+    """One benchmark at one point, with the repetitions of each metric."""
+
+    name: str
+    point: Mapping[str, float]
+    values: Mapping[str, Sequence[float]]
 
 
-def _records(path: Path, key: str, fields: Sequence[str]) -> Results:
-    """The objects in the JSON list `key`, or the rows below a CSV header with these `fields`, without empty cells."""
-    text = read_text(path)
-    if len(text) > MOST_CHARACTERS:
-        raise InputError(path, f"it is larger than {MOST_CHARACTERS // 2**20} MiB, the limit", "Split it into files.")
-    if (above := header_line(text, fields)) is None:
-        records = member(json_object(path, text), key, list)
-        if not all(isinstance(record, dict) for record in records):
-            raise MalformedError(f'"{key}" holds something other than objects', _EXPORT_AGAIN)
-        return list(records)
-    lines, rows = text.splitlines(keepends=True)[above:], []
-    reader = csv.reader(lines, delimiter=max(",;\t", key=lines[0].count), skipinitialspace=True, strict=True)
+class BenchmarkReader:
+    """A tool's reader says how its files look, and turns their records into benchmarks."""
+
+    json_start: re.Pattern[str]
+    json_key: str  # of the list of records
+    csv_headers: Sequence[set[str]]  # the columns that identify each version's CSV
+
+    def benchmarks(
+        self, records: list[Record], document: Record, units: dict[str, str], notes: list[str]
+    ) -> list[Benchmark]:
+        """The benchmarks in the records. `document` is the JSON around them. This fills in `units` and `notes`."""
+        raise NotImplementedError
+
+    def detect(self, path: Path, head: bytes) -> Match:
+        text = head_text(head)
+        return Match.CONTENT if self.json_start.match(text) or self._csv_header(text) else Match.NO
+
+    def read(self, path: Path, options: ReadOptions) -> Samples:
+        text = read_text(path)
+        if len(text) > MOST_CHARACTERS:
+            raise InputError(path, f"it is larger than {MOST_CHARACTERS >> 20} MiB, the limit", "Split it into files.")
+        units: dict[str, str] = {}
+        notes: list[str] = []
+        try:
+            header = self._csv_header(text)
+            document = {} if header else json_object(path, text)
+            records = _csv_records(path, text, *header) if header else member(document, self.json_key, list)
+            if not all(isinstance(record, dict) for record in records):
+                raise MalformedError("one of them is not an object", EXPORT_AGAIN)
+            samples = _collected(self.benchmarks(records, document, units, notes), notes).samples(path, notes, units)
+        except MalformedError as error:
+            raise error.at(path, f"among its {self.json_key}") from error
+        return replace(samples, wholes=dict.fromkeys(samples.metric.names))
+
+    def _csv_header(self, text: str) -> tuple[int, set[str]] | None:
+        """The number of lines above the CSV header, and the columns that identify it."""
+        for above, line in enumerate(text.split("\n", _MOST_LINES_ABOVE)[:_MOST_LINES_ABOVE]):
+            for fields in self.csv_headers:
+                if min(fields) in line.lower() and fields <= set(map(key_of, _SEPARATOR.split(line))):
+                    return above, fields
+        return None
+
+
+def shared_points(settings: Sequence[Mapping[str, str]]) -> list[dict[str, float]]:
+    """The point of each record, from its settings. It is empty for a record that lacks a parameter.
+
+    Parameters are the settings that are numbers in the most records. The others belong in a benchmark's name.
+    """
+    numbers = [{key: n.with_point or 0 for key, text in own.items() if (n := parse_number(text))} for own in settings]
+    words = {key for own, numeric in zip(settings, numbers, strict=True) for key in own.keys() - numeric.keys()}
+    counts = Counter(key for own in numbers for key in own if key not in words)
+    leading = max(counts, key=counts.__getitem__, default=None)
+    parameters = [key for key in counts if all(key in own for own in numbers if leading in own)]
+    return [{key: own[key] for key in parameters} if leading in own else {} for own in numbers]
+
+
+def _collected(benchmarks: Sequence[Benchmark], notes: list[str]) -> RowCollector:
+    parameters = list(dict.fromkeys(name for one in benchmarks for name in one.point))
+    rows = RowCollector([parameter_name(name) for name in parameters])
+    lacking = []
+    for one in benchmarks:
+        if len(one.point) < len(parameters):
+            lacking.append(one.name)
+            continue
+        point = rows.point([one.point[name] for name in parameters])
+        for metric, values in one.values.items():
+            rows.add(escape(one.name), metric, point, values)
+    if lacking:
+        notes.append(f"Left out the benchmarks that lack {listing(parameters)}: {listing(dict.fromkeys(lacking), 4)}.")
+    return rows
+
+
+def _csv_records(path: Path, text: str, above: int, fields: set[str]) -> list[Record]:
+    """The rows below the header, without their empty cells."""
+    lines, records = text.splitlines(keepends=True)[above:], []
+    separator = max(",;\t", key=lines[0].count)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     try:
         header = next(reader)
         names = [key_of(name) if key_of(name) in fields else name.strip() for name in header]
         for cells in reader:
             if "".join(cells).strip("` \t") and cells != header:
-                # Google Benchmark writes no counters in the row of a benchmark that failed.
-                if len(cells) > len(names) or (len(cells) < len(names) and "true" not in cells):
-                    raise csv.Error(f"it has {len(cells)} cells, and the header has {len(names)}")
-                if reader.dialect.delimiter == ";" and (unclear := next(filter(_THOUSANDS.fullmatch, cells), "")):
-                    raise csv.Error(f"beside semicolons, the point in {unclear} may group thousands")
-                rows.append({name: cell.strip() for name, cell in zip(names, cells, strict=False) if cell.strip()})
+                _check_row(cells, len(names), separator)
+                records.append({name: cell.strip() for name, cell in zip(names, cells, strict=False) if cell.strip()})
     except csv.Error as error:
-        raise InputError(path, f"line {above + reader.line_num} is damaged: {error}", _EXPORT_AGAIN) from error
-    return rows
+        raise InputError(path, f"line {above + reader.line_num} is damaged: {error}", EXPORT_AGAIN) from error
+    return records
+
+
+def _check_row(cells: list[str], width: int, separator: str) -> None:
+    ends_with_message = len(cells) > 1 and cells[-2] in ("true", "false")  # a benchmark that Google Benchmark skipped
+    if len(cells) > width or (len(cells) < width and not ends_with_message):
+        raise csv.Error(f"it has {len(cells)} cells, and the header has {width}")
+    if separator == ";" and (unclear := next(filter(_THOUSANDS.fullmatch, cells), "")):
+        raise csv.Error(f"beside semicolons, the point in {unclear} may group thousands")

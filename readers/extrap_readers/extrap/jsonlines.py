@@ -22,6 +22,7 @@ _KEYS = {"params", "parameters", "callpath", "metric", "value", "values", "unit"
 _STARTS_WITH_OBJECT = re.compile(r"(?:\s+|(?:#|//).*)*+\[?\s*\{")
 _PARAMETERS = re.compile(r'"param(?:eter)?s"\s*:\s*\{')
 _VALUE = re.compile(r'"values?"\s*:')
+_LIST_OF_A_TOOL = re.compile(r'"(?:benchmarks|results)"\s*:\s*\[\s*\{')
 _SEMICOLON_BEFORE_KEY = re.compile(r';\s*"(?:parameters|callpath|metric|value)"\s*:')
 _UP_TO_SEMICOLON = re.compile(rb'((?:"(?:[^"\\\n]|\\.)*+"|[^";\n])*+)(?:;|(".*|\n|\Z))')
 
@@ -61,7 +62,8 @@ def _with_comma(match: re.Match[bytes]) -> bytes:
 
 
 def _has_records(text: str) -> bool:
-    return bool(_STARTS_WITH_OBJECT.match(text) and _PARAMETERS.search(text) and _VALUE.search(text))
+    has_keys = _PARAMETERS.search(text) and _VALUE.search(text)
+    return bool(_STARTS_WITH_OBJECT.match(text) and has_keys and not _LIST_OF_A_TOOL.search(text))
 
 
 def _read_records(path: Path, data: bytes) -> Samples:

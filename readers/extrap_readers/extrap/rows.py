@@ -108,7 +108,7 @@ class RowCollector:
     def samples(self, path: Path, notes: Sequence[str] = (), units: Mapping[str, str] | None = None) -> Samples:
         """All that was added. A file without measurements is an error."""
         if not self._keys:
-            raise InputError(path, "it holds no measurements", "Check that the file is complete.")
+            raise InputError(path, "it holds no measurements", " ".join(notes) or "Check that the file is complete.")
         callpaths, metrics, counts = np.array(self._keys).T
         points = np.array(self._points, np.float64).reshape(len(counts), len(self.parameters))
         return Samples(

@@ -1,0 +1,51 @@
+"""pytest-benchmark's JSON and CSV."""
+
+from __future__ import annotations
+
+import re
+
+from ..extrap.json_syntax import member
+from ..extrap.rows import name, number
+from .records import Benchmark, BenchmarkReader, Record, shared_points
+
+_OBJECT = re.compile(r"UNSERIALIZABLE|[<\[{(]")
+
+
+class PytestBenchmarkReader(BenchmarkReader):
+    """The mean time of one call. The numeric parameters of the tests are modeled."""
+
+    description = "pytest-benchmark's JSON and CSV"
+    version = 1
+    json_start = re.compile(r'(?s)\s*\{.*?"(?:machine_info|fullname)"\s*:.*?"(?:commit_info|stats)"\s*:')
+    json_key = "benchmarks"
+    csv_headers = ({"name", "mean", "iqr", "outliers", "rounds"},)
+
+    def benchmarks(
+        self, records: list[Record], document: Record, units: dict[str, str], notes: list[str]
+    ) -> list[Benchmark]:
+        units["time"] = "s"
+        settings = [_settings(record) for record in records]
+        benchmarks = []
+        for record, own, point in zip(records, settings, shared_points(settings), strict=True):
+            title = name(record.get("fullname") or member(record, "name"), "benchmark")
+            mean = number(member(record.get("stats", record), "mean"))
+            benchmarks.append(Benchmark(_without_point(title, own, point), point, {"time": [mean]}))
+        return benchmarks
+
+
+def _settings(record: Record) -> dict[str, str]:
+    if record.get("params"):
+        return {key: str(value) for key, value in member(record, "params", dict).items()}
+    return {key.removeprefix("param:"): str(text) for key, text in record.items() if key.startswith("param:")}
+
+
+def _without_point(title: str, settings: dict[str, str], point: dict[str, float]) -> str:
+    """`test_sort[kind=quick]` for `test_sort[100-quick]`. A setting that is an object goes by pytest's id for it."""
+    test, _, test_id = title.removesuffix("]").partition("[")
+    others = [f"{key}={text}" for key, text in settings.items() if key not in point]
+    if test_id and (not settings or any(map(_OBJECT.match, settings.values()))):
+        others = test_id.split("-")
+        for key in point:
+            if settings[key] in others:
+                others.remove(settings[key])
+    return f"{test}[{'-'.join(others)}]" if others else test
