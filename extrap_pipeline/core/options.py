@@ -341,7 +341,7 @@ class ReadingOptions(Options):
     def ingest_settings(self) -> IngestSettings:
         """These options as ingest takes them."""
         return IngestSettings(
-            reader=self.reader or ("log" if self.extract else None),
+            reader=self.reader or ("log" if self.extract or "recipes" in self.reader_option else None),
             pattern=self.pattern,
             given=parse_point({name: text for name, text in self.param.items() if not text.startswith("@")}, "--param"),
             from_metadata={name: text[1:] for name, text in self.param.items() if text.startswith("@")},

@@ -26,6 +26,8 @@ MOST_FOLDER_LEVELS = 64
 LFS_POINTER = "It is a pointer of Git LFS, without the content", "Run `git lfs pull` in its repository."
 _LARGEST_LFS_POINTER = 1024
 _FAILED = "Its name marks a failed or unfinished run. Rename it if the run is sound."
+_NO_PROFILE = "It is named like a run but holds no profile. Check the job's log, or wait for it."
+_MOST_STRAYS, _LARGEST_STRAY = 3, 16 * 2**20
 
 log = logging.getLogger(__name__)
 
@@ -47,12 +49,14 @@ def discover(
     """Search below some absolute paths. An unchanged file that was read before keeps its reader and is not opened."""
     forced = settings.reader
     detector = plugins.Detector({forced: plugins.named(forced)} if forced else plugins.detectable())
+    # The user's expressions or recipes say which files are meant, whatever else detection would recognize.
+    asked = plugins.Detector({}) if settings.extract or "recipes" in settings.reader_options else detector
     found: dict[Path, Input] = {}
     skipped: list[Skipped] = []
     unknown: dict[Path, list[Path]] = {}
     distinct = dict.fromkeys(roots)
     for root in distinct:
-        search = _Search(root, detector, seen)
+        search = _Search(root, asked, seen)
         try:
             _require_existing(root)
             search.run(settings, is_alone=len(distinct) == 1)
@@ -93,7 +97,7 @@ def _why_unknown(files: Sequence[Path], readers: Mapping[str, object]) -> str:
         return ". ".join(LFS_POINTER)
     advice = (reader.advice(files) for reader in readers.values() if files and isinstance(reader, Advises))
     known = f"It holds no profile in a known format. The known formats, for --reader, are: {listing(readers, 99)}."
-    return " ".join([known, *filter(None, advice)])
+    return "\n".join([known, *filter(None, advice)])
 
 
 class _Search:
@@ -115,6 +119,8 @@ class _Search:
         if settings.reader and not self.found:  # the user knows better than detection
             for path in self._of_one_kind(plugins.named(settings.reader), settings):
                 self._take(path, settings.reader, Match.GUESS)
+        if not settings.reader:
+            self._pass_over_strays(settings)
         self.found = self._one_format(self.found)
         self._note_runs_without_profile()
         if not settings.reader:
@@ -124,7 +130,7 @@ class _Search:
 
     def _of_one_kind(self, reader: Reader, settings: IngestSettings) -> list[Path]:
         """The unclaimed files with an extension of which the reader accepts some, or else with the most usual one."""
-        kinds = grouped((re.sub(r"\d+", "0", path.suffix), path) for path in self.unclaimed)
+        kinds = grouped((_without_digits(path.suffix), path) for path in self.unclaimed)
         options, asked = read_options(settings, reader), cast(object, reader)
         if len(kinds) > 1 and isinstance(asked, Advises):
             accepted = [paths for paths in kinds.values() if any(asked.accepts(path, options) for path in paths)]
@@ -190,6 +196,19 @@ class _Search:
             return Match(seen.match), [seen.reader]
         return self._detector.detect(path)
 
+    def _pass_over_strays(self, settings: IngestSettings) -> None:
+        """Notes and spreadsheets beside many files of another kind may look like inputs. Drop those that are none."""
+        if any(one.match == Match.CONTENT for one in self.found):
+            return
+        paths = [*self.unclaimed, *(one.path for one in self.found)]
+        counts = Counter(_without_digits(path.suffix) for path in paths)
+        for suffix, own in grouped((_without_digits(one.path.suffix), one) for one in self.found).items():
+            if len(own) <= _MOST_STRAYS and counts[suffix] < max(counts.values()):
+                faults = [_fault(one, settings) for one in own]
+                if all(faults):
+                    log.warning("Passing over %s", "\nPassing over ".join(faults))
+                    self.found = [one for one in self.found if one not in own]
+
     def _one_format(self, found: Sequence[Input]) -> list[Input]:
         """Keep the format of the surest finds. The rest are notes, or other views of the same runs."""
         best = max((one.match for one in found), default=Match.NO)
@@ -212,25 +231,46 @@ class _Search:
 
     def _doubt_guesses(self) -> None:
         """A program's own files may look like tables, while its times stand in the logs beside them."""
-        found = [one.path for one in self.found if one.match == Match.GUESS]
+        found = [one.path for one in self.found if one.match == Match.GUESS and one.reader == "table"]
         if 0 < len(self.found) == len(found) < len(self.unclaimed):
             read, others = (listing(dict.fromkeys(path.name for path in paths), 3) for paths in (found, self.unclaimed))
             log.warning("Taking %s for tables, and ignoring %s. A log is read with --extract.", read, others)
 
     def _note_runs_without_profile(self) -> None:
-        """List the folders that are named like their neighbours with a profile, and have none."""
+        """List the files and folders that are named like their neighbours with a profile, and have none."""
+        forms = {_without_digits(str(one.path)) for one in self.found if one.match >= Match.NAME}
+        for path in self.unclaimed:
+            if _without_digits(str(path)) in forms:
+                self._skip(path, _NO_PROFILE)
         paths = [one.path for one in self.found] + [Path(one.path) for one in self.skipped]
         holding = {folder for path in paths for folder in (path, *path.parents)}
         kinds = {_kind(folder.name) for folder in self._folders if folder in holding and folder != self._root}
         for folder in self._folders[1:]:
             if folder not in holding and folder.parent in holding and _kind(folder.name) in kinds - {None}:
-                self._skip(folder, "It is named like a run but holds no profile. Check the job's log, or wait for it.")
+                self._skip(folder, _NO_PROFILE)
 
     def _take(self, path: Path, reader: str, match: Match) -> None:
         self.found.append(Input(path, (path,), reader, match, stamp_of(path), self._root))
 
     def _skip(self, path: Path, reason: str) -> None:
         self.skipped.append(Skipped(str(path), reason))
+
+
+def _without_digits(text: str) -> str:
+    return re.sub(r"\d+", "0", text)
+
+
+def _fault(one: Input, settings: IngestSettings) -> str:
+    """Why a small file cannot be read, or ""."""
+    reader = plugins.named(one.reader)
+    try:
+        if one.path.is_file() and one.path.stat().st_size <= _LARGEST_STRAY:
+            reader.read(one.path, read_options(settings, reader))
+    except InputError as error:
+        return str(error)
+    except Exception:  # Any other fault is reported when the input is read in earnest.
+        return ""
+    return ""
 
 
 def _kind(folder: str) -> tuple[object, ...] | None:

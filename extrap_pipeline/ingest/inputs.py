@@ -65,6 +65,8 @@ class Input:
         options = (settings.given, settings.from_metadata, settings.columns, settings.decimal, settings.sheet)
         declared = {one.name for one in plugins.options_of(plugins.named(self.reader))}
         own = sorted(pair for pair in settings.reader_options.items() if pair[0] in declared)
+        files = [Path(text).expanduser() for _, text in own]  # An option that names a file stands for its content.
+        own += [(str(file), xxhash.xxh3_64_hexdigest(file.read_bytes())) for file in files if os.path.isfile(file)]  # noqa: PTH113
         newer = filter(None, [settings.total, settings.extract])  # so that older digests hold
         return digest(self.reader, self.name.parameters, filters(settings, parameters), options, *own, *newer)
 

@@ -19,6 +19,7 @@ MOST_EXPANSION = 100
 GZIP_MAGIC = b"\x1f\x8b"
 
 _UNPACKED_HEAD = 65_536
+_TAIL = 2**18
 _KEPT_IN_MEMORY = 16 * 2**20
 _PIECE = 2**18
 _NOT_ASCII = bytes(range(128, 256))
@@ -42,6 +43,13 @@ def head_text(head: bytes) -> str:
     """The start of a file as text, for detection. It is empty for a binary file."""
     text = decode(unpacked_head(head).rstrip(_NOT_ASCII))  # The head may end in the middle of a character.
     return "" if "\0" in text else text
+
+
+def tail_text(path: Path) -> str:
+    """The end of a file, where a program prints its report. For detection, only its ASCII characters matter."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - _TAIL, 0))
+        return file.read(_TAIL).decode("latin-1")
 
 
 def read_text(path: Path) -> str:

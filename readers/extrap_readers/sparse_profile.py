@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from extrap_pipeline.errors import InputError
-from extrap_pipeline.profile import CallTree, Floats, Indices, Locations
+from extrap_pipeline.profile import CallTree, Coded, Floats, Indices, Locations, Samples, escape
 from extrap_pipeline.vocabulary import MPI_CALL
 
 from .decoding import read_text
@@ -40,9 +40,14 @@ class TreeBuilder:
         """The node at the end of a call path."""
         node = -1
         for name in names:
-            node = self._nodes.setdefault((node, name), len(self._nodes))
-            if node >= MOST_NODES:
-                raise InputError(self._path, f"It has over {MOST_NODES:,} call paths, the limit", "Record less detail.")
+            node = self.child(node, name)
+        return node
+
+    def child(self, parent: int, name: str) -> int:
+        """The node of this name below a node, or below -1 for a root."""
+        node = self._nodes.setdefault((parent, name), len(self._nodes))
+        if node >= MOST_NODES:
+            raise InputError(self._path, f"It has over {MOST_NODES:,} call paths, the limit", "Record less detail.")
         return node
 
     def build(self) -> CallTree:
@@ -76,6 +81,18 @@ class SparseRows:
         rows = np.full(shape, self._empty)
         self._merge.at(rows.reshape(-1), cells, self._values[entries])
         return rows
+
+
+def flat_samples(metrics: Mapping[str, Mapping[str, float]], units: Mapping[str, str]) -> Samples:
+    """One run without a call tree, from the values of each metric by function. The first metric is the main one."""
+    functions = list(dict.fromkeys(function for values in metrics.values() for function in values))
+    return Samples(
+        Coded([escape(name) for name in functions], np.tile(np.arange(len(functions)), len(metrics))),
+        Coded(list(metrics), np.repeat(np.arange(len(metrics)), len(functions))),
+        np.array([values.get(name, 0) for values in metrics.values() for name in functions], float),
+        units=units,
+        main_metric=next(iter(metrics)),
+    )
 
 
 def call_tree(names: Sequence[str], parents: Sequence[int]) -> CallTree:

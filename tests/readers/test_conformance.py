@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import marshal
 import shutil
 
 import pandas as pd
@@ -10,16 +11,21 @@ from hypothesis import given, settings
 
 import extrap_pipeline as ep
 from extrap_pipeline.ingest import plugins
+from extrap_pipeline.ingest.reduce import reduce_profile
+from extrap_pipeline.profile import Profile
+from extrap_pipeline.reader import ReadOptions
 from sample_profiles import make_text
 from sample_profiles.cube_writer import write_run
 from tests.experiments import snapshot
 from tests.readers import test_benchmark_tools as tools
-from tests.readers import test_folded, test_tau
+from tests.readers import test_everyday_profilers as everyday
+from tests.readers import test_folded, test_nsight, test_tau
 from tests.readers.caliper import test_text
 from tests.readers.caliper.test_profiles import SPOT, SPOT_TIMES
 from tests.readers.cube.test_version3 import DOCUMENT
 from tests.readers.hpctoolkit.test_databases import SUMS, TIME, version4
-from tests.readers.profilers import damaged
+from tests.readers.logs_of_tools import LOGS
+from tests.readers.profilers import damaged, detected
 
 HEAT = {path: sum(points[64]) / 3 for path, points in make_text.runs().items()}
 TEXTS = {
@@ -39,11 +45,23 @@ TEXTS = {
     "hyperfine.csv": "hyperfine",
     "hyperfine.json": "hyperfine",
 }
+MAIN = "__libc_start_call_main->main"
+# Files of one run. What the real tools recorded is held against `perf report`, `callgrind_annotate` and gprof's text.
+SINGLE_RUNS = {
+    **{name: ("log", times) for name, (_, times) in LOGS.items()},
+    "distinct.gprof": ("log", {"contains": 0.1, "scramble": 0}),
+    "distinct.perf": ("perf", {f"{MAIN}->contains": 0.03, f"{MAIN}->scramble": 0.005}),
+    "distinct.callgrind": ("callgrind", {"contains": 60_700, "scramble": 351_000}),
+    "app.prof": ("cprofile", everyday.STATS_TIMES),
+    "report.sqlite": ("nsight", test_nsight.HOST_TIMES | test_nsight.GPU_TIMES),
+}
+METRICS = {"database": TIME, "stacks.folded": "samples", "distinct.callgrind": "instructions"}
 # sample: (its reader, the mean exclusive times at the largest point)
 SAMPLES = {
     **{name: (reader, HEAT) for name, reader in TEXTS.items()},
     **dict.fromkeys(("google.csv", "google.json"), ("google-benchmark", {"BM_fill": 192})),
     **dict.fromkeys(("hyperfine.csv", "hyperfine.json"), ("hyperfine", {"./work -O8 {p}": 8})),
+    **SINGLE_RUNS,
     "profile.cubex": ("cube", {"main": 1, "main->solve": 3}),
     "epitome.cube.gz": ("cube3", {"größe": 4, "größe->MPI_Recv": 2}),
     "spot.cali": ("caliper", SPOT_TIMES),
@@ -71,11 +89,16 @@ def folder(tmp_path_factory, samples):
     (folder / "hyperfine.csv").write_text(tools.HYPERFINE_CSV)
     (folder / "hyperfine.json").write_text(tools.HYPERFINE_JSON)
     version4(folder / "database")
+    shutil.copytree(everyday.RECORDED, folder, dirs_exist_ok=True)
+    for name, (text, _) in LOGS.items():
+        (folder / name).write_text(text)
+    (folder / "app.prof").write_bytes(marshal.dumps(everyday.STATS))
+    test_nsight.write_step(folder / "report.sqlite")
     return folder
 
 
 def test_each_reader_has_a_sample():
-    on_request = {"pycubexr", "log"}  # These have their own tests.
+    on_request = {"pycubexr"}  # It has its own tests.
     assert {reader for reader, _ in SAMPLES.values()} == set(plugins.usable()) - on_request
 
 
@@ -90,9 +113,10 @@ def test_content_decides_and_values_are_right(folder, tmp_path, name):
     path = (shutil.copytree if (folder / name).is_dir() else shutil.copy)(folder / name, tmp_path / "meaningless")
     options = {"store": store, "param": None if name in TEXTS else {"p": 64}}
     assert ep.ingest(path, **options).contents.readers == [reader]
-    rows = ep.measurements(
-        store=store, metric={"database": TIME, "stacks.folded": "samples"}.get(name, "time"), where="p=64"
-    )
+    reduce = "sum" if reader == "nsight" else None
+    rows = ep.measurements(store=store, metric=METRICS.get(name, "time"), where="p=64", reduce=reduce)
+    if name in SINGLE_RUNS:  # Their callers without a cost of their own are not listed above.
+        rows = rows[(rows.value != 0) | rows.callpath.isin(expected)]
     assert rows.groupby("callpath", observed=True).value.mean().to_dict() == pytest.approx(expected)
     assert ep.ingest(path, **options).added == 0
 
@@ -119,6 +143,25 @@ def test_damage_gives_an_error_or_a_result(folder, tmp_path_factory, name):
         assert name in message
         assert "Error(" not in message  # the form in which a reader's own fault is passed on
         assert result is None or len(ep.measurements(store=work / "store"))
+
+    attempt()
+
+
+@pytest.mark.parametrize("name", SINGLE_RUNS)
+def test_damage_to_a_single_run_gives_an_error_or_a_result(folder, tmp_path, name):
+    reader, path = plugins.named(SINGLE_RUNS[name][0]), tmp_path / name
+
+    @settings(max_examples=40)
+    @given(damaged((folder / name).read_bytes()))
+    def attempt(content):
+        path.write_bytes(content)
+        detected(reader, path)
+        try:
+            result, message = reader.read(path, ReadOptions()), name
+        except ep.ExtrapError as error:
+            result, message = None, str(error)
+        assert name in message
+        assert result is None or len(reduce_profile(result).metrics if isinstance(result, Profile) else result.value)
 
     attempt()
 

@@ -1,8 +1,7 @@
-"""`--extract`, with the recipes as the docs give them."""
+"""`--extract`, and the advice about logs that no recipe knows."""
 
 import re
 import shlex
-import subprocess
 
 import pytest
 from hypothesis import given, settings
@@ -15,14 +14,8 @@ from tests.conftest import ROOT
 from tests.readers.profilers import damaged
 from tests.readers.samples_as_rows import as_rows
 
-RECIPES = re.findall(r"```sh\nextrap-pipeline (.*)\n```", (ROOT / "docs" / "logs.md").read_text())
-TIMERS, LAMMPS, GPROF, CP2K = map(shlex.split, RECIPES)
+TIMERS = shlex.split(re.search(r"extrap-pipeline (run logs/ --extract .*)", (ROOT / "docs/logs.md").read_text())[1])
 SIZES = (100, 200, 400, 800, 1600)
-PROGRAM = """
-volatile double sum;
-void spin(int n) { for (int i = 0; i < n; i++) sum = sum + i; }
-int main() { for (int k = 0; k < 7; k++) spin(5000000); }
-"""
 
 
 def timer_log(n):
@@ -48,97 +41,53 @@ def read(tmp_path):
     return read
 
 
-def test_the_recipe_for_timers(cli, logs):
+def test_the_expression_of_the_docs(cli, logs):
     assert "Whole program: 49 s now, and 97 s" in cli(*TIMERS, "--at", "n=3200").out
     assert set(ep.measurements(metric="calls", callpath="solve").value) == {3}
 
 
 @pytest.mark.corpus
-def test_the_recipe_for_lammps(cli, tmp_path, corpus):
+def test_expressions_go_before_a_recipe(cli, tmp_path, corpus):
     (tmp_path / "logs").symlink_to(corpus / "logs" / "lammps")
-    cli(*LAMMPS)
+    section = r"^(?P<section>\w+) *\|[^|]*\| *(?P<time_s>\S+) *\|"
+    cli("run", "logs", "--extract", r"on (?P<p>\d+) procs", "--extract", section)
     assert set(ep.show().callpath) == {"Pair", "Neigh", "Comm", "Output", "Modify", "Other"}
     assert 22.804 in ep.measurements(callpath="Pair", where="p=12288").value.tolist()
     assert ep.status().contents.parameters == {"p": [3072, 6144, 12288, 24576]}
 
 
-def test_the_recipe_for_cp2k(cli, tmp_path):
-    (tmp_path / "logs").mkdir()
-    rows = " SUBROUTINE  CALLS  ASD  SELF TIME  TOTAL TIME\n qs_forces    11  3.9   0.250   0.300   22.350   22.352\n"
-    (tmp_path / "logs" / "h2o.p4.out").write_text(rows)
-    cli(*CP2K)
-    assert sorted(ep.measurements(callpath="qs_forces").value) == [0.25, 11]
+def test_the_message_shows_the_lines_that_differ_and_guesses_nothing(cli, tmp_path):
+    for n in (4, 8, 16):
+        (run := tmp_path / "runs" / f"n{n}").mkdir(parents=True)
+        steps = "".join(f"so far: {k * n}.5 sec\noutput time: 2e-05 sec\n" for k in range(1, 4))
+        (run / "stdout.txt").write_text(f"Started with {n} ranks\n{steps}")
+        (run / "stderr.txt").write_text("".join(f"+ module load thing{k}\n" for k in range(40)))
+        (run / "plot.py").write_text("time = 0.25\n")
+    how, _, lines = cli("run", "runs", code=2).err.partition("These lines of ")
+    assert "--extract 'Solver took (?P<time_s>" in how
+    assert "extrap-pipeline run" not in how
+    assert [line.strip() for line in lines.splitlines()[1:]] == ["so far: 48.5 sec", "Started with 16 ranks"]
 
 
-@pytest.mark.tools
-@pytest.mark.parametrize("options", ["-b -p", ""], ids=["flat", "with the call graph"])
-def test_the_recipe_for_gprof(cli, tmp_path, options):
-    (tmp_path / "app.cc").write_text(PROGRAM)
-    script = f"g++ -pg app.cc -o app && ./app && mkdir logs && gprof {options} ./app gmon.out > logs/app.n100.txt"
-    subprocess.run(script, shell=True, cwd=tmp_path, check=True)
-    cli(*GPROF)
-    line = next(line for line in (tmp_path / "logs/app.n100.txt").read_text().splitlines() if "spin" in line)
-    rows = ep.measurements(callpath="spin(int)")
-    assert sorted(zip(rows.metric, rows.value, strict=True)) == [("calls", 7), ("time", float(line.split()[2]))]
-    assert set(ep.measurements().callpath) <= {"spin(int)", "main", "_init"}
+def test_notes_beside_logs_are_named_and_passed_over(cli, logs):
+    (logs / "results.org").write_text("|nodes|stir|pour|\n|1/4|1|3|\n|1|2|3|\n|4|3|4|\n|8|4|5|\n")
+    message = cli("run", "logs", code=2).err
+    assert re.search(r"Passing over \S+results.org", message)
+    assert "These lines of" in message
 
 
-def suggested(cli, source):
-    """The words that a shell makes of the command in the message about some logs."""
-    command = cli("run", source, code=2).err.partition("  extrap-pipeline ")[2].strip()
-    return subprocess.run(["sh", "-c", f"printf '%s\\n' {command}"], capture_output=True, text=True).stdout.splitlines()
-
-
-def test_the_message_about_logs_has_a_command_that_reads_them(cli, logs):
-    (logs / "job.sh").write_text("#!/bin/sh\n#SBATCH --time=10:00\nsrun app\n")
+def test_a_spreadsheet_beside_reports_is_named_and_passed_over(cli, tmp_path):
+    (tmp_path / "runs").mkdir()
+    (tmp_path / "runs" / "plots.ods").write_bytes(b"PK\x03\x04mimetype")
     for n in SIZES:
-        (logs / f"app.n{n}.r1.err").write_text("Loading modules\n")
-    assert "Whole program: 49 s now" in cli(*suggested(cli, "logs"), "--at", "n=3200").out
-
-
-@pytest.mark.parametrize(
-    "form",
-    [
-        "Running on {p} MPI ranks\nTime step: 0.1\nTotal time for 100 iterations: {time} seconds\n",
-        "threads = {p}\nElapsed (wall clock) time {time}\n",
-        "ranks: {p}\nMedian t : {time} s\n",
-        "ranks: {p}\nWall time {time}\nShare of the total time spent waiting: 3.1 %\n",
-        "ranks: {p}\nCPU TIME [s] = {time}\nTIME [fs] = 0.5\n",
-        "ranks: {p}\n      Core t (s)   Wall t (s)   (%)\nTime:   99.5   {time}   400.0\n",
-        "Number of processes: {p}\nPart | min time | avg time\n----\nwork | 0.1 | {time}\nio | 0 | 0\n",
-    ],
-)
-def test_the_suggested_command_takes_a_count_from_the_logs(cli, tmp_path, form):
-    (tmp_path / "my logs").mkdir()
-    for name, p in zip("abc", (2, 4, 8), strict=True):
-        (tmp_path / "my logs" / f"{name}.log").write_text(form.format(p=p, time=12 / p))
-    cli(*suggested(cli, "my logs"))
-    assert list(ep.status().contents.parameters.values()) == [[2, 4, 8]]
-    assert sorted(set(ep.measurements().value) - {0}) == [1.5, 3, 6]
-
-
-def test_the_message_shows_the_line_that_its_command_reads_or_at_least_the_option(cli, tmp_path):
-    (tmp_path / "a.log").write_text("Elapsed time: 8.5 s\n")
-    assert "takes 8.5 from the line 'Elapsed time: 8.5 s'" in cli("run", "a.log", code=2).err
-    (tmp_path / "a.log").write_text("score 12\n")
-    assert "--extract" in cli("run", "a.log", code=2).err
+        (tmp_path / "runs" / f"app.n{n}.txt").write_text(f"function  time\nsolve     {n}\nio        1\n")
+    assert re.search(r"Passing over \S+plots.ods", cli("ingest", "runs").err)
+    assert ep.measurements(callpath="solve").value.tolist() == list(SIZES)
 
 
 def test_a_side_file_does_not_stand_for_the_logs_in_silence(cli, logs):
     (logs / "layout.dat").write_text("i j\n1 2.5\n2 3.5\n3 4.5\n")
     assert "Taking layout.dat for tables, and ignoring app." in cli("run", "logs").err
-
-
-def test_a_count_is_not_taken_from_half_a_word(cli, tmp_path):
-    for name, side in zip("abc", (1, 2, 4), strict=True):
-        (tmp_path / f"{name}.log").write_text(f"nproc_x {side} nproc_y {side}\nTotal time 1.5\n")
-    assert suggested(cli, ".").count("--extract") == 1
-
-
-def test_a_log_that_is_a_table(cli, tmp_path):
-    (tmp_path / "a.log").write_text("#n_proc solve io\n2 1.5 1\n4 2.5 1\n8 3.5 1\n")
-    cli(*suggested(cli, "a.log"))
-    assert ep.measurements(callpath="solve").value.tolist() == [1.5, 2.5, 3.5]
 
 
 def test_the_count_in_a_log_is_held_against_its_name(cli, tmp_path):
@@ -155,11 +104,6 @@ def test_of_a_running_clock_the_last_reading_counts(read):
     assert (samples.value.tolist(), "running clock" in samples.notes[0]) == ([4], True)
     for repetitions in ("t 1.0 / t 1.1 / t 1.2 / t 1.3", "t 1 / t 3 / t 2 / t 4"):
         assert len(read(repetitions, r"t (?P<time>\S+)").value) == 4
-
-
-def test_a_count_that_only_some_runs_state_is_not_suggested(cli, tmp_path):
-    (tmp_path / "a.log").write_text("on 1 processes\ntime = 8.0\non 2 processes\ntime = 4.0\ntime = 2.0\n")
-    assert suggested(cli, "a.log").count("--extract") == 1
 
 
 def test_a_dry_run_shows_what_matched(cli, logs, tmp_path):
@@ -213,7 +157,7 @@ def test_an_unfinished_log_is_skipped(cli, logs):
 def test_faults_name_their_line(read, monkeypatch):
     with pytest.raises(InputError, match=r"line 2, column 'time': '3x4' is not a number"):
         read("t 1 / t 3x4", r"t (?P<time>\S+)")
-    monkeypatch.setattr("extrap_readers.logs.extraction.MOST_MATCHES", 1)
+    monkeypatch.setattr("extrap_readers.logs.matching.MOST_MATCHES", 1)
     with pytest.raises(InputError, match="the limit"):
         read("t 1 / t 2", r"t (?P<time>\S+)")
 

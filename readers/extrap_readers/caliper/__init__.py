@@ -9,7 +9,7 @@ from pathlib import Path
 from extrap_pipeline.profile import Profile
 from extrap_pipeline.reader import HEAD_BYTES, Match, ReadOptions, ToolName
 
-from ..decoding import head_text, text_suffix
+from ..decoding import head_text, tail_text, text_suffix
 
 # Caliper writes the rows first, so the keys that describe them may lie far behind the head.
 _JSON_SPLIT = re.compile(r'\{\s*"data"\s*:\s*\[\s*\[|\{.*"column_metadata"\s*:', re.DOTALL)
@@ -17,7 +17,6 @@ _JSON_RECORDS = re.compile(r'(?:\{\s*"records"\s*:\s*)?\[\s*\{')
 _PATH_KEY = re.compile(r'"path"\s*:')
 _CALIPER_KEY = re.compile(r'"(?:mpi\.rank|[\w#]*time\.[\w.]*duration[\w.]*|Avg time/rank|Time \([EI]\))"\s*:')
 _FILE_NAME = re.compile(r"\d{6}-\d{6}_\d+_\w+")
-_TAIL_BYTES = 1 << 18
 REPORT_HEADER = re.compile(
     r"^ *+Path ++(?P<titles>(?=.*(?:(?:Avg|Max) time/rank|Time \([EI]\)|(?:In|Ex)clusive time))\S.*)$", re.MULTILINE
 )
@@ -34,7 +33,7 @@ class CaliperReader:
         is_plain = _JSON_RECORDS.match(text) and _PATH_KEY.search(text)
         if text.startswith("__rec=") or _JSON_SPLIT.match(text):
             return Match.CONTENT
-        if REPORT_HEADER.search(text) or (text and len(head) == HEAD_BYTES and _ends_with_report(path)):
+        if REPORT_HEADER.search(text) or (text and len(head) == HEAD_BYTES and REPORT_HEADER.search(tail_text(path))):
             return Match.NAME  # a log, which any real profile beside it displaces
         if is_plain:
             return Match.CONTENT if _CALIPER_KEY.search(text) else Match.GUESS
@@ -59,11 +58,3 @@ class CaliperReader:
         logs = [path for path in paths if text_suffix(path) not in (".cali", ".json")]
         reason = "A profile beside it says more than the report in a log."
         return dict.fromkeys(logs, reason) if len(logs) < len(paths) else {}
-
-
-def _ends_with_report(path: Path) -> bool:
-    """A program prints the report when it ends."""
-    with path.open("rb") as file:
-        file.seek(max(path.stat().st_size - _TAIL_BYTES, 0))
-        tail = file.read(_TAIL_BYTES)
-    return b"Path " in tail and bool(REPORT_HEADER.search(tail.decode("latin-1")))

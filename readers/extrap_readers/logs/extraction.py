@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
@@ -14,19 +14,13 @@ from extrap_pipeline.errors import InputError, UsageError, counted, listing
 from extrap_pipeline.profile import Samples
 from extrap_pipeline.reader import ReadOptions
 
-from ..decoding import read_text
 from ..tables import titles
 from ..tables.cells import is_missing, is_number, parse_number
 from ..tables.melting import to_samples
 from ..tables.sheet import Sheet
 from ..tables.titles import Dimension, Title
+from .matching import LogMatch, read_lines, search, shortened, with_groups
 
-LONGEST_LINE = 10_000
-"""Longer lines are not searched, since an expression can take very long on them."""
-MOST_MATCHES = 5_000_000
-
-_COLOURS = re.compile(r"\x1b\[[\d;]*m")
-_PERL_GROUP = re.compile(r"(?<!\\)\(\?<(?=[^\W\d])")
 _RUNNING_CLOCK = (
     "A time rises from each match to the next, so it is taken for a running clock, and only its last value counts. "
     "If these are different runs or steps, add a named group that tells them apart."
@@ -35,44 +29,16 @@ _LINES_SHOWN = 8
 _MATCHES_SHOWN = 12
 
 
-@dataclass(frozen=True, slots=True)
-class _LogMatch:
-    """One match, with the groups that took part in it."""
-
-    line: int
-    pattern: int
-    groups: dict[str, str]
-
-
-def read_lines(path: Path) -> list[str]:
-    """The lines of a log, without colours. One past the limit is empty."""
-    return [line if len(line) <= LONGEST_LINE else "" for line in _COLOURS.sub("", read_text(path)).split("\n")]
-
-
-def compiled(path: Path, expressions: Sequence[str], lines: Sequence[str]) -> list[re.Pattern[str]]:
-    """The expressions, each of which must have a named group."""
-    patterns = []
-    for text in expressions:
-        try:
-            patterns.append(re.compile(_PERL_GROUP.sub("(?P<", text)))
-            fault = "" if patterns[-1].groupindex else r"it has no named group, as (?P<time>\S+) is one"
-        except (re.error, RecursionError, OverflowError) as error:
-            fault = str(error)
-        if fault:
-            raise UsageError(f"The expression '{text}' cannot be used: {fault}. {path} starts with:{_start(lines)}")
-    return patterns
-
-
 def extract(path: Path, options: ReadOptions) -> Samples:
-    """A match with a value is a row. One without sets its groups for the rows that follow."""
+    """Read a log with the expressions of `--extract`."""
     lines = read_lines(path)
     patterns = compiled(path, options.extract, lines)
-    found = _search(path, patterns, lines)
+    found = search(path, patterns, lines)
     names = list(dict.fromkeys(name for pattern in patterns for name in pattern.groupindex))
     values = _value_groups(names, found, options)
     counts = Counter(one.pattern for one in found)
     idle = [k for k in range(len(patterns)) if not counts[k]]
-    rows = _rows(found, values)
+    rows = rows_of(found, values)
     if needed := [k for k in idle if not (rows and values & patterns[k].groupindex.keys())]:
         cause = f"no line matches the expression '{options.extract[needed[0]]}'"
         raise InputError(path, cause, f"Check it, and that the run finished. The file starts with:{_start(lines)}")
@@ -81,28 +47,37 @@ def extract(path: Path, options: ReadOptions) -> Samples:
     notes = [f"No line matches the expression '{options.extract[k]}'." for k in idle]
     if len(final := _without_running_clocks(rows, values)) < len(rows):
         rows, notes = final, [*notes, _RUNNING_CLOCK]
-    names = sorted((name for name in names if any(name in one.groups for one in found)), key=values.__contains__)
+    samples = tabulate(path, rows, found, values, options)
+    remarks = list(samples.remarks)
+    if options.explain:
+        summary = listing(f"{counted(counts[k], 'time')} for {listing(p.groupindex)}" for k, p in enumerate(patterns))
+        remarks.insert(0, f"--extract matched {summary}. {preview(found, lines)}")
+    return replace(samples, notes=[*notes, *samples.notes], remarks=remarks)
+
+
+def compiled(path: Path, expressions: Sequence[str], lines: Sequence[str]) -> list[re.Pattern[str]]:
+    """The expressions of `--extract`, each of which must have a named group."""
+    patterns = []
+    for text in expressions:
+        try:
+            patterns.append(with_groups(text))
+        except ValueError as error:
+            cause = f"The expression '{text}' cannot be used: {error}"
+            raise UsageError(f"{cause}. {path} starts with:{_start(lines)}") from error
+    return patterns
+
+
+def tabulate(
+    path: Path, rows: Sequence[LogMatch], found: Sequence[LogMatch], values: Collection[str], options: ReadOptions
+) -> Samples:
+    """Read the rows as a table with a column for each group that was found."""
+    names = sorted(dict.fromkeys(name for one in found for name in one.groups), key=values.__contains__)
     columns = [pa.chunked_array([_cells(name, rows, found, values)], pa.string()) for name in names]
-    sheet = Sheet(path, names, columns, lambda row: f"line {rows[row].line}", notes)
-    samples = to_samples(sheet, replace(options, columns={**_roles(names, values, found), **options.columns}))
-    summary = listing(f"{counted(counts[k], 'time')} for {listing(p.groupindex)}" for k, p in enumerate(patterns))
-    remarks = [f"--extract matched {summary}. {_preview(found, lines)}"] * options.explain
-    return replace(samples, remarks=[*remarks, *samples.remarks])
+    sheet = Sheet(path, names, columns, lambda row: f"line {rows[row].line}")
+    return to_samples(sheet, replace(options, columns={**_roles(names, values, found), **options.columns}))
 
 
-def _search(path: Path, patterns: Sequence[re.Pattern[str]], lines: Sequence[str]) -> list[_LogMatch]:
-    found = []
-    for number, line in enumerate(lines, 1):
-        for index, pattern in enumerate(patterns):
-            for match in pattern.finditer(line):
-                if groups := {name: text.strip() for name, text in match.groupdict().items() if text}:
-                    found.append(_LogMatch(number, index, groups))
-        if len(found) > MOST_MATCHES:
-            raise InputError(path, f"it has more than {MOST_MATCHES:,} matches, the limit", "Narrow the expression.")
-    return found
-
-
-def _value_groups(names: Sequence[str], found: Sequence[_LogMatch], options: ReadOptions) -> set[str]:
+def _value_groups(names: Sequence[str], found: Sequence[LogMatch], options: ReadOptions) -> set[str]:
     """The groups that hold measurements: those named so, or else those with fractions, or else the last one."""
     given = {name for name in names if options.columns.get(name, "").startswith("value")}
     free = [Title.of(name) for name in names if name not in options.columns]
@@ -116,9 +91,9 @@ def _value_groups(names: Sequence[str], found: Sequence[_LogMatch], options: Rea
     return likely | fractions or {title.text for title in [t for t in free if t.text in numbers][-1:]}
 
 
-def _rows(found: Sequence[_LogMatch], values: Collection[str]) -> list[_LogMatch]:
+def rows_of(found: Sequence[LogMatch], values: Collection[str]) -> list[LogMatch]:
     """The matches with a value, with the groups set so far. Different values of one thing share a row."""
-    rows: list[_LogMatch] = []
+    rows: list[LogMatch] = []
     context: dict[str, str] = {}
     latest: dict[frozenset[tuple[str, str]], dict[str, str]] = {}
     for one in sorted(found, key=lambda one: (one.line, any(name in values for name in one.groups))):
@@ -132,18 +107,18 @@ def _rows(found: Sequence[_LogMatch], values: Collection[str]) -> list[_LogMatch
                 latest[key] |= own
             else:
                 latest[key] = groups
-                rows.append(_LogMatch(one.line, one.pattern, groups))
+                rows.append(LogMatch(one.line, one.pattern, groups))
     return rows
 
 
-def _without_running_clocks(rows: Sequence[_LogMatch], values: Collection[str]) -> list[_LogMatch]:
+def _without_running_clocks(rows: Sequence[LogMatch], values: Collection[str]) -> list[LogMatch]:
     """A time that rises from each match to the next is the clock so far, and only its last reading counts."""
     clocks = [name for name in values if Title.of(name).dimension.is_time]
     series = defaultdict(list)
     for row in rows:
         series[frozenset(pair for pair in row.groups.items() if pair[0] not in values)].append(row)
 
-    def is_running(own: Sequence[_LogMatch], name: str) -> bool:
+    def is_running(own: Sequence[LogMatch], name: str) -> bool:
         times = [(number := parse_number(row.groups.get(name, ""))) and number.with_point for row in own]
         known = [time for time in times if time is not None]
         return len(known) == len(own) and known == sorted(known) and known[-1] > 2 * known[0] and len({*known}) > 3
@@ -153,7 +128,7 @@ def _without_running_clocks(rows: Sequence[_LogMatch], values: Collection[str]) 
     return [row for row in rows if id(row) not in earlier]
 
 
-def _cells(name: str, rows: Sequence[_LogMatch], found: Sequence[_LogMatch], values: Collection[str]) -> list[str]:
+def _cells(name: str, rows: Sequence[LogMatch], found: Sequence[LogMatch], values: Collection[str]) -> list[str]:
     """A group's column. What has one value in the whole file holds for all rows, wherever it stands."""
     if Title.of(name).key in titles.CALLPATHS:  # a row without one is named after its value
         return [row.groups.get(name) or next(key for key in row.groups if key in values) for row in rows]
@@ -162,7 +137,7 @@ def _cells(name: str, rows: Sequence[_LogMatch], found: Sequence[_LogMatch], val
     return [row.groups.get(name, default) for row in rows]
 
 
-def _roles(names: Sequence[str], values: Collection[str], found: Sequence[_LogMatch]) -> dict[str, str]:
+def _roles(names: Sequence[str], values: Collection[str], found: Sequence[LogMatch]) -> dict[str, str]:
     """A number that is set for the rows below it is a parameter, though one file holds only one of its values."""
     above = [one.groups for one in found if one.groups.keys().isdisjoint(values)]
     settings = {name: text for groups in above for name, text in groups.items()}
@@ -171,19 +146,17 @@ def _roles(names: Sequence[str], values: Collection[str], found: Sequence[_LogMa
     return roles | {name: "value" for name in names if name in values and not Title.of(name).dimension.is_time}
 
 
-def _preview(found: Sequence[_LogMatch], lines: Sequence[str]) -> str:
+def preview(found: Sequence[LogMatch], lines: Sequence[str]) -> str:
+    """The first lines that matched, with what each group took from them."""
     shown = [
-        f"\n  line {one.line}: {_shortened(lines[one.line - 1])}\n    gives "
+        f"\n  line {one.line}: {shortened(lines[one.line - 1])}\n    gives "
         + ", ".join(f"{name}={text}" for name, text in one.groups.items())
         for one in found[:_MATCHES_SHOWN]
     ]
-    more = len(found) - len(shown)
-    return "These lines matched:" + "".join(shown) + f"\n  and {more:,} more" * bool(more)
+    if len(found) > len(shown):
+        shown.append(f"\n  and {len(found) - len(shown):,} more")
+    return "These lines matched:" + "".join(shown)
 
 
 def _start(lines: Sequence[str]) -> str:
-    return "".join(f"\n  {_shortened(line)}" for line in [line for line in lines[:100] if line.strip()][:_LINES_SHOWN])
-
-
-def _shortened(line: str) -> str:
-    return line.rstrip()[:100] + "..." * (len(line.rstrip()) > 100)
+    return "".join(f"\n  {shortened(line)}" for line in [line for line in lines[:100] if line.strip()][:_LINES_SHOWN])
