@@ -16,12 +16,14 @@ ROOT = Path(__file__).parent.parent
 CORPUS = Path(os.environ.get("EXTRAP_CORPUS", ROOT.parent / "shared" / "data")).resolve()
 PEER = ROOT / ".venv-peer" / "bin"
 CHROMIUM = os.environ.get("EXTRAP_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
 HAS_TOOLS = all(map(shutil.which, ("hyperfine", "g++", "gprof"))) and Path("/usr/include/benchmark").is_dir()
 
 # marker: (whether its need is met, how to meet it)
 NEEDS = {
     "corpus": (CORPUS.is_dir(), "set EXTRAP_CORPUS to the folder of public profiles"),
     "browser": (CHROMIUM is not None, "install Chromium or set EXTRAP_CHROMIUM"),
+    "firefox": (FIREFOX is not None, "install Firefox"),
     "tools": (HAS_TOOLS, "install hyperfine, g++, gprof and Google Benchmark"),
     "shell": (all(map(shutil.which, ("bash", "git"))), "install bash and git"),
     "peer": ((PEER / "extrap").exists(), "run `make peer`"),
@@ -68,6 +70,12 @@ def peer():
 def chromium():
     """The path of the browser. Tests that use it carry the marker `browser`."""
     return CHROMIUM
+
+
+@pytest.fixture(scope="session")
+def firefox():
+    """The path of the second browser. Tests that use it carry the marker `firefox`."""
+    return FIREFOX
 
 
 @dataclass

@@ -13,7 +13,7 @@ from pathlib import Path
 from ..errors import ExtrapError
 from .packing import compressed
 
-_STYLES = ("theme", "frame", "overview", "explorer", "icicle", "trends", "documents")
+_STYLES = ("theme", "frame", "overview", "explorer", "icicle", "trends", "documents", "phone")
 _IMPORT = re.compile(r'^import (\{[^}]*\}) from "\./(\w+)\.js";$', re.MULTILINE)
 _EXPORT = re.compile(r"^export ((?:async )?(?:function|class|const) (\w+))", re.MULTILINE)
 

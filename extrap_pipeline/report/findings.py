@@ -1,4 +1,4 @@
-"""What the analyses say about a report's models: verdicts, differences from a baseline, and wait states."""
+"""What the analyses say about a report's models: regressions, verdicts, differences and wait states."""
 
 from __future__ import annotations
 
@@ -21,6 +21,8 @@ from ..core.calltree.callpaths import CallPaths
 from ..core.calltree.tree import TEXT
 from ..modeling.stats.arrays import Mask
 from ..program import loading
+from ..store.models import time_metric
+from ..vocabulary import seconds_per
 from .scaling import ScalingPanel, scaling_of
 from .subject import Subject
 from .trend import Trend
@@ -38,11 +40,12 @@ class Section:
     paths: CallPaths
     table: pa.Table  # without the text of the call paths, which can be large
     facts: dict[str, Any]
+    outside: int = 0  # further rows, which `--callpath` leaves out
 
     @property
     def counts(self) -> Counter[str]:
         """How many rows have each badge."""
-        return Counter(",".join(self.table["badge"].to_pylist()).split(",") if len(self.table) else [])
+        return Counter(self.table["badge"].to_pylist())
 
     @cached_property
     def rows(self) -> list[dict[str, Any]]:
@@ -62,21 +65,19 @@ class ReportFindings:
     verdicts: Section | None
     differences: Section | None
     waiting: Section | None
-    nightly: Section | None  # the changes since the nights before, which the view of trends shows
+    nightly: Section | None  # the gate's changes in all metrics and call paths, whatever the report is limited to
     scaling: ScalingPanel | None
     rules: dict[str, Rule]  # by their text, as the verdicts name them
 
     @property
     def sections(self) -> list[Section]:
         """Those that there are."""
-        return [section for section in (self.verdicts, self.differences, self.waiting, self.nightly) if section]
+        return [section for section in (self.nightly, self.verdicts, self.differences, self.waiting) if section]
 
     @property
     def urgent(self) -> int:
         """How many findings call for action."""
-        return sum(
-            section.counts[badge] for section in self.sections if section is not self.nightly for badge in URGENT
-        )
+        return sum(section.counts[badge] for section in self.sections for badge in URGENT)
 
     @property
     def regressions(self) -> int:
@@ -119,13 +120,13 @@ def gather(
     rules = [rule.scaled(subject.target) for rule in rules]
     if rules and checked is None:
         checked = _check(subject, rules)
-    judged = None if checked is None else _section(checked, checked.columns["verdict"])
-    sections = judged, _differences(subject), _waiting(subject), _nightly(subject, trend)
+    judged = None if checked is None else _section(subject, checked, checked.columns["verdict"])
+    sections = judged, _differences(subject), _waiting(subject), _nightly(trend)
     return ReportFindings(*sections, scaling_of(subject), {str(rule): rule for rule in rules})
 
 
 def _check(subject: Subject, rules: Sequence[Rule]) -> verdicts.Verdicts:
-    narrowed = subject.models.metrics if len(subject.models.metrics) < len(subject.info.metrics) else None
+    narrowed = subject.models.metrics if subject.is_narrowed else None
     pairs = verdicts.rule_metrics(subject.info, rules, narrowed)
     return verdicts.check(subject.models, pairs, subject.globs)
 
@@ -134,44 +135,42 @@ def _differences(subject: Subject) -> Section | None:
     if subject.baseline is None:
         return None
     shared = [name for name in subject.metrics if name in subject.baseline.info.metrics]
-    narrowed = shared if len(subject.models.metrics) < len(subject.info.metrics) else None
-    answer = difference.diff(subject.baseline, subject.models, narrowed, subject.globs, subject.target)
+    narrowed = shared if subject.is_narrowed else None
+    answer = difference.diff(subject.baseline, subject.models, narrowed, None, subject.target)
     change = answer.columns["change"]
     changed = pc.if_else(pc.equal(change, "same"), None, change)
-    return _section(answer, pc.if_else(answer.columns["undecided"], "undecided", changed))
+    return _section(subject, answer, pc.if_else(answer.columns["undecided"], "undecided", changed))
 
 
 def _waiting(subject: Subject) -> Section | None:
+    """Wait states are a matter of time, so that is examined even where the report does not show it."""
     if subject.along is None:
         return None
-    time = subject.metrics[0]
+    models, metrics, shown = subject.models, subject.info.metrics, subject.metrics[0]
+    time = shown if seconds_per(metrics[shown].unit) else time_metric(metrics)
     names = [time, *requirements.requirement_metrics(subject.info, time)]
-    models = subject.models
     if not set(names) <= set(models.metrics):
         models = loading.load_models(models.store.path, names, subject.where)
-    answer = requirements.requirements(models, names, subject.target, subject.globs)
-    table = answer.columns
-    is_certain = pc.is_in(table["finding"], pa.array(["wait state", "outgrows work"]))
-    words = pc.if_else(is_certain, table["finding"], ""), pc.if_else(table["imbalance_grows"], "imbalance", "")
-    badges = pc.utf8_trim(pc.binary_join_element_wise(*words, ","), ",")
-    return _section(answer, pc.if_else(pc.equal(badges, ""), None, badges))
+    answer = requirements.requirements(models, names, subject.target)
+    waits = np.flatnonzero(answer.has("finding", "wait state"))
+    widens = np.flatnonzero(answer.has("imbalance_grows", True))
+    outgrows = np.flatnonzero(answer.has("finding", "outgrows work"))
+    badges = np.repeat(["wait state", "imbalance", "outgrows work"], [len(waits), len(widens), len(outgrows)])
+    section = _section(subject, answer.take(np.concatenate([waits, widens, outgrows])), pa.array(badges, pa.string()))
+    return replace(section, facts=section.facts | {"metric": time, "examined": len(answer)})
 
 
-def _nightly(subject: Subject, trend: Trend | None) -> Section | None:
+def _nightly(trend: Trend | None) -> Section | None:
     if trend is None:
         return None
     table = trend.tonight
     paths = CallPaths.parse(table["callpath"].combine_chunks())
-    kept = np.asarray(pc.is_in(table["metric"], pa.array(subject.metrics)))
-    if subject.globs:
-        kept = kept & (paths.positions(subject.models.paths.take(subject.chosen)) >= 0)
-    return Section(
-        paths.take(kept), table.drop_columns("callpath").append_column("badge", table["change"]).filter(kept), {}
-    )
+    return Section(paths, table.drop_columns("callpath").append_column("badge", table["change"]), {})
 
 
-def _section(answer: Answer[Any, Any], badges: pa.Array) -> Section:
+def _section(subject: Subject, answer: Answer[Any, Any], badges: pa.Array) -> Section:
     marked = replace(answer, columns=answer.columns.append_column("badge", badges))
     marked = marked.where(np.asarray(pc.is_valid(badges)))
     assert marked.paths is not None
-    return Section(marked.paths, marked.columns, asdict(answer.facts))
+    fits = subject.fits(marked.paths)
+    return Section(marked.paths.take(fits), marked.columns.filter(fits), asdict(answer.facts), int((~fits).sum()))

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import logging
 from dataclasses import dataclass
+from functools import cache
 
 import jinja2
 import numpy as np
 
+from ..analysis import requirements
 from ..core import outputs
 from ..core.text import number, percent, point_text, shortened
 from ..errors import counted
 from . import assets, payload
 from .findings import MOST_ROWS, ReportFindings
 from .provenance import Provenance
-from .references import aim_of
+from .references import aim_of, runs_of
 from .selection import allot
 from .subject import Subject
 from .trend import Trend
@@ -80,6 +82,7 @@ def _code() -> dict[str, str]:
     return {"script": script, "library": library, "styles": assets.styles(), "policy": policy}
 
 
+@cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
@@ -94,6 +97,8 @@ def _environment() -> jinja2.Environment:
         "most_findings": MOST_ROWS,
         "unit_of": unit_of,
         "aim_of": aim_of,
+        "runs_of": runs_of,
+        "requirements": requirements,
     }
     environment.filters |= {"point": point_text, "counted": counted, "exact": "{:,.12g}".format, "percent": percent}
     environment.filters |= {"rounded": number, "shortened": shortened}

@@ -40,7 +40,8 @@ class Payload:
 
     description: dict[str, Any]
     blocks: list[PackedBlock]
-    nodes: dict[str, int]  # of the call paths that the findings list, or -1 for those that the page lacks
+    nodes: dict[str, int]  # of the call paths that the findings list
+    plotted: dict[str, set[int]]  # by metric, those of these nodes whose models the page has
 
 
 class MetricFacts:
@@ -72,13 +73,14 @@ def build(
     """Pack the most important `counts` models of each metric."""
     stand_ins = max(MOST_STAND_INS // len(metrics), _FEWEST_STAND_INS)
     kept = [metric.candidates.keep(int(count), stand_ins) for metric, count in zip(metrics, counts, strict=True)]
-    paths = CallPaths.concat([part.listed.paths for part in kept]).with_callers()
+    named, followed = paths_of(findings.named), trend.followed.values() if trend else []
+    paths = CallPaths.concat([*(part.listed.paths for part in kept), named, *followed]).with_callers()
     packer = _Packer(paths.take(paths.tree_order()), subject.info.parameters)
-    nodes = dict(zip(findings.named, paths_of(findings.named).positions(packer.paths).tolist(), strict=True))
+    nodes = dict(zip(findings.named, named.positions(packer.paths).tolist(), strict=True))
     drawn: dict[str, dict[int, list[Reference]]] = defaultdict(lambda: defaultdict(list))
     for row, reference in references(subject, findings):
         drawn[row["metric"]][nodes[row["callpath"]]].append(reference)
-    described = []
+    described, plotted = [], {}
     for metric, part in zip(metrics, kept, strict=True):
         extra = {name: column[part.rows] for name, column in metric.columns.items()}
         extra |= {
@@ -87,7 +89,9 @@ def build(
         }
         entry = {"leftOut": part.left_out, "estimated": part.estimated, "references": drawn[metric.name]}
         baseline = subject.baseline.of_metric(metric.name) if subject.baseline else None
-        others = {"old": packer.other(baseline, part, "baseline"), **packer.trend(trend, metric.name, part)}
+        old = baseline and packer.other(baseline.among(part.listed.paths), part, f"baseline {subject.baseline_name}")
+        others = {"old": old or None, **packer.trend(trend, metric.name, part)}
+        plotted[metric.name] = set(named.take(named.positions(part.listed.paths) >= 0).positions(packer.paths).tolist())
         described.append(metric.description | entry | packer.models(part.models, len(part.rows), extra) | others)
     info = subject.info
     description = {
@@ -105,10 +109,12 @@ def build(
         "farthest": FARTHEST,
         "urgent": URGENT,
         "trend": trend and {"label": trend.label, "nights": trend.nights, "leftOut": trend.left_out},
+        "regressions": trend and list(trend.open_regressions.items()),
+        "negligible": ranking.NEGLIGIBLE,
         "metrics": described,
         **packer.finish(),
     }
-    return Payload(description, packer.blocks, nodes)
+    return Payload(description, packer.blocks, nodes, plotted)
 
 
 class _Packer:
@@ -152,8 +158,8 @@ class _Packer:
         return {"models": self._add(columns), "details": self._add(self._details(listed, axes)), "axes": axes}
 
     def other(self, models: StoredModels | None, part: Kept, title: str) -> dict[str, Any] | None:
-        """Add what a baseline or another night has of the listed call paths."""
-        if models is None or not len(models := models.among(part.listed.paths)):
+        """Add the models of a baseline or of another night."""
+        if not models:
             return None
         about = {"title": title, "hasLargestRun": models.info.largest == part.models.info.largest}
         return self.models(models, len(models), {}) | about
@@ -161,11 +167,11 @@ class _Packer:
     def trend(self, trend: Trend | None, metric: str, part: Kept) -> dict[str, Any]:
         """Add a metric's models of each night, and give its changes by node."""
         changes: dict[int, list[dict[str, Any]]] = defaultdict(list)
-        if trend is None or (tonight := trend.models.get(metric, [None])[-1]) is None:
+        if trend is None or metric not in trend.followed:
             return {"nights": [], "changes": changes}
         table = trend.changes.filter(pc.field("metric") == metric)
         paths = CallPaths.parse(table["callpath"].combine_chunks())
-        followed = paths.positions(tonight.paths) >= 0
+        followed = paths.positions(trend.followed[metric]) >= 0
         rows = table.filter(followed).select(_CHANGE_FIELDS).to_pylist()
         for node, row in zip(paths.take(followed).positions(self.paths).tolist(), rows, strict=True):
             changes[node].append(row)

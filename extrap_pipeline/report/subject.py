@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..compare.alignment import common_parameters
+from ..core.calltree.callpaths import CallPaths
 from ..core.settings import Names, Pairs, PathLike, as_list
 from ..errors import UsageError
 from ..program import loading, targets, totals
@@ -35,10 +37,38 @@ class Subject:
 
     @cached_property
     def metrics(self) -> list[str]:
-        """The metrics that have a chosen model, with the time metric first."""
+        """The metrics that have a chosen model and are not 0 in every run, with the time metric first."""
         names = self.models.take(self.chosen).metrics
+        names = [name for name in names if self.info.metrics[name].has_data] or names
         first = time_metric({name: self.info.metrics[name] for name in names})
         return sorted(names, key=lambda name: (name != first, name.casefold()))
+
+    @property
+    def zero_metrics(self) -> list[str]:
+        """The metrics that are left out for being 0 in every run."""
+        return [
+            name for name in self.models.metrics if name not in self.metrics and not self.info.metrics[name].has_data
+        ]
+
+    @property
+    def is_narrowed(self) -> bool:
+        """Whether `--metric` leaves out some of the store's metrics."""
+        return len(self.models.metrics) < len(self.info.metrics)
+
+    @property
+    def baseline_name(self) -> str:
+        """The baseline's path from the folder that it shares with the report's store."""
+        assert self.baseline is not None
+        old, new = self.baseline.store.path.resolve(), self.models.store.path.resolve()
+        return os.path.relpath(old, os.path.commonpath([old.parent, new.parent]))
+
+    def fits(self, paths: CallPaths) -> NDArray[np.bool_]:
+        """Which call paths `--callpath` selects. Those without a model, such as removed ones, are matched now."""
+        if not self.globs or not len(paths):
+            return np.ones(len(paths), bool)
+        matches = np.any([paths.matching(glob) for glob in self.globs], axis=0)
+        is_chosen = paths.positions(self.models.paths.take(self.chosen)) >= 0
+        return np.where(paths.positions(self.models.paths) >= 0, is_chosen, matches)
 
     def part_of(self, study: Study | None) -> StudyPart | None:
         """The part of a study that has these models."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -34,12 +35,18 @@ class Trend:
     nights: list[str]
     left_out: int  # older nights, and those with other parameters or another view
     changes: pa.Table  # the gate's, with a row for each `night` on which one holds
+    followed: dict[str, CallPaths]  # by metric. Tonight lacks those that were removed.
     models: dict[str, list[StoredModels | None]]  # by metric, those of the followed call paths on each night
 
     @property
     def tonight(self) -> pa.Table:
         """The changes that hold on the report's own night."""
         return self.changes.filter(pc.field("night") == self.nights[-1])
+
+    @property
+    def open_regressions(self) -> Counter[str]:
+        """How many call paths are worse tonight in each metric."""
+        return Counter(self.tonight.filter(pc.field("change") == "worse")["metric"].to_pylist())
 
     @property
     def first_bad_night(self) -> str | None:
@@ -62,12 +69,13 @@ def trend_of(study: Study | None, subject: Subject) -> Trend | None:
     if len(parts) < 2 or own not in parts:
         return None
     changes = changes_over(series[-MOST_NIGHTS:], label)
-    changed = set(pc.unique(changes["metric"]).to_pylist())
-    metrics = [name for k, name in enumerate(subject.metrics) if k == 0 or name in changed][:MOST_METRICS]
-    followed = {name: _followed(subject, name, changes) for name in metrics}
+    pressing = _pressing_first(changes, own.labels[label])
+    changed = [name for name in pc.unique(pressing["metric"]).to_pylist() if name in subject.metrics]
+    metrics = list(dict.fromkeys([subject.metrics[0], *changed]))[:MOST_METRICS]
+    followed = {name: _followed(subject, name, pressing) for name in metrics}
     nights = [_models_of(part, followed) for part in parts]
     models = {name: [night.get(name) for night in nights] for name in metrics}
-    return Trend(label, [part.labels[label] for part in parts], len(series) - len(parts), changes, models)
+    return Trend(label, [part.labels[label] for part in parts], len(series) - len(parts), changes, followed, models)
 
 
 def _is_alike(night: ModelInfo | None, info: ModelInfo) -> bool:
@@ -79,12 +87,18 @@ def _is_alike(night: ModelInfo | None, info: ModelInfo) -> bool:
     return is_same_view and all(old[name] == new[name] for name in old.keys() & new.keys())
 
 
+def _pressing_first(changes: pa.Table, tonight: str) -> pa.Table:
+    """The changes with tonight's regressions first, and then the others from the latest night back."""
+    is_open = (pc.field("night") == tonight) & (pc.field("change") == "worse")
+    return pa.concat_tables([changes.filter(is_open), changes.filter(~is_open)[::-1]])
+
+
 def _followed(subject: Subject, metric: str, changes: pa.Table) -> CallPaths:
     models = subject.models.take(subject.chosen).of_metric(metric)
-    changed = changes.filter(pc.field("metric") == metric)["callpath"].combine_chunks()
-    lateness = models.paths.positions(CallPaths.parse(changed[::-1]))
-    order = np.lexsort((-np.abs(np.nan_to_num(models.measured)), lateness, lateness < 0))
-    return models.paths.take(order[:MOST_FOLLOWED])
+    changed = CallPaths.parse(pc.unique(changes.filter(pc.field("metric") == metric)["callpath"]))
+    largest = models.paths.take(np.argsort(-np.abs(np.nan_to_num(models.measured)), kind="stable")[:MOST_FOLLOWED])
+    paths = CallPaths.concat([changed.take(subject.fits(changed)), largest.take(largest.positions(changed) < 0)])
+    return paths.take(slice(MOST_FOLLOWED)).pruned()
 
 
 def _models_of(part: StudyPart, followed: dict[str, CallPaths]) -> dict[str, StoredModels]:

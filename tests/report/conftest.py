@@ -1,9 +1,19 @@
 """A browser that fails a test on any console error or network request."""
 
+from itertools import count
+from math import log2
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
+
+import extrap_pipeline as ep
+from tests.experiments import SCALES
+
+GRID = [{"p": p, "n": n} for p in SCALES for n in (10, 20, 30, 40, 50)]
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+VISITS = count()  # as a query, which makes the browser load a file anew
 
 
 class Report:
@@ -13,8 +23,28 @@ class Report:
         self.page = page
 
     def settled(self):
-        self.page.wait_for_selector("body[aria-busy=false]")
+        self.page.wait_for_function("() => document.body.ariaBusy === 'false'")
         return self.page
+
+    @property
+    def fragment(self):
+        return self.settled().evaluate("location.hash.slice(1)")
+
+    def click(self, selector):
+        """Click the first such element, which must be visible, with no wait for it to stand still."""
+        self.settled().locator(selector).first.click(force=True)
+
+    def press(self, *keys):
+        for key in keys:
+            self.settled().keyboard.press(key)
+
+    def focused(self):
+        """What the element with the keyboard's focus is called."""
+        return self.settled().evaluate("document.activeElement.ariaLabel")
+
+    def words(self, selector):
+        """The visible text of the first such element, with plain single spaces."""
+        return " ".join(self.settled().inner_text(selector).split())
 
     def numbers(self, selector):
         """The exact values behind the numbers that are shown."""
@@ -51,26 +81,69 @@ class Report:
             self.page.keyboard.press("Enter")
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser(chromium):
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+
+
+@pytest.fixture(scope="package")
+def tab(browser):
+    """One offline page, and a list of what went wrong in it. A new page would have to compile plotly.js again."""
+    page, problems = browser.new_context(offline=True).new_page(), []
+    page.set_default_timeout(60_000)
+    page.on("console", lambda message: message.type in ("error", "warning") and problems.append(message.text))
+    page.on("pageerror", lambda error: problems.append(error))
+    page.on("dialog", lambda dialog: problems.append(dialog))
+    page.on("request", lambda request: is_own(request) or problems.append(request.url))
+    return page, problems
+
+
+def is_own(request):
+    return request.url.startswith("data:") or (request.url.startswith("file:") and request.is_navigation_request())
 
 
 @pytest.fixture
-def visit(browser):
-    """Opens a report at a fragment, on a laptop's screen and offline."""
-    context, problems = browser.new_context(viewport={"width": 1280, "height": 720}, offline=True), []
+def visit(tab):
+    """Loads a report afresh at a fragment, on a laptop's screen. That replaces the report that was open."""
+    page, problems = tab
+    problems.clear()
 
-    def open_report(file, fragment=""):
-        page, address = context.new_page(), Path(file).resolve().as_uri()
-        page.on("console", lambda message: message.type in ("error", "warning") and problems.append(message.text))
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("dialog", lambda dialog: problems.append(dialog))
-        page.on("request", lambda request: request.url.startswith((address, "data:")) or problems.append(request.url))
-        page.goto(f"{address}#{fragment}")
+    def open_report(file, fragment="", screen=(1280, 720)):
+        if (size := {"width": screen[0], "height": screen[1]}) != page.viewport_size:
+            page.set_viewport_size(size)
+        page.goto(f"{Path(file).resolve().as_uri()}?{next(VISITS)}#{fragment}")
         return Report(page)
 
     yield open_report
-    context.close()
     assert problems == []
+
+
+@pytest.fixture(scope="package")
+def plasma(tmp_path_factory, samples):
+    """The report and the store of the sample profiles."""
+    folder = tmp_path_factory.mktemp("plasma")
+    ep.run(samples / "scorep", store=folder / "store", at="p=16384", report=folder / "report.html", jobs=1)
+    return folder / "report.html", folder / "store"
+
+
+@pytest.fixture(scope="package")
+def lulesh(tmp_path_factory, corpus):
+    """The same of LULESH in two parameters."""
+    folder = tmp_path_factory.mktemp("lulesh")
+    ep.run(corpus / "cube" / "series" / "lulesh", store=folder / "store", report=folder / "report.html", jobs=1)
+    return folder / "report.html", folder / "store"
+
+
+@pytest.fixture(scope="package")
+def grid(tmp_path_factory):
+    """`solve` costs `p * n^2`, and in a baseline whose parameters are in the other order `log2(p) * n^2`."""
+    folder = tmp_path_factory.mktemp("grid")
+    for name, order, solve in ("old", ["n", "p"], log2), ("new", ["p", "n"], float):
+        rows = [
+            {**{key: x[key] for key in order}, "callpath": "solve", "time": solve(x["p"]) * x["n"] ** 2} for x in GRID
+        ]
+        ep.run(pd.DataFrame(rows * 2), store=folder / name, jobs=1)
+    rules = ["solve=O(log(p) * n^2)", "solve=O(p * n)", "solve<=5000 at p=64,n=20", "solve<=7000 at p=64,n=25"]
+    ep.report(folder / "r.html", store=folder / "new", baseline=folder / "old", expect=rules, at="p=1024,n=50")
+    return folder

@@ -30,7 +30,7 @@ def test_a_group_is_ranked_but_counts_in_nothing(visit, page):
     bands = report.page.eval_on_selector("#shares", "e => e.data.map(t => t.stackgroup && t.y.at(-1))")
     assert bands == pytest.approx([150 / 370, 120 / 370, 100 / 370], rel=1e-3)
     report.page.click("[data-panel=icicle]")
-    assert report.texts("#icicle .name") == ["solve", "MPI_Wait", "MPI_Bcast"]
+    assert report.texts("#icicle .cell .name") == ["solve", "MPI_Wait", "MPI_Bcast"]
     assert "--group 'MPI=MPI_*'" in report.texts("#additions")[0]
 
 

@@ -29,9 +29,8 @@ def test_the_worst_case_orders_as_rank_does(visit, cli):
 
 
 @pytest.mark.corpus
-def test_flags_leave_room_for_the_callers(visit, cli, corpus):
-    cli("run", corpus / "cube" / "series" / "lulesh", "--report", "r.html", "--jobs", 1)
-    report = visit("r.html")
+def test_flags_leave_room_for_the_callers(visit, lulesh):
+    report = visit(lulesh[0])
     assert report.texts("#ranking .flag")
     assert report.clipped("#ranking .second, #ranking .marks") == []
     assert report.page.eval_on_selector_all("#ranking .callers", "all => all.every(e => e.offsetWidth > 60)")

@@ -69,7 +69,9 @@ def test_rows_legend_and_hovers_tell_templates_apart(visit, templates):
     assert report.page.get_attribute("#rows .name", "title").startswith(kernel(129))
     assert report.texts("#details .whole") == [kernel(129), kernel(128), kernel(127)]
     assert report.clipped("#details dd") == []
-    assert visit(templates, report.page.url.partition("#")[2]).texts("#details") == report.texts("#details")
+    details = report.texts("#details")
+    assert len(report.fragment) < 200
+    assert visit(templates, report.fragment).texts("#details") == details
 
 
 def test_the_whole_name_and_path_can_be_copied(visit, templates):
@@ -90,6 +92,8 @@ def test_a_search_shows_its_match_in_a_deep_tree(visit, templates):
         ("Cell*handle", 1, "Handle"),
         ("Kernel39>::execute -> ParallelFor<…Kernel105", 1, "ParallelFor<…Kernel105"),
         ("Kernel3>*->check", 1, "check"),
+        ("Kernel39->Kernel105", 1, "Kernel105"),
+        ("Kernel20->Kernel30->Kernel105", 1, "Kernel105"),
         (
             "LayoutLeft, Kernel",
             sum("LayoutLeft, Kernel" in kernel(k) for k in [*range(DEPTH), *range(100, 140)]),
@@ -101,6 +105,8 @@ def test_a_search_shows_its_match_in_a_deep_tree(visit, templates):
         assert report.texts("#rows mark")[0] == marked
         assert report.is_in_sight("#rows mark"), query
         assert hits > 1 or len(report.texts("#rows .context")) == 1
+    report.page.fill("#search", "Kernel30->Kernel20->Kernel105")
+    assert report.texts("#row-count")[0].startswith("0 of")
 
 
 def test_a_deep_tree_leaves_room_and_can_be_focused(visit, templates):
@@ -184,3 +190,55 @@ def test_a_match_does_not_cost_a_name_its_telling_word(visit, templates):
     report.settled().add_style_tag(content="#rows .name { max-width: 90px }")
     assert report.texts("#rows .name .telling")[:2] == ["Kernel129", "Kernel128"]
     assert report.clipped("#rows .name .telling") == []
+
+
+def test_every_call_path_can_be_reached_in_the_icicle(visit, templates):
+    report = visit(templates, "panel=icicle")
+    assert report.words("#icicle footer .line").startswith("Leader:")
+    assert report.texts("#icicle footer .name") == [short(139)]
+    assert report.texts("#icicle .cell > span")[1].startswith("38 callers")
+    report.click("#icicle .group")
+    assert report.texts("#row-count") == ["38 of 82 call paths"]
+    report.press("Escape")
+    # The root, the last caller and the 40 large kernels have cells of their own. The others are too narrow.
+    labels = [cell[0] for cell in cells(report, "#tree-icicle")]
+    assert labels[:4] == [short(0), "38 callers", short(39), "38 small ones"]
+    assert labels[4:] == [*map(short, range(139, 99, -1)), "2 small ones"]
+    report.settled().press("#tree-icicle [aria-label='2 small ones']", "Enter")
+    assert visit(templates, report.fragment).texts("#rows .subject > .name") == ["Handle::operator->", "check"]
+    report.click("#rows .row:has-text('check') >> nth=-1")
+    assert report.texts("#details b .name") == ["check"]
+
+
+def test_the_icicle_obeys_the_keyboard(visit, small):
+    report = visit(small, "panel=icicle")
+    report.settled().focus("#icicle [tabindex='0']")
+    assert report.focused() == "a"
+    report.press("ArrowRight", "Enter")
+    assert (report.texts("#details b .name"), report.focused()) == (["b"], "b")
+    report.press("ArrowDown", "Space")
+    assert (report.texts("#details b .name"), report.focused()) == (["b", "wait"], "wait")
+    report.press("ArrowUp", "F")
+    assert [cell[0] for cell in cells(report, "#tree-icicle")] == ["b", "wait"]
+    report.press("Escape", "ArrowLeft", "Enter")
+    assert (len(cells(report, "#tree-icicle")), report.texts("#details b .name"), report.focused()) == (5, ["a"], "a")
+
+
+@pytest.mark.parametrize("layout", ["tree", "flat"])
+def test_the_picked_row_stays_in_sight(visit, templates, layout):
+    report = visit(templates, f"view=tree&layout={layout}&search=Kernel1")
+    report.settled().focus("#rows")
+    report.press("Control+End", "Space")
+    picked, row = report.texts("#details b .name")[-1], "#rows .cursor[aria-selected=true] .subject > .name .before"
+    report = visit(templates, report.fragment)
+    assert (report.is_in_sight(row), report.texts("#rows .cursor .subject > .name")) == (True, [picked])
+    report.page.fill("#search", "")
+    assert (report.is_in_sight(row), report.texts("#rows .cursor .subject > .name")) == (True, [picked])
+
+
+def test_a_short_link_holds_in_another_report(visit, templates):
+    report = visit(templates, "view=tree&search=Kernel105")
+    report.click("#rows [aria-selected=true]")
+    link = report.fragment.replace("search=Kernel105", "")
+    fewer = ep.report(templates.with_name("few.html"), store=templates.with_name("store"), callpath="*Kernel10?>*")
+    assert visit(fewer.path, link).texts("#details .whole") == [kernel(105)]

@@ -6,17 +6,11 @@ from urllib.parse import urlencode
 import pytest
 
 import extrap_pipeline as ep
+from extrap_pipeline.compare.night_record import CHANGES
 from extrap_pipeline.report import page as paging
 from tests.experiments import SCALES, modeled, random_functions, write_series
 
 pytestmark = pytest.mark.browser
-
-
-@pytest.fixture(scope="module")
-def plasma(tmp_path_factory, samples):
-    folder = tmp_path_factory.mktemp("plasma")
-    ep.run(samples / "scorep", store=folder / "store", at="p=16384", report=folder / "report.html")
-    return folder / "report.html", folder / "store"
 
 
 def predicted(store, at, path, metric="time"):
@@ -49,8 +43,8 @@ def test_search_select_metric_and_link(visit, plasma):
     report.aim(p="2^12")
     assert report.numbers("#details .prediction") == predicted(plasma[1], "p=4096", path, "bytes_received")
     assert report.numbers("#details .prediction")[0] == pytest.approx(3200 * 4096)
-    again = visit(plasma[0], report.page.url.partition("#")[2])
-    assert again.texts("#details") == report.texts("#details")
+    details = report.texts("#details")
+    assert visit(plasma[0], report.fragment).texts("#details") == details
 
 
 def test_keyboard_sorting_and_several_curves(visit, plasma):
@@ -80,7 +74,8 @@ def test_a_baseline_verdicts_and_segments(visit, cli):
     cli("report", "--store", "new", "--baseline", "old", "--expect", "solve=O(log p)", "--out", "r.html")
     report = visit("r.html", "view=findings")
     assert report.texts("#verdicts td .badge") + report.texts("#differences td .badge") == ["mismatch", "worse"]
-    report.page.click("#differences .link")
+    report.click("#differences .link")
+    report.click("text=go on to the target")
     assert report.traces().count("forecast") == 2
     assert report.numbers("#details .prediction")[3:] == predicted("old", "p=32768", "solve")
     report = visit("r.html", "view=tree&select=switch")
@@ -91,13 +86,13 @@ def test_a_baseline_verdicts_and_segments(visit, cli):
 
 
 @pytest.mark.corpus
-def test_real_profiles_in_two_parameters(visit, cli, corpus):
-    cli("run", corpus / "cube" / "series" / "lulesh", "--report", "r.html")
-    report = visit("r.html", "view=tree&layout=flat")
+def test_real_profiles_in_two_parameters(visit, lulesh):
+    report = visit(lulesh[0], "view=tree&layout=flat")
     for at in {"p": 4096, "size": 60}, {"p": 100, "size": 20}:
         report.aim(**at)
-        assert report.numbers("#rows .predicted") == pytest.approx(ep.rank(at).prediction.tolist(), rel=1e-5)
-        assert report.numbers("#details .prediction")[-3:] == predicted("extrap-store", at, ep.rank(at).callpath[0])
+        ranked = ep.rank(at, store=lulesh[1])
+        assert report.numbers("#rows .predicted") == pytest.approx(ranked.prediction.tolist(), rel=1e-5)
+        assert report.numbers("#details .prediction")[-3:] == predicted(lulesh[1], at, ranked.callpath[0])
     report.page.click("#as-map")
     assert "heatmap" in report.settled().eval_on_selector("#plot", "plot => plot.data.map(trace => trace.type)")
 
@@ -136,3 +131,32 @@ def test_a_large_report_keeps_the_most_important_and_draws_few_rows(visit, tmp_p
     assert report.numbers("#rows .predicted") == pytest.approx(
         ep.rank(result.at, store=store).prediction[: len(names)].tolist(), rel=1e-5
     )
+
+
+def test_metrics_that_are_always_0_are_not_offered(visit, cli):
+    write_series("in.jsonl", {"solve": lambda p: 0}, metric="bytes_put")
+    cli("run", write_series("in.jsonl", {"solve": lambda p: p}), "--report", "r.html")
+    report = visit("r.html")
+    assert report.texts("#metric option") == ["time"]
+    report.click("#summary >> text=Always 0 1 metric")
+    assert report.words("#zero-metrics") == "bytes_put. The list of metrics leaves it out."
+
+
+def test_the_help_explains_each_view_and_badge_and_names_the_baseline(visit, grid):
+    report = visit(grid / "r.html", "view=findings")
+    assert report.texts("#differences h2") == ["Against the baseline old"]
+    report.click("nav [data-view=help]")
+    assert {"Findings", "Trends", "Data"} <= set(report.texts("#help h2"))
+    text = report.words("#help").lower()
+    assert "held against, here old." in text
+    badges = ["wait state", "outgrows work", "imbalance", "mismatch", "approximate", "inconclusive", *CHANGES]
+    assert [word for word in badges if word not in text] == []
+
+
+def test_a_phone_shows_every_tab_and_whole_names(visit, plasma):
+    report = visit(plasma[0], screen=(375, 700))
+    right_edges = "all => all.map(e => e.getBoundingClientRect().right)"
+    for view in "overview", "tree", "findings", "data", "help":
+        report.click(f"nav [data-view={view}]")
+        assert max(report.settled().eval_on_selector_all("nav button, .card, input, .card .name", right_edges)) <= 375
+        assert report.clipped("html, main, .scrolls, .card, .subject .link .name, #rows .subject > .name") == [], view

@@ -1,6 +1,5 @@
 """The page says only what is true, and what its commands say."""
 
-from math import log2
 from pathlib import Path
 
 import pandas as pd
@@ -10,24 +9,9 @@ import extrap_pipeline as ep
 from extrap_pipeline.core.text import roughly
 from sample_profiles.cube_writer import write_run
 from tests.experiments import SCALES, write_series
+from tests.report.conftest import GRID
 
 pytestmark = pytest.mark.browser
-
-GRID = [{"p": p, "n": n} for p in SCALES for n in (10, 20, 30, 40, 50)]
-
-
-@pytest.fixture(scope="module")
-def grid(tmp_path_factory):
-    """`solve` costs `p * n^2`, and in a baseline whose parameters are in the other order `log2(p) * n^2`."""
-    folder = tmp_path_factory.mktemp("grid")
-    for name, order, solve in ("old", ["n", "p"], log2), ("new", ["p", "n"], float):
-        rows = [
-            {**{key: x[key] for key in order}, "callpath": "solve", "time": solve(x["p"]) * x["n"] ** 2} for x in GRID
-        ]
-        ep.run(pd.DataFrame(rows * 2), store=folder / name, jobs=1)
-    rules = ["solve=O(log(p) * n^2)", "solve<=5000 at p=64,n=20"]
-    ep.report(folder / "r.html", store=folder / "new", baseline=folder / "old", expect=rules, at="p=1024,n=50")
-    return folder
 
 
 def test_data_lists_the_runs_of_the_slice(visit, cli):
@@ -100,27 +84,13 @@ def test_model_values_are_not_called_measured(visit, grid):
         assert n < 80 or "runs" not in chart
 
 
-def test_a_finding_opens_the_plot_that_proves_it(visit, grid):
-    report = visit(grid / "r.html", "view=tree&plot=map&axis=n")
-    report.settled().click("nav [data-view=findings]")
-    report.settled().click("#differences .link")
-    assert report.traces().count("forecast") == 2
-    x, y = report.line("expected")
-    assert y == pytest.approx([2500 * (2 + 7.5 * (log2(p) - 1)) for p in x])  # from 2 at p=2 to 32 at p=32
-    report.page.go_back()
-    report.settled().click("#verdicts tr:has-text('5000') .link")
-    assert report.line("budget") == [[2, 64], [5000, 5000]]
-    assert report.numbers("#details .prediction")[0] == pytest.approx(64 * 20**2)
-    assert "budget of 5000" in report.texts("#plot-key")[0].replace(",", "")
-
-
 def test_the_legend_is_of_the_line_that_is_drawn(visit, grid):
     report = visit(grid / "r.html", "view=tree&axis=n")
     drawn = report.line("forecast") or report.line("formula")
     numbers = report.numbers("#details .prediction")
     assert numbers[0] == pytest.approx(drawn[1][-1]) == 32 * 50**2
     assert numbers[-3] == pytest.approx(1024 * 50**2)
-    assert "p\u00a0=\u00a01,024" in report.texts("#details dd:has-text('not on this line')")[0]
+    assert "p\u00a0=\u00a01,024" in report.texts("#details dd:has-text('outside this plot')")[0]
 
 
 def test_a_doubtful_leader_is_never_firm(visit, cli):
@@ -150,27 +120,13 @@ def test_sums_over_processes_are_not_plain_seconds(visit, cli):
 
 
 @pytest.mark.corpus
-def test_large_numbers_stay_readable(visit, cli, corpus):
-    cli("run", corpus / "cube" / "series" / "lulesh", "--report", "r.html", "--jobs", 1)
+def test_large_numbers_stay_readable(visit, lulesh):
     for fragment in "", "view=tree":
-        report = visit("r.html", f"{fragment}&metric=visits")
+        report = visit(lulesh[0], f"{fragment}&metric=visits")
         for p in 5488, 268435456:
             report.aim(p=p)
             assert report.clipped(".number, #target input:not([type]), .reach, main, .scrolls, .answers p") == []
             assert report.page.eval_on_selector_all("#details .term", "all => all.every(e => e.offsetHeight < 30)")
-
-
-def test_a_finding_opens_the_line_on_which_it_shows(visit, grid):
-    rules = ["solve=O(p * n)", "solve<=7000 at p=64,n=25"]
-    report = visit(ep.report(grid / "lines.html", store=grid / "new", expect=rules).path, "view=findings")
-    report.settled().click("#verdicts tr:has-text('diverges') .link")
-    n, expected = report.line("expected")
-    assert (n[0], n[-1]) == (10, 100)
-    assert expected == pytest.approx([32 * (100 + 60 * (x - 10)) for x in n])  # from 10^2 to 50^2 in a straight line
-    report.page.go_back()
-    report.settled().click("#verdicts tr:has-text('7000') .link")  # no run has n=25
-    assert report.line("budget")[1] == [7000, 7000]
-    assert report.numbers("#details .prediction")[0] == pytest.approx(64 * 25**2)
 
 
 def test_exact_data_are_not_firm_far_past_the_runs_or_above_their_total(visit, cli):

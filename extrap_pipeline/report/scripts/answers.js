@@ -7,6 +7,7 @@ import { CONSTANT, outgrows } from "./growth.js";
 import { datum, flagsOf, growthChip, NOTABLE_RISK } from "./parts.js";
 import { assignment, atPoint, parameterName } from "./points.js";
 import { plotLink } from "./selection.js";
+import { update } from "./state.js";
 
 const LEVELS = ["Firm", "Rough", "Weak"]; // by the `doubt` of a flag
 const [ROUGH, WEAK] = [1, 2];
@@ -106,6 +107,16 @@ function fallsMost(ranking) {
   return card("Falls most up to the target", falls ? plotLink(models, row) : "None falls", text);
 }
 
+/** What is still to be said where no formula grows in one parameter. */
+function nothingGrows(ranking, axis) {
+  const other = parameters.findIndex((_, k) => fastestRows(ranking, k).length > 0);
+  const turn = () => update({ axis: other });
+  const scope = `Of ${counted(ranking.callPaths.length, "call path")}, none above ${percent(description.negligible)}`;
+  const calm = `${scope} of the total grows with ${parameterName(axis)}. `;
+  const elsewhere = other >= 0 && el("button.link", { onclick: turn }, `Some grow with ${parameterName(other)} ›`);
+  return [emerging(ranking, []) || risingForecast(ranking) || calm, elsewhere];
+}
+
 function growsFastest(ranking, axis) {
   const { models } = ranking;
   if (!parameters.length) return card("Grows fastest", "Unknown", "Growth needs runs at several scales.");
@@ -113,14 +124,7 @@ function growsFastest(ranking, axis) {
   const name = parameterName(axis);
   const title = `Grows fastest with ${name}`;
   const [row, next] = fastestRows(ranking, axis);
-  if (row === undefined) {
-    const rising = emerging(ranking, []) || risingForecast(ranking);
-    return card(
-      title,
-      "No large call path grows",
-      rising || `Apart from negligible ones, all stay level or fall with ${name}.`,
-    );
-  }
+  if (row === undefined) return card(title, "No large call path grows", nothingGrows(ranking, axis));
   const following =
     next !== undefined && el("span.next", "Next is", plotLink(models, next), growthChip(models, next, axis));
   const more =
@@ -174,9 +178,9 @@ function trust(ranking) {
   const flags = flagsOf(models.flags(row) & DOUBTFUL);
   const own = flags.length > 0 && `Its model is flagged: ${flags.map(({ words }) => words).join(", ")}.`;
   const others =
-    doubtful >= 0.0005
+    doubtful > 0
       ? `Doubtful fits carry ${percent(doubtful)} of the prediction.`
-      : "No large call path has a doubtful fit.";
+      : "No call path in this ranking has a doubtful fit.";
   const range = withUnit(interval(ranking.prediction(row)), models.about.unit);
   const lead = [el("span.level", { "data-level": level }, level), el("span.aside", gravest.words)];
   return card(title, lead, `The leader's 95% interval is ${range}. `, own || (models.about.addsUp && others));

@@ -2,12 +2,26 @@
 
 export const SEPARATOR = "->";
 const ESCAPED_SEPARATOR = "-\\>";
-const LONGEST_WHOLE_ADDRESS = 500;
+const [LONGEST_WHOLE_ADDRESS, LONGEST_WORD] = [80, 24];
 
 const escaped = (name) => name.replaceAll(SEPARATOR, ESCAPED_SEPARATOR);
 export const unescaped = (name) => name.replaceAll(ESCAPED_SEPARATOR, SEPARATOR);
 
+/** Two FNV-1a hashes of a text with different multipliers, as at most 14 letters and digits. */
+function hash(text) {
+  let [low, high] = [0x811c9dc5, 0x811c9dc5];
+  for (let k = 0; k < text.length; k++) {
+    low = Math.imul(low ^ text.charCodeAt(k), 0x01000193);
+    high = Math.imul(high ^ text.charCodeAt(k), 0x5bd1e995);
+  }
+  return (low >>> 0).toString(36) + (high >>> 0).toString(36);
+}
+
 export class CallTree {
+  #ends;
+  #digests = [];
+  #found = new Map();
+
   /** `name` and `short` are numbers in the string table `text`. `telling` has a start and an end for each node. */
   constructor({ depth, name, short, telling }, text) {
     this.size = depth.length;
@@ -22,6 +36,11 @@ export class CallTree {
       this.parent[node] = depth[node] ? open[depth[node] - 1] : -1;
       open[depth[node]] = node;
     }
+    this.#ends = new Int32Array(this.size);
+    for (let node = this.size - 1; node >= 0; node--) {
+      this.#ends[node] ||= node + 1;
+      if (depth[node]) this.#ends[this.parent[node]] ||= this.#ends[node];
+    }
   }
 
   /** The nodes above one, from the root down. */
@@ -32,39 +51,50 @@ export class CallTree {
   }
 
   /** The first node after a subtree. The whole tree is the subtree of -1. */
-  end(root) {
-    if (root < 0) return this.size;
-    let node = root + 1;
-    while (node < this.size && this.depth[node] > this.depth[root]) node++;
+  end = (root) => (root < 0 ? this.size : this.#ends[root]);
+
+  /** The call path as the store and the commands write it. */
+  path(node) {
+    return [...this.callers(node), node].map((one) => escaped(this.name(one))).join(SEPARATOR);
+  }
+
+  /** What a link calls a node: its call path, or if that is long, its telling word and a digest of the path. */
+  address(node) {
+    const whole = this.path(node);
+    if (whole.length <= LONGEST_WHOLE_ADDRESS) return whole;
+    const { text, start, end } = this.shortName(node);
+    const word = (text.slice(start, end) || text).replace(/\W/g, "").slice(0, LONGEST_WORD);
+    return `${word}~${this.#digest(node)}`;
+  }
+
+  /** The node of an address or of a whole call path, or -1. */
+  find(address) {
+    if (!this.#found.has(address)) this.#found.set(address, this.#follow(address) ?? this.#withDigest(address));
+    return this.#found.get(address);
+  }
+
+  #follow(path) {
+    let node = -1;
+    for (const name of path.split(SEPARATOR).map(unescaped)) {
+      const parent = node;
+      do node++;
+      while (node < this.size && !(this.parent[node] === parent && this.name(node) === name));
+      if (node === this.size) return null;
+    }
     return node;
   }
 
-  /** The call path as the store and the commands write it. */
-  path(node, name = this.name) {
-    return [...this.callers(node), node].map((one) => escaped(name(one))).join(SEPARATOR);
+  #withDigest(address) {
+    const digest = address.split("~").at(-1);
+    return this.parent.findIndex((_, node) => this.#digest(node) === digest);
   }
 
-  /** What a link calls a node: its call path, in short names if that is long. */
-  address(node) {
-    const whole = this.path(node);
-    return whole.length > LONGEST_WHOLE_ADDRESS ? this.path(node, this.short) : whole;
-  }
-
-  /** The node of a call path in whole or in short names, or -1. */
-  find(address) {
-    const names = address.split(SEPARATOR).map(unescaped);
-    const follow = (nameOf) => {
-      let node = -1;
-      for (const name of names) {
-        const parent = node;
-        do node++;
-        while (node < this.size && !(this.parent[node] === parent && nameOf(node) === name));
-        if (node === this.size) return -1;
-      }
-      return node;
-    };
-    const whole = follow(this.name);
-    return whole >= 0 ? whole : follow(this.short);
+  /** A hash of a node's whole call path, so that its address holds in every report that has it. */
+  #digest(node) {
+    for (let next = this.#digests.length; next <= node; next++) {
+      this.#digests.push(hash(`${this.#digests[this.parent[next]] ?? ""}${this.name(next)}`));
+    }
+    return this.#digests[node];
   }
 
   /** The nearest callers that tell a node from others of its name among `nodes`. */

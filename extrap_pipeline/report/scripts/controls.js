@@ -33,7 +33,7 @@ function targetControl({ name, values }, axis) {
     const problem = objection(axis, value);
     fill(byId("target-error"), problem);
     field.setAttribute("aria-invalid", Boolean(problem));
-    if (!problem) update({ at: moved(state.at, axis, value) });
+    if (!problem) update({ at: moved(state.at, axis, value), slice: moved(state.slice, axis, null) });
   };
   const field = el("input", { "aria-label": `Target ${name}`, onchange: () => set(parseNumber(field.value)) });
   const slider = el("input", {
@@ -62,15 +62,20 @@ function targetControl({ name, values }, axis) {
 export function setUpControls() {
   const fields = targets.map(({ element }) => element);
   const options = description.metrics.map((metric, value) => el("option", { value }, labelled(metric)));
+  const axes = parameters.map((_, value) => el("option", { value }, parameterName(value)));
   fill(byId("target"), fields.length > 0 && "Target", fields);
   fill(byId("metric"), options);
   byId("metric").addEventListener("change", (event) => update({ metric: Number(event.target.value) }));
+  fill(byId("axis"), axes);
+  byId("axis").parentElement.hidden = parameters.length < 2;
+  byId("axis").addEventListener("change", (event) => update({ axis: Number(event.target.value), among: "" }));
   byId("theme").addEventListener("click", () => update({ theme: theme() === "dark" ? "light" : "dark" }));
   prefersDark.addEventListener("change", () => update({}));
   for (const key of SWITCHES) {
-    for (const button of all(`[data-${key}]`)) button.onclick = () => update({ [key]: button.dataset[key] });
+    for (const button of all(`[data-${key}]`))
+      button.onclick = () => update({ [key]: button.dataset[key], ...(key === "layout" && { among: "" }) });
   }
-  for (const field of all("[type=search]")) field.oninput = () => update({ search: field.value });
+  for (const field of all("[type=search]")) field.oninput = () => update({ [field.name]: field.value });
 }
 
 export function showControls() {
@@ -80,7 +85,8 @@ export function showControls() {
   for (const view of all(".view")) view.hidden = view.id !== state.view;
   byId("controls").hidden = !VIEWS_OF_MODELS.includes(state.view);
   byId("metric").value = state.metric;
-  for (const field of all("[type=search]")) if (field.value !== state.search) field.value = state.search;
+  byId("axis").value = state.axis;
+  for (const field of all("[type=search]")) if (field.value !== state[field.name]) field.value = state[field.name];
   fill(byId("target-error"));
   for (const [axis, { show }] of targets.entries()) show(state.at[axis]);
 }

@@ -119,7 +119,7 @@ export function showDetails(models, nodes, point, target) {
   const isElsewhere = point.join() !== target.join();
   const row = rowOf[nodes[0]];
   if (nodes.length === 1) {
-    const place = el("span.note", ` at ${pointText(target)}, which is not on this line`);
+    const place = el("span.note", ` at ${pointText(target)}, outside this plot`);
     const atTarget = isElsewhere && ["Target", [prediction(models, row, target, about.unit), place]];
     const facts = [["Formula", formulas(models, row)], ...forecastFacts(models, row, point), atTarget];
     const list = factList([...facts, ...fitFacts(models, row), ...identityFacts(tree, nodes[0])]);

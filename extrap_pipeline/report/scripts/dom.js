@@ -22,9 +22,16 @@ export function el(selector, ...children) {
   return element;
 }
 
-/** Replace an element's content. Children that are false, null or empty are left out. */
+/**
+ * Replace an element's content. Children that are false, null or empty are left out. If the keyboard's focus was
+ * inside, it goes to the new element with the same `data-key`, or else to the one with a `tabindex` of 0.
+ */
 export function fill(element, ...children) {
+  const focused = element.contains(document.activeElement) && document.activeElement;
   element.replaceChildren(...kept(children));
+  if (!focused || focused.isConnected) return;
+  const twin = [...element.querySelectorAll("[data-key]")].find(({ dataset }) => dataset.key === focused.dataset.key);
+  (twin ?? element.querySelector('[tabindex="0"]'))?.focus({ preventScroll: true });
 }
 
 /** Show a text in an element that is hidden while it has none. */

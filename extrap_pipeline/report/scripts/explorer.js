@@ -2,7 +2,7 @@
 
 import { byId, el, fill, pressSwitch } from "./dom.js";
 import { counted, exact } from "./format.js";
-import { showIcicle } from "./icicle.js";
+import { groupName, showIcicle } from "./icicle.js";
 import { Listing } from "./listing.js";
 import { nodeName } from "./names.js";
 import { setUpPlot, showPlot } from "./plot.js";
@@ -18,12 +18,15 @@ export function setUpExplorer() {
   search.addEventListener("keydown", (event) => {
     if ((event.key !== "Enter" && event.key !== "ArrowDown") || !listing?.matches.length) return;
     event.preventDefault();
-    byId("rows").focus();
     choose(listing.tree, [], listing.firstMatch(), false);
+    if (showsIcicle()) return byId("tree-icicle").querySelector('[tabindex="0"]')?.focus();
+    byId("rows").focus();
     revealRow(listing.firstMatch());
   });
   addEventListener("keydown", (event) => {
-    if (event.key !== "/" || event.target.matches("input, select")) return;
+    if (event.target.matches("input, select")) return;
+    if (event.key === "Escape" && state.view === "tree") widen();
+    if (event.key !== "/") return;
     event.preventDefault();
     update({ view: "tree" });
     search.focus();
@@ -32,29 +35,37 @@ export function setUpExplorer() {
   setUpPlot();
 }
 
-/** The way back from a focused subtree. */
-function showFocus({ tree, root }) {
-  byId("focus").hidden = root < 0;
-  if (root < 0) return;
+/** Leave the list of an icicle's cell, or else the focused subtree. */
+function widen() {
+  if (state.among) update({ among: "" }, true);
+  else if (state.focus) update({ focus: "" }, true);
+}
+
+/** The way back from a focused subtree, and from the list of an icicle's cell. */
+function showFocus({ tree, root, cell }) {
+  byId("focus").hidden = root < 0 && !cell;
   const link = (node, content) => el("button.link", { onclick: () => focusOn(tree, node) }, content);
-  const above = tree.callers(root);
+  const chain = root < 0 ? [] : [...tree.callers(root), root];
+  const above = cell ? chain : chain.slice(0, -1);
   const steps = [
     above.length > NEAREST_CALLERS && el("span.note", "…"),
     ...above.slice(-NEAREST_CALLERS).map((node) => link(node, nodeName(tree, node))),
-    el("b", nodeName(tree, root)),
+    el("b", cell ? groupName(cell) : root >= 0 && nodeName(tree, root)),
   ];
   const trail = steps.map((step) => step && [el("span.note", "›"), step]);
   fill(byId("focus"), link(-1, "Whole tree"), trail);
 }
 
+const showsIcicle = () => state.layout === "icicle" && !listing.cell;
+
 function showHead() {
-  const { matches, models, search, root } = listing;
+  const { matches, models } = listing;
   const leftOut = models.about.leftOut > 0 && `; ${exact(models.about.leftOut)} minor ones left out`;
-  const part = (search || root >= 0) && `${exact(matches.length)} of `;
+  const part = (listing.search || matches.length < models.count) && `${exact(matches.length)} of `;
   fill(byId("row-count"), part, counted(models.count, "call path"), leftOut);
   pressSwitch("layout", state.layout);
-  byId("columns").hidden = byId("rows").hidden = state.layout === "icicle";
-  byId("tree-icicle").hidden = state.layout !== "icicle";
+  byId("columns").hidden = byId("rows").hidden = showsIcicle();
+  byId("tree-icicle").hidden = !showsIcicle();
   showFocus(listing);
 }
 
@@ -62,13 +73,14 @@ function showHead() {
 export async function showExplorer(ranking, report) {
   const { models } = ranking;
   const root = state.focus ? models.tree.find(state.focus) : -1;
-  const key = JSON.stringify([state.metric, state.search, state.layout, state.sort, state.order, state.axis, root]);
+  const { metric, search, layout, sort, order, axis, among } = state;
+  const key = JSON.stringify([metric, search, layout, sort, order, axis, among, root]);
   if (key !== listingKey || listing.ranking !== ranking) listing = new Listing(ranking, state, root);
   listingKey = key;
   const { nodes, problems } = resolveSelection(models, listing.firstMatch() ?? models.columns.node[ranking.order[0]]);
   report(problems);
   showHead();
-  if (state.layout === "icicle") {
+  if (showsIcicle()) {
     const onPick = (node, adding) => choose(models.tree, nodes, node, adding);
     showIcicle(byId("tree-icicle"), ranking, { root, selected: nodes, search: listing.search, onPick });
   } else showTable(listing, key, nodes);

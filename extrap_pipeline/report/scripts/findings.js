@@ -1,13 +1,13 @@
 // The view of the findings, which Python wrote for one target. Its links open the plot that proves each.
 
 import { description, shared } from "./data.js";
-import { announce, byId, fill } from "./dom.js";
+import { all, announce, byId, fill } from "./dom.js";
 import { shortened } from "./format.js";
-import { callers, nodeLabel, nodeName } from "./names.js";
+import { nodeLabel, nodeName, placeAmong } from "./names.js";
 import { formula } from "./parts.js";
 import { pointText } from "./points.js";
 import { openPlot } from "./selection.js";
-import { state } from "./state.js";
+import { state, update } from "./state.js";
 
 const LABEL_ROOM = 36;
 const prepared = new Set();
@@ -17,15 +17,25 @@ export function prepareLinks(part, tree) {
   if (prepared.has(part)) return;
   prepared.add(part);
   for (const text of part.querySelectorAll("[data-formula]")) fill(text, formula(text.textContent));
-  const buttons = [...part.querySelectorAll("[data-node]")];
-  const nodes = buttons.map(({ dataset }) => Number(dataset.node));
-  for (const button of buttons) {
-    const [node, metric] = [Number(button.dataset.node), Number(button.dataset.metric)];
-    const aim = { metric, at: description.target, axis: description.axis, ...JSON.parse(button.dataset.aim ?? "{}") };
-    const below = button.closest(".subject")?.querySelector(".second");
-    fill(button, below ? nodeName(tree, node) : shortened(nodeLabel(tree, node, nodes, LABEL_ROOM)));
-    below?.append(callers(tree, node, 3) || "");
-    button.addEventListener("click", () => openPlot(tree, node, aim));
+  const names = [...part.querySelectorAll("[data-node]")];
+  const nodes = names.map(({ dataset }) => Number(dataset.node));
+  for (const name of names) {
+    const { metric, aim = "{}" } = name.dataset;
+    const node = Number(name.dataset.node);
+    const below = name.closest(".subject")?.querySelector(".second");
+    fill(name, below ? nodeName(tree, node) : shortened(nodeLabel(tree, node, nodes, LABEL_ROOM)));
+    below?.append(placeAmong(tree, node, nodes, 3) || "");
+    if (metric) name.onclick = () => openPlot(tree, node, { metric: Number(metric), ...JSON.parse(aim) });
+  }
+}
+
+/** Let the links to a change open its row in the trends, in its metric. */
+export function setUpFindings() {
+  for (const button of all("[data-trend]")) {
+    button.onclick = async () => {
+      const select = [(await shared).tree.address(Number(button.dataset.trend))];
+      update({ view: "trends", metric: Number(button.dataset.metric), filter: "", select });
+    };
   }
 }
 

@@ -1,5 +1,6 @@
 // Which nodes the table lists, and in what order: as a tree with open and closed nodes, or flat and sorted.
 
+import { Cells } from "./cells.js";
 import { descending } from "./ranking.js";
 import { searchFor } from "./search.js";
 
@@ -8,15 +9,18 @@ export class Listing {
   #isMatch;
   #firstMatch;
 
-  /** `settings` has the `layout`, `sort`, `order`, `search` and `axis` of the state. `root` is the focus, or -1. */
+  /** `settings` has the `layout`, `sort`, `order`, `search`, `axis` and `among` of the state. `root` is the focus, or -1. */
   constructor(ranking, settings, root) {
     const { models } = ranking;
     const { tree } = models;
-    Object.assign(this, { ranking, models, tree, root, isFlat: settings.layout === "flat" });
+    const cell = settings.among && new Cells(ranking, root, settings.axis).find(settings.among);
+    Object.assign(this, { ranking, models, tree, root, cell, isFlat: settings.layout === "flat" || Boolean(cell) });
     this.search = searchFor(tree, settings.search);
     const end = tree.end(root);
     const nodes = Array.from(this.isFlat ? this.#sorted(settings) : ranking.order, (row) => models.columns.node[row]);
-    this.matches = nodes.filter((node) => node >= root && node < end && (!this.search || this.search.found[node]));
+    const members = new Set(cell ? cell.nodes : []);
+    const isShown = (node) => (cell ? members.has(node) : node >= root && node < end);
+    this.matches = nodes.filter((node) => isShown(node) && (!this.search || this.search.found[node]));
     if (!this.isFlat) this.#link(end);
   }
 

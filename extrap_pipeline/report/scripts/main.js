@@ -2,9 +2,9 @@
 
 import { setUpControls, showControls } from "./controls.js";
 import { loadMetric } from "./data.js";
-import { announce } from "./dom.js";
+import { announce, byId } from "./dom.js";
 import { setUpExplorer, showExplorer } from "./explorer.js";
-import { showFindings } from "./findings.js";
+import { setUpFindings, showFindings } from "./findings.js";
 import { showOverview } from "./overview.js";
 import { rankingOf } from "./ranking.js";
 import { state, VIEWS_OF_MODELS, watch } from "./state.js";
@@ -40,8 +40,17 @@ function switchView() {
   if (page.contains(focused)) focused.focus({ preventScroll: true });
 }
 
+/** If the element with the keyboard's focus has gone out of sight, hand the focus to the view's list or chart. */
+function rescueFocus(before) {
+  const isShown = (element) => element.getClientRects().length > 0;
+  const isLost = document.activeElement === document.body || !isShown(document.activeElement);
+  if (before === document.body || isShown(before) || !isLost) return;
+  [...byId(state.view).querySelectorAll('[tabindex="0"]')].find(isShown)?.focus({ preventScroll: true });
+}
+
 /** Changes that come while a view is drawn are drawn together afterwards. */
 async function redraw() {
+  const focused = document.activeElement;
   switchView();
   isStale = true;
   if (isDrawing) return;
@@ -53,6 +62,7 @@ async function redraw() {
       await drawView();
     }
     announce("failure", "");
+    rescueFocus(focused);
   } catch (error) {
     announce("failure", `This view cannot be shown (${error.message}). The report needs a browser from 2023 or later.`);
     console.error(error);
@@ -63,5 +73,6 @@ async function redraw() {
 
 setUpControls();
 setUpExplorer();
+setUpFindings();
 watch(redraw);
 addEventListener("resize", redraw);

@@ -58,6 +58,14 @@ export function callers(tree, node, most = 2) {
   return own && el("bdi.callers", el("span.telling", "in "), own, el("span.farther", farther));
 }
 
+/** A node's nearest callers, or those that tell it from the others of `nodes` where the nearest does not. */
+export function placeAmong(tree, node, nodes, most) {
+  const told = tree.tellingCallers(node, nodes);
+  if (told.every((caller) => caller === tree.parent[node])) return callers(tree, node, most);
+  const names = told.map((caller) => shortened(within(tree.shortName(caller), 40)));
+  return el("bdi.callers", el("span", `under ${names.join(" ‹ ")}`));
+}
+
 /** Plain text that tells a node from the others of `nodes`, such as `MPI_Wait in halo`: the twin of `path_labels`. */
 export function nodeLabel(tree, node, nodes, room) {
   const told = [node, ...tree.tellingCallers(node, nodes)];

@@ -5,18 +5,18 @@ import { description, largestRun, parameters } from "./data.js";
 import { byId, el, fill, pressSwitch } from "./dom.js";
 import { counted, interval, labelled } from "./format.js";
 import { showIcicle } from "./icicle.js";
-import { callers } from "./names.js";
+import { placeAmong } from "./names.js";
 import { badge, datum, flagChip, growthChip, growthTitle, riskChip, shareBar, subjectCell, swatch } from "./parts.js";
 import { atPoint, pointText } from "./points.js";
-import { openPlot, plotLink } from "./selection.js";
+import { openPlot, openTree, plotLink } from "./selection.js";
 import { chartedRows, showShares } from "./shares.js";
 import { showSpeedup } from "./speedup.js";
-import { state, update } from "./state.js";
+import { state } from "./state.js";
 
 const [HEAD_HEIGHT, ROW_HEIGHT] = [22, 39]; // as in overview.css
 const FEWEST_ROWS = 4;
 
-function rankingRow(ranking, order, row, charted) {
+function rankingRow(ranking, order, row, charted, nodes) {
   const { models } = ranking;
   const node = models.columns.node[row];
   const isOpen = parameters.length > 0 && ranking.rivals(row) > 0;
@@ -28,7 +28,7 @@ function rankingRow(ranking, order, row, charted) {
   return el(
     "tr",
     el("td.place", { title }, isOpen && "~", order.indexOf(row) + 1),
-    subjectCell([colour, plotLink(models, row)], [callers(models.tree, node), el("span.marks", marks)]),
+    subjectCell([colour, plotLink(models, row)], [placeAmong(models.tree, node, nodes), el("span.marks", marks)]),
     el("td.grows", parameters.length > 0 && [growthChip(models, row, state.axis), riskChip(models, row)]),
     el("td.number.now", datum(models.columns.measured[row])),
     predictionCell(ranking.prediction(row)),
@@ -44,18 +44,20 @@ function totalRow({ models: { about }, total }) {
   const hint = about.estimated ? "what the report leaves out is estimated" : "its range adds up all ranges";
   const subject = el("td.subject", el("b", "Whole program"), el("div.line.second", parameters.length > 0 && hint));
   const now = el("td.number.now", datum(about.measuredTotal ?? NaN));
-  return about.addsUp && el("tfoot", el("tr", el("td"), subject, el("td"), now, predictionCell(total), el("td")));
+  return (
+    about.addsUp && el("tfoot", el("tr", el("td"), subject, el("td.grows"), now, predictionCell(total), el("td.part")))
+  );
 }
 
 function headRow(axis) {
-  const now = el("th.number", { title: `Measured in the largest run: ${pointText(largestRun)}` }, "Now");
+  const now = el("th.number.now", { title: `Measured in the largest run: ${pointText(largestRun)}` }, "Now");
   const numbers = [now, el("th.number.predicted", "Predicted"), el("th.number.part", "Share")];
-  return el("thead", el("tr", el("th.place", "#"), el("th", "Call path"), el("th", growthTitle(axis)), numbers));
+  return el("thead", el("tr", el("th.place", "#"), el("th", "Call path"), el("th.grows", growthTitle(axis)), numbers));
 }
 
 function showNote(models) {
   const sort = state.by === "risk" ? "risk" : "predicted";
-  const onclick = () => update({ view: "tree", layout: "flat", sort, order: "usual", search: "", focus: "" });
+  const onclick = () => openTree({ layout: "flat", sort, order: "usual", select: [] });
   const everything = models.count > 1 ? `All ${counted(models.count, "call path")} ›` : "Its plot ›";
   const legend = parameters.length > 0 && "Now is the largest run. Ranges are 95% intervals; ~ marks overlapping ones.";
   fill(byId("ranking-note"), el("span", legend), el("button.link", { onclick }, everything));
@@ -92,7 +94,8 @@ function showRanking(ranking, hasBands) {
   const top = Array.from(order.subarray(0, count));
   const charted = hasBands ? chartedRows(ranking, top) : [];
   const rows = charted.every((row) => top.includes(row)) ? top : [...top.slice(0, -1), charted.at(-1)];
-  const body = rows.map((row) => rankingRow(ranking, order, row, charted));
+  const nodes = rows.map((row) => models.columns.node[row]);
+  const body = rows.map((row) => rankingRow(ranking, order, row, charted, nodes));
   fill(byId("ranking"), headRow(state.axis), el("tbody", body), totalRow(ranking));
   return charted;
 }
@@ -101,7 +104,13 @@ function showWhereItGrows(ranking) {
   const { tree } = ranking.models;
   const onPick = (node) => openPlot(tree, node, { layout: "icicle" });
   fill(byId("panel-title"), parameters.length ? "Call tree at the target, by growth" : "Call tree");
-  showIcicle(byId("icicle"), ranking, { root: -1, selected: [], search: null, onPick });
+  showIcicle(byId("icicle"), ranking, {
+    root: -1,
+    selected: [],
+    search: null,
+    onPick,
+    scope: { focus: "", search: "" },
+  });
 }
 
 export async function showOverview(ranking) {

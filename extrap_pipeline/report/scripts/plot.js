@@ -16,16 +16,18 @@ let chart = null;
 
 const isLog = (axis) => chart?.layout[axis].type === "log";
 
+const plotAxis = () => state.along ?? state.axis;
+
 /** The point whose line is plotted: the target if runs lie on its line, or else the line with the most runs. */
-function lineThrough(points) {
-  const { axis, at, slice } = state;
-  const wanted = at.map((value, k) => (k === axis ? value : (slice[k] ?? value)));
+function lineThrough(points, axis) {
+  const { at, slice } = state;
+  const wanted = at.map((value, k) => slice[k] ?? value);
   const isFree = (point) => point.every((value, k) => k === axis || slice[k] === null || value === slice[k]);
   if (points.filter((point) => onLine(point, wanted, axis)).length >= FEWEST_FOR_A_CURVE) return wanted;
   const counts = new Map();
   let [best, most] = [wanted, 0];
   for (const point of points.filter(isFree)) {
-    const line = moved(point, axis, at[axis]);
+    const line = moved(point, axis, wanted[axis]);
     const count = (counts.get(line.join()) ?? 0) + 1;
     counts.set(line.join(), count);
     if (count >= most) [best, most] = [line, count];
@@ -34,14 +36,17 @@ function lineThrough(points) {
 }
 
 function choice(label, options, current, onChoice) {
-  const select = el("select", { "aria-label": label, onchange: () => onChoice(Number(select.value)) });
+  const select = el("select", {
+    "aria-label": label,
+    "data-key": label,
+    onchange: () => onChoice(Number(select.value)),
+  });
   select.append(...options.map(([value, text]) => el("option", { value }, text)));
   select.value = current;
   return select;
 }
 
 function showSlice(through, shownAxes) {
-  const focused = byId("slice").contains(document.activeElement) && document.activeElement.getAttribute("aria-label");
   const names = parameters.map(({ name }, axis) => [axis, shortened(name, 20)]);
   const fixed = parameters.map(({ name, values }, axis) => {
     const options = [...new Set([...values, state.at[axis], through[axis]])].sort((a, b) => a - b);
@@ -51,13 +56,9 @@ function showSlice(through, shownAxes) {
     );
     return !shownAxes.includes(axis) && el("label", el("bdi", `${shortened(name, 20)} =`), select);
   });
-  const along = el(
-    "label",
-    "along",
-    choice("Axis", names, state.axis, (axis) => update({ axis })),
-  );
+  const turn = (along) => update({ along, slice: moved(moved(state.slice, plotAxis(), null), along, null) });
+  const along = el("label", "along", choice("Axis", names, plotAxis(), turn));
   fill(byId("slice"), parameters.length > 1 && [along, fixed]);
-  [...byId("slice").querySelectorAll("select")].find((one) => one.getAttribute("aria-label") === focused)?.focus();
 }
 
 function key(isMap, series) {
@@ -71,6 +72,8 @@ function key(isMap, series) {
       entry("target", "target"),
       old && el("span", `Curves show the ${old}.`),
     ];
+  const endsElsewhere = (state.slice[plotAxis()] ?? state.at[plotAxis()]) !== state.at[plotAxis()];
+  const toTarget = () => update({ slice: state.slice.map(() => null) });
   const drawn = (meta) => chart.traces.some((trace) => trace.meta === meta && trace.x.length > 0);
   return [
     !chart.isMeasured && el("span.alarm", "No run lies on this line."),
@@ -80,8 +83,9 @@ function key(isMap, series) {
     drawn("forecast") && entry("forecast", "forecast, 95%"),
     drawn("target") && entry("target", "target"),
     old && entry("old", old),
-    state.against && el("button.link.close", { onclick: () => update({ against: "" }) }, "stop comparing"),
+    old && state.against && el("button.link.close", { onclick: () => update({ against: "" }) }, "stop comparing"),
     chart.references?.map(({ kind, label }) => entry(kind, formula(label))),
+    endsElsewhere && el("button.link.close", { onclick: toTarget }, "go on to the target"),
   ];
 }
 
@@ -102,11 +106,12 @@ export async function showPlot(models, nodes) {
     )
     .filter(({ row }) => row >= 0);
   const isMap = state.plot === "map" && parameters.length > 1;
-  const axes = isMap ? [state.axis, state.axis ? 0 : 1] : [state.axis];
-  const line = lineThrough(models.details.points);
+  const axis = plotAxis();
+  const axes = isMap ? [axis, axis ? 0 : 1] : [axis];
+  const line = lineThrough(models.details.points, axis);
   const through = isMap ? moved(line, axes[1], state.at[axes[1]]) : line;
   if (isMap) chart = heatMap(series[0], through, axes, state);
-  else chart = parameters.length ? curvesChart(series, through, state.axis, state) : stripChart(series, state);
+  else chart = parameters.length ? curvesChart(series, through, axis, state) : stripChart(series, state);
   if (through.join() !== state.at.join()) chart.traces = chart.traces.filter(({ meta }) => meta !== "target");
   showSlice(through, axes);
   showDetails(models, isMap ? nodes.slice(0, 1) : nodes, through, state.at);

@@ -1,33 +1,36 @@
 // What a finding holds a call path against, drawn into its plot: a budget, an order of growth, or other measurements.
 
-import { colour, plain } from "./charts.js";
+import { colour, plain, scale } from "./charts.js";
 import { parameters } from "./data.js";
 import { exact, number, withUnit } from "./format.js";
 import { CONSTANT, growthValue, outgrows } from "./growth.js";
 import { onLine } from "./points.js";
 
 const STEPS = 60;
+const CLEAR_GAP = 1.2; // the last run over the curve
 
 /**
- * A curve of some growth beside measurements. It starts at the first. One that rises also meets the last, as any
- * constant may be added to it, so that it parts from the forecast only by its shape.
+ * A curve that starts at the first run and rises in proportion to some growth. Where most of the first run is a
+ * constant, that curve can pass above runs that outgrow it. It then takes the slope of the first half of the runs.
  */
-function anchored(growth, measured) {
-  const usable = measured.filter(({ x }) => Number.isFinite(growthValue(growth, x)));
+function anchored(growth, measured, isOutgrown) {
+  const shape = (x) => growthValue(growth, x);
+  const usable = measured.filter(({ x, mean }) => Number.isFinite(shape(x)) && shape(x) !== 0 && mean !== 0);
   if (!usable.length) return null;
-  const [first, last] = [usable[0], usable.at(-1)];
-  const [from, to] = [first, last].map(({ x }) => growthValue(growth, x));
-  const slope = (last.mean - first.mean) / (to - from);
-  if (outgrows(growth, CONSTANT) && slope > 0) return (x) => first.mean + slope * (growthValue(growth, x) - from);
-  const start = usable.find(({ x }) => growthValue(growth, x) !== 0);
-  return start ? (x) => (start.mean * growthValue(growth, x)) / growthValue(growth, start.x) : null;
+  const [first, middle, last] = [usable[0], usable[Math.floor(usable.length / 2)], usable.at(-1)];
+  const curve = (slope) => (x) => first.mean + slope * (shape(x) - shape(first.x));
+  const proportion = first.mean / shape(first.x);
+  const hidesGap = isOutgrown && outgrows(growth, CONSTANT) && CLEAR_GAP * curve(proportion)(last.x) > last.mean;
+  if (!hidesGap) return curve(proportion);
+  const early = (middle.mean - first.mean) / (shape(middle.x) - shape(first.x)) || 0;
+  return curve(Math.min(Math.max(early, 0), proportion));
 }
 
-function growthPoints({ terms, axes }, measured, axis, own) {
+function growthPoints({ terms, axes, isOutgrown }, measured, axis, own) {
   const growths = terms.map((term) => ({ poly: term[axis][0], log: term[axis][1] }));
   const fastest = growths.reduce((top, one) => (outgrows(one, top) ? one : top));
-  const at = anchored(fastest, measured);
-  const steps = at && axes.includes(axis) ? own.steps(STEPS).filter((x) => x >= measured[0].x) : [];
+  const at = axes.includes(axis) && anchored(fastest, measured, isOutgrown);
+  const steps = at ? scale(measured[0].x, own.high, own.logarithmic).steps(STEPS) : [];
   return steps.map((x) => ({ x, y: at(x) }));
 }
 

@@ -1,50 +1,48 @@
-// Searching the call tree. In a query, `*` stands for any text, and `->` leads from a caller to its callee.
+// Searching the call tree. In a query, `*` stands for any text, and `->` leads from a caller to a callee at any depth.
 
 import { SEPARATOR, unescaped } from "./calltree.js";
 
-/** The search for a query, or null if it is blank. */
-export const searchFor = (tree, query) => (query.trim() ? new Search(tree, query) : null);
+/** The search for a query, or null if it is blank. A name that holds the arrow, such as `operator->`, is tried first. */
+export function searchFor(tree, query) {
+  if (!query.trim()) return null;
+  const literal = new Search(tree, [query]);
+  return query.includes(SEPARATOR) && !literal.found.includes(1) ? new Search(tree, query.split(SEPARATOR)) : literal;
+}
+
+/** Whether a name has some pieces of text in their order. */
+function holds(name, pieces) {
+  const lower = name.toLowerCase();
+  let from = 0;
+  for (const piece of pieces) {
+    const start = lower.indexOf(piece, from);
+    if (start < 0) return false;
+    from = start + piece.length;
+  }
+  return true;
+}
 
 class Search {
-  #pieces;
+  #lastWords;
 
-  constructor(tree, query) {
-    const text = unescaped(query.trim().toLowerCase()).replace(/\s*->\s*/g, SEPARATOR);
-    const pieces = text.split("*").filter(Boolean);
-    this.#pieces = pieces.length ? pieces : [""];
+  /** `found` marks the nodes that fit the last of the `steps`, below callers that fit the others in their order. */
+  constructor(tree, steps) {
+    const patterns = steps.map((step) => unescaped(step.trim().toLowerCase()).split("*").filter(Boolean));
+    const fits = (node, pieces) => holds(tree.name(node), pieces) || holds(tree.short(node), pieces);
+    const stepsTaken = new Int32Array(tree.size); // by a node and its callers
+    this.#lastWords = patterns.at(-1).at(-1);
     this.found = new Uint8Array(tree.size);
-    for (const nameOf of [tree.name, tree.short]) this.#mark(tree, nameOf, text.includes(SEPARATOR));
+    for (let node = 0; node < tree.size; node++) {
+      const step = stepsTaken[tree.parent[node]] ?? 0;
+      stepsTaken[node] = step;
+      if (!fits(node, patterns[step])) continue;
+      if (step === patterns.length - 1) this.found[node] = 1;
+      else stepsTaken[node]++;
+    }
   }
 
   /** Where the query's last words stand in a name, as `start` and `end`, or null. */
   matchIn(name) {
-    const [last, lower] = [this.#pieces.at(-1), name.toLowerCase()];
-    for (const words of [last, last.split(SEPARATOR).at(-1)]) {
-      const start = words ? lower.indexOf(words) : -1;
-      if (start >= 0) return { start, end: start + words.length };
-    }
-    return null;
-  }
-
-  /**
-   * Mark the nodes in whose own name a match ends. If the query is a path, each inherits how far its callers got, so no
-   * path is spelled out.
-   */
-  #mark(tree, nameOf, isPath) {
-    const pieces = this.#pieces;
-    const last = pieces.length - 1;
-    const open = [];
-    for (let node = 0; node < tree.size; node++) {
-      const depth = isPath ? tree.depth[node] : 0;
-      let { matched, tail } = depth ? open[depth - 1] : { matched: 0, tail: "" };
-      const text = tail + (depth ? SEPARATOR : "") + nameOf(node).toLowerCase();
-      let from = 0;
-      for (; matched < last && text.includes(pieces[matched], from); matched++) {
-        from = text.indexOf(pieces[matched], from) + pieces[matched].length;
-      }
-      const earliest = Math.max(from, tail.length - pieces[last].length + 1);
-      if (matched === last && text.includes(pieces[last], earliest)) this.found[node] = 1;
-      open[depth] = { matched, tail: text.slice(Math.max(from, text.length - pieces[matched].length)) };
-    }
+    const start = this.#lastWords ? name.toLowerCase().indexOf(this.#lastWords) : -1;
+    return start < 0 ? null : { start, end: start + this.#lastWords.length };
   }
 }

@@ -6,17 +6,18 @@ import { nodeName } from "./names.js";
 import { MOST_SELECTED, state, tell, update } from "./state.js";
 
 /** What a link to a plot resets, so that no earlier choice hides what it is to show. */
-const FRESH_PLOT = { view: "tree", plot: "curves", search: "", focus: "", against: "", x: "auto", y: "auto" };
+const WHOLE_TREE = { view: "tree", search: "", focus: "", among: "" };
+const FRESH_PLOT = { plot: "curves", along: null, against: "", x: "auto", y: "auto" };
 
 const quoted = (address) => `“${shortened(address.length > 120 ? `…${address.slice(-119)}` : address)}”`;
 
 /** The selected `nodes` that have a model, or else the `usual` one, and `problems` with what the address asks for. */
-export function resolveSelection({ tree, rowOf, about }, usual) {
+export function resolveSelection({ tree, rowOf, about }, usual, isKnown = (node) => rowOf[node] >= 0) {
   const [nodes, problems] = [[], []];
   for (const address of state.select) {
     const node = tree.find(address);
     if (node < 0) problems.push(`This report has no call path ${quoted(address)}.`);
-    else if (rowOf[node] < 0) problems.push(`${quoted(tree.short(node))} has no model of ${labelled(about)} here.`);
+    else if (!isKnown(node)) problems.push(`${quoted(tree.short(node))} has no model of ${labelled(about)} here.`);
     else if (!nodes.includes(node)) nodes.push(node);
   }
   if (!nodes.length) {
@@ -39,11 +40,16 @@ export function choose(tree, plotted, node, adding) {
 }
 
 /** Show the subtree of a node alone, or with -1 the whole tree. `more` are further settings. Back undoes it. */
-export const focusOn = (tree, node, more) => update({ focus: node < 0 ? "" : tree.address(node), ...more }, true);
+export function focusOn(tree, node, more) {
+  update({ focus: node < 0 ? "" : tree.address(node), among: "", ...more }, true);
+}
+
+/** Go to the whole call tree, with no search. `more` are further settings. */
+export const openTree = (more) => update({ ...WHOLE_TREE, ...more });
 
 /** Go to the plot of one node. `more` are further settings. */
 export function openPlot(tree, node, more) {
-  update({ ...FRESH_PLOT, slice: state.slice.map(() => null), select: [tree.address(node)], ...more });
+  openTree({ ...FRESH_PLOT, slice: state.slice.map(() => null), select: [tree.address(node)], ...more });
 }
 
 /** A call path's name that opens its plot. */

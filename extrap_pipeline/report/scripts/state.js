@@ -22,11 +22,16 @@ const CHOICES = {
   y: ["auto", "log", "linear"],
   theme: ["auto", "light", "dark"],
 };
-const TEXTS = ["search", "focus", "against"];
+const TEXTS = ["search", "filter", "focus", "among", "against"];
 
 /**
- * Besides CHOICES: `metric` and `axis` as positions, `at` and `slice` by parameter, `search`, `select` and `focus` as
- * call paths, the night that the plot is held `against`, and `messages` for the reader, which last until the next change.
+ * Besides CHOICES, the state has:
+ * - `metric`, the target `at`, and the `axis` in which growth is told. Only their controls change the last two.
+ * - `along` and `slice`: the plot's own axis and its own value of each parameter. Null follows `axis` and `at`.
+ * - `search` in the call tree and `filter` in the trends.
+ * - `select` and `focus` as addresses of call paths, and `among` for the icicle's cell whose call paths are listed.
+ * - `against`, the night that is plotted beside the report's own.
+ * - `messages` for the reader, which last until the next change.
  */
 export const state = {};
 let listener = () => {};
@@ -57,6 +62,7 @@ function read() {
   for (const [key, words] of Object.entries(CHOICES)) state[key] = words.find((w) => w === query.get(key)) ?? words[0];
   state.metric = position(description.metrics, "metric", 0);
   state.axis = position(parameters, "axis", description.axis);
+  state.along = position(parameters, "along", null);
   state.at = values("at.").map((value, axis) => value ?? description.target[axis]);
   state.slice = values("slice.");
   for (const key of TEXTS) state[key] = query.get(key) ?? "";
@@ -76,6 +82,7 @@ function fragment() {
   for (const [key, words] of Object.entries(CHOICES)) if (state[key] !== words[0]) query.set(key, state[key]);
   if (state.metric) query.set("metric", description.metrics[state.metric].name);
   if (state.axis !== description.axis) query.set("axis", parameters[state.axis].name);
+  if (state.along !== null) query.set("along", parameters[state.along].name);
   parameters.forEach(({ name }, axis) => {
     query.set(`at.${name}`, state.at[axis]);
     if (state.slice[axis] !== null) query.set(`slice.${name}`, state.slice[axis]);

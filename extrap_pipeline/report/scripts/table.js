@@ -17,7 +17,7 @@ const OPEN_TO_TOP = 5;
 
 const viewport = byId("rows");
 const toggled = new Map(); // the nodes that were opened or closed, with whether they are open
-let [listing, arrangement] = [null, ""];
+let [listing, arrangement, sorting] = [null, "", ""];
 let [rows, selected, cursor, scrolled] = [[], [], -1, 0];
 
 const isOpen = (node) => toggled.get(node) ?? Boolean(listing.search || listing.matches.length <= ALL_OPEN_UP_TO);
@@ -158,11 +158,11 @@ function onKey(event) {
     Enter: () => at >= 0 && pick(cursor, false),
     " ": () => at >= 0 && pick(cursor, true),
     ...(!event.ctrlKey && !event.metaKey && { f: () => at >= 0 && focusOn(listing.tree, cursor) }),
-    Escape: () => listing.root >= 0 && focusOn(listing.tree, -1),
   };
-  if (!actions[event.key] || event.altKey || !rows.length) return;
+  const action = actions[event.key === "F" ? "f" : event.key];
+  if (!action || event.altKey || !rows.length) return;
   event.preventDefault();
-  actions[event.key]();
+  action();
 }
 
 export function setUpTable() {
@@ -174,7 +174,7 @@ export function setUpTable() {
   viewport.addEventListener("keydown", onKey);
   for (const button of all("[data-sort]")) {
     const { sort } = button.dataset;
-    const again = () => state.layout === "flat" && state.sort === sort && state.order === "usual";
+    const again = () => listing.isFlat && state.sort === sort && state.order === "usual";
     button.addEventListener("click", () => update({ order: again() ? "reversed" : "usual", layout: "flat", sort }));
   }
 }
@@ -192,24 +192,24 @@ function showColumns() {
 }
 
 /**
- * Show a listing, with the nodes in the plot marked. A new selection is brought into sight, and so is the first hit of
- * a new search. The table keeps its place and its open nodes as long as its `key` stays the same.
+ * Show a listing, with the nodes in the plot marked. The row that was picked last is brought into sight, or else the first
+ * hit of a search. Another order starts from its top. The table keeps its place and its open nodes as long as its `key` stays the same.
  */
 export function showTable(shown, key, plotted) {
   const rearranged = key !== arrangement;
   const isNew = plotted.some((node) => !selected.includes(node) && node !== cursor);
-  [listing, arrangement] = [shown, key];
+  const isResorted = listing !== null && sorting !== `${state.sort} ${state.order}`;
+  [listing, arrangement, sorting] = [shown, key, `${state.sort} ${state.order}`];
   if (rearranged) toggled.clear();
   if (rearranged || isNew) {
     const revealed = [...plotted, ...listing.matches.slice(0, rearranged ? OPEN_TO_TOP : 0)];
     for (const node of revealed) for (const above of listing.tree.callers(node)) toggled.set(above, true);
-    cursor = plotted[0];
+    cursor = plotted.findLast((node) => listing.matches.includes(node)) ?? listing.firstMatch();
   }
   [selected, rows] = [plotted, listing.rows(isOpen)];
   viewport.firstChild.style.height = `${rows.length * ROW_HEIGHT}px`;
   viewport.scrollTop = rearranged ? 0 : scrolled;
-  if (rearranged && listing.search) scrollTo(listing.firstMatch(), true);
-  else if (isNew || (rearranged && !listing.isFlat)) scrollTo(cursor, true);
+  if (isNew || (rearranged && !isResorted)) scrollTo(cursor, true);
   scrolled = viewport.scrollTop;
   showColumns();
   drawRows();

@@ -4,7 +4,7 @@ import { axisLayout, colour, draw, extent, placesAxis, plain, scale, trace, vert
 import { description, largestRun, loadNights, parameters } from "./data.js";
 import { byId, el, fill } from "./dom.js";
 import { change, counted, interval, labelled, number, shortened } from "./format.js";
-import { callers, nodeName } from "./names.js";
+import { callers, nodeName, placeAmong } from "./names.js";
 import { badge, datum, subjectCell } from "./parts.js";
 import { atPoint, pointText } from "./points.js";
 import { searchFor } from "./search.js";
@@ -62,15 +62,26 @@ function when({ change: kind, night, first_night: first }) {
   return isOver ? `from ${named(first)} to ${shortened(night, 30)}` : `since ${named(first)}`;
 }
 
-function trendRow(tree, node, days, isCurrent, search) {
+function trendRow(tree, node, days, { nodes, current, search }) {
   const { measured, forecast, change: mark } = days.at(-1);
   const latest = latestChange(days);
-  const below = latest ? [badge(latest.change), el("span.note", when(latest))] : callers(tree, node);
+  const name = el(
+    "button.link",
+    { "data-key": node, tabindex: node === current ? 0 : -1 },
+    nodeName(tree, node, search),
+  );
+  const onkeydown = (event) => {
+    const next = nodes[nodes.indexOf(node) + { ArrowDown: 1, ArrowUp: -1 }[event.key]];
+    if (next === undefined) return;
+    event.preventDefault();
+    byId("trend-rows").querySelector(`[data-key="${next}"]`).focus();
+    update({ select: [tree.address(next)] });
+  };
   return el(
     "tr",
-    { "aria-current": isCurrent, onclick: () => update({ select: [tree.address(node)] }) },
-    subjectCell(el("button.link", nodeName(tree, node, search)), below),
-    el("td", sparkline(days)),
+    { "aria-current": node === current, onclick: () => update({ select: [tree.address(node)] }), onkeydown },
+    subjectCell([name, placeAmong(tree, node, nodes)], latest && [badge(latest.change), el("span.note", when(latest))]),
+    el("td.course", sparkline(days)),
     el("td.number.now", datum(measured), mark?.ratio > 0 && el("div.second", change(mark.ratio))),
     parameters.length > 0 && el("td.number.predicted", el("b", datum(forecast.value))),
   );
@@ -84,10 +95,9 @@ function lastGoodNight(days) {
   return [...wanted, ...[...days.keys()].reverse()].find(known);
 }
 
-function changeSentence(days) {
+function changeSentence(days, metric) {
   const mark = latestChange(days);
-  if (!mark)
-    return `No change beyond the noise was found. A click on a point compares it with ${nightName(days.length - 1)}.`;
+  if (!mark) return `The gate marks no night in the ${shortened(metric, 40)} of this call path.`;
   if (mark.change === "fixed") return [badge(mark.change), ` ${when(mark)}.`];
   const size = mark.ratio > 0 ? `, by ${change(mark.ratio)} in the largest runs` : "";
   return [badge(mark.change), mark.kind && ` in ${mark.kind}`, ` ${when(mark)}${size}.`];
@@ -129,12 +139,14 @@ async function drawCourse(element, days, pick, unit, onNight) {
 
 async function showCourse(models, node, days) {
   const { tree, about } = models;
-  const compare = (k) => openPlot(tree, node, { against: k < days.length - 1 ? nights[k] : "" });
-  const before = lastGoodNight(days);
+  const isPlottable = models.rowOf[node] >= 0;
+  const compare = (k) => isPlottable && openPlot(tree, node, { against: k < days.length - 1 ? nights[k] : "" });
+  const before = isPlottable ? lastGoodNight(days) : -1;
   fill(byId("trend-name"), el("b", nodeName(tree, node)), callers(tree, node));
   fill(byId("trend-link"), before >= 0 && `Plot beside ${nightName(before)} ›`);
+  byId("trend-link").hidden = !(before >= 0);
   byId("trend-link").onclick = () => compare(before);
-  fill(byId("trend-change"), changeSentence(days));
+  fill(byId("trend-change"), changeSentence(days, about.name));
   fill(byId("trend-measured-title"), `Measured${atPoint(largestRun)}`);
   fill(byId("trend-forecast-title"), `Forecast at ${pointText(state.at)}, with its 95% interval`);
   byId("trend-forecast-title").hidden = byId("trend-forecast").hidden = !parameters.length;
@@ -144,7 +156,7 @@ async function showCourse(models, node, days) {
 }
 
 function note(followed, models) {
-  if (!followed) return "The report does not follow this metric. Write it again with --metric to see its trend.";
+  if (!followed) return "The report has no trends of this metric. Write it again with --metric to see them.";
   return [
     followed < models.count &&
       `Trends follow the ${counted(followed, "call path")} that changed or are largest. --callpath chooses others. `,
@@ -153,33 +165,60 @@ function note(followed, models) {
   ];
 }
 
+const isWorse = ([, days]) => days.at(-1).change?.change === "worse";
+
+const followsRegression = ({ changes }) =>
+  Object.values(changes).some((rows) => rows.some((row) => row.change === "worse" && row.night === nights.at(-1)));
+
+/** Links to the regressions that the table lacks: those in other metrics, and those that a search or a limit hides. */
+function hiddenRegressions({ about }, followed, listed) {
+  const link = (changes, text) => el("button.link", { onclick: () => update(changes) }, `${text} ›`);
+  const [found, shown] = [followed, listed].map((courses) => courses.filter(isWorse).length);
+  const elsewhere = description.regressions.map(([name, count]) => {
+    const metric = description.metrics.findIndex((one) => one.name === name && followsRegression(one));
+    const lacking = name === about.name ? count - found : count;
+    const text = `${counted(lacking, "regression")} in ${shortened(name, 30)}`;
+    if (metric >= 0 && name !== about.name) return link({ metric, filter: "", select: [] }, text);
+    return lacking > 0 && link({ view: "findings" }, `${text}, listed in Findings`);
+  });
+  const searched =
+    found > shown && link({ filter: "" }, `${counted(found - shown, "regression")} that the search hides`);
+  return [searched, ...elsewhere].filter(Boolean);
+}
+
 function showTable({ about, tree }, listed, current, search) {
-  const head = ["Call path", "Measured"].map((text) => el("th", text));
-  const numbers = [el("th.number", "Now"), parameters.length > 0 && el("th.number", "Predicted")];
-  const rows = listed.map(([node, days]) => trendRow(tree, node, days, node === current, search));
-  const nothing = search && el("caption.empty", `No trend matches “${shortened(state.search, 60)}”.`);
+  const head = [el("th", "Call path"), el("th.course", "Measured")];
+  const numbers = [el("th.number", "Now"), parameters.length > 0 && el("th.number.predicted", "Predicted")];
+  const table = { nodes: listed.map(([node]) => node), current, search };
+  const rows = listed.map(([node, days]) => trendRow(tree, node, days, table));
+  const nothing = search && el("caption.empty", `No trend matches “${shortened(state.filter, 60)}”.`);
   fill(byId("trend-title"), `${labelled(about)} from ${nightName(0)} to ${shortened(nights.at(-1), 30)}`);
   fill(byId("trend-rows"), rows.length ? [el("thead", el("tr", head, numbers)), el("tbody", rows)] : nothing);
+  const [row, list] = [rows[table.nodes.indexOf(current)], byId("trend-rows").parentElement];
+  const isInSight =
+    row?.offsetTop > list.scrollTop && row.offsetTop + row.offsetHeight <= list.scrollTop + list.clientHeight;
+  if (row && !isInSight) list.scrollTop = row.offsetTop - list.clientHeight / 2;
 }
 
 /** Show the trends of some models. `report` takes what is wrong with the address. */
 export async function showTrends(models, report) {
   const nightly = await loadNights(models);
-  const courses = new Map(
-    Array.from(nightly.at(-1)?.columns.node ?? [], (node) => [node, course(models, nightly, node)]),
-  );
-  const urgency = (days) => (days.at(-1).change?.change === "worse" ? 2 : Number(days.some((day) => day.change)));
-  const size = (days) => days.at(-1).forecast.value || 0;
-  const ordered = [...courses].sort(([, a], [, b]) => urgency(b) - urgency(a) || size(b) - size(a));
-  const search = searchFor(models.tree, state.search);
+  const followed = [...(nightly.at(-1)?.columns.node ?? []), ...Object.keys(models.about.changes).map(Number)];
+  const courses = new Map(followed.map((node) => [node, course(models, nightly, node)]));
+  const urgency = (entry) => (isWorse(entry) ? 2 : Number(entry[1].some((day) => day.change)));
+  const size = ([, days]) => days.at(-1).forecast.value || 0;
+  const ordered = [...courses].sort((a, b) => urgency(b) - urgency(a) || size(b) - size(a));
+  const search = searchFor(models.tree, state.filter);
   const listed = ordered.filter(([node]) => !search || search.found[node]);
   const usual = (listed[0] ?? ordered[0])?.[0];
-  const { nodes, problems } = resolveSelection(models, usual);
+  const { nodes, problems } = resolveSelection(models, usual, (node) => courses.has(node) || models.rowOf[node] >= 0);
   const current = nodes.find((node) => courses.has(node)) ?? usual;
   if (!nodes.includes(current))
     problems.push(`Trends do not follow “${shortened(models.tree.short(nodes[0]))}”, so another is shown.`);
-  showTable(models, listed, current, search);
+  const hidden = hiddenRegressions(models, ordered, listed);
+  fill(byId("trend-hidden"), hidden.length > 0 && ["Not in this list:", hidden]);
   fill(byId("trend-note"), note(courses.size, models));
+  showTable(models, listed, current, search);
   byId("trend-charts").hidden = !courses.size;
   if (!courses.size) return;
   report(problems);
