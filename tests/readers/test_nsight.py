@@ -74,7 +74,8 @@ def test_files_of_ranks_keep_their_kernels_concurrent_and_their_environment_to_t
     assert ep.measurements(metric="time", reduce="active-mean", callpath="step").value.tolist() == [2, 2, 2]
     assert SECRET not in done.out + done.err + (tmp_path / "report.html").read_text()
     assert NsightReader().read(run / "report.rank0.sqlite", ReadOptions()).metadata == {}
-    assert not any(SECRET.encode() in file.read_bytes() for file in (tmp_path / "extrap-store").rglob("*.*"))
+    stored = [file.read_bytes() for file in (tmp_path / "extrap-store").rglob("*") if file.is_file()]
+    assert SECRET.encode() not in b"".join(stored)
     assert snapshot(tmp_path / "runs") == before
 
 
