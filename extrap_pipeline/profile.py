@@ -129,7 +129,9 @@ class Coded:
 
 @dataclass(frozen=True)
 class Samples:
-    """Measurements as parallel columns, one row per value. Values are exclusive; NaN is a missing value.
+    """Measurements as parallel columns, one row per value. NaN is a missing value.
+
+    Values are exclusive, but for the metrics that `inclusive` names. Ingest converts those.
 
     Call paths are joined with `->` already. `parameters` may be empty, and must be finite. Rows that agree in
     call path, metric and parameters are repetitions, unless `location` (a rank or thread) tells them apart as
@@ -162,3 +164,4 @@ class Samples:
     process: Indices | None = None
     minimum: Floats | None = None
     maximum: Floats | None = None
+    inclusive: Sequence[str] = ()

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import math
 import shlex
+from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -19,17 +20,20 @@ from ..core.calltree import callpaths
 from ..core.calltree.callpaths import CallPaths
 from ..core.calltree.tree import TEXT, PathTree, inverse
 from ..core.settings import to_number
-from ..errors import InputError, listing
+from ..errors import InputError, counted, listing
 from ..profile import SEPARATOR, Coded, Floats, Indices, Samples, escape
 from ..store.columns import combined, dense, numbered, run_starts, sorted_groups
 from ..store.measurements import Measurements
 from ..store.views import column_for
-from ..vocabulary import DEFAULT_CALLPATH, seconds_per
+from ..vocabulary import DEFAULT_CALLPATH, seconds_in
+from .callees import Callees
 from .locations import LocatedRows
 from .statistics import summary_columns
 
 MOST_POINTS = 100_000
 MOST_LEVELS = 10_000
+_ROUNDED = 0.01
+"""Printed values of callees may add up to this share more than that of their caller."""
 
 
 def same_value(text: str, wanted: str) -> bool:
@@ -68,39 +72,37 @@ def has_alternatives(samples: Samples) -> bool:
 def join_ranks(parts: Sequence[Samples], ranks: Sequence[int], path: Path) -> Samples:
     """One run from a table per rank, or from several for its threads, of which the main thread's comes first."""
     first = parts[0]
-    layouts = {(*p.parameters, "", *p.labels, p.repetition is None, p.location is None) for p in parts}
+    layouts = {(*p.parameters, "", *p.labels, p.repetition is None, p.location is None, *p.inclusive) for p in parts}
     units = {pair for part in parts for pair in part.units.items()}
     if len(layouts) > 1 or len(units) > len(dict(units)):
         raise InputError(path, "The files of its ranks differ in their columns or units", "Give them the same header.")
-
-    def texts(columns: Sequence[Coded]) -> Coded:
-        starts = np.cumsum([0, *(len(column.names) for column in columns)])
-        codes = np.concatenate([column.codes + start for column, start in zip(columns, starts, strict=False)])
-        names, merged = _sorted_names(Coded([name for column in columns for name in column.names], codes))
-        return Coded(names.to_pylist(), merged)
-
+    names = ("callpath", "metric", "value", "parameters", "repetition", "location", "labels")
+    joined = replace(first, **{name: _joined([getattr(part, name) for part in parts]) for name in names})
     sizes = [len(part.value) for part in parts]
-    location = np.repeat(np.arange(len(parts)), sizes)
+    file = np.repeat(np.arange(len(parts)), sizes)
     has_threads = first.process is not None or len(set(ranks)) < len(ranks)
-    if first.location is not None:
-        location = combined(location, np.concatenate([p.location for p in parts if p.location is not None]))
-    repetitions = [part.repetition for part in parts if part.repetition is not None]
-    return Samples(
-        texts([part.callpath for part in parts]),
-        texts([part.metric for part in parts]),
-        np.concatenate([part.value for part in parts]),
-        {name: np.concatenate([part.parameters[name] for part in parts]) for name in first.parameters},
-        np.concatenate(repetitions) if repetitions else None,
-        location,
-        {name: texts([part.labels[name] for part in parts]) for name in first.labels},
-        dict(units),
-        {**first.metadata, "processes": str(len(set(ranks)))},
-        list(dict.fromkeys(note for part in parts for note in part.notes)),
-        list(dict.fromkeys(remark for part in parts for remark in part.remarks)),
-        wholes={metric: whole for part in parts for metric, whole in part.wholes.items()},
-        main_metric=first.main_metric,
+    return replace(
+        joined,
+        location=file if joined.location is None else combined(file, joined.location),
         process=np.repeat(ranks, sizes) if has_threads else None,
+        units=dict(units),
+        metadata={**first.metadata, "processes": str(len(set(ranks)))},
+        notes=list(dict.fromkeys(chain.from_iterable(part.notes for part in parts))),
+        wholes=dict(ChainMap(*(dict(part.wholes) for part in parts))),
     )
+
+
+def _joined(columns: Sequence[Any]) -> Any:
+    """One column from several of its kind: numbers, text, named columns, or None."""
+    first = columns[0]
+    if isinstance(first, Mapping):
+        return {name: _joined([column[name] for column in columns]) for name in first}
+    if not isinstance(first, Coded):
+        return None if first is None else np.concatenate(columns)
+    starts = np.cumsum([0, *(len(column.names) for column in columns)])
+    codes = np.concatenate([column.codes + start for column, start in zip(columns, starts, strict=False)])
+    names, merged = _sorted_names(Coded([name for column in columns for name in column.names], codes))
+    return Coded(names.to_pylist(), merged)
 
 
 def tabulate(
@@ -113,20 +115,21 @@ def tabulate(
     metrics, metric = _sorted_names(samples.metric)
     notes += [*_look_alikes(paths.tree), *_look_alikes(PathTree(np.full(len(metrics), -1), metrics))]
     rows, repetition = _in_order(samples, (metric, callpath, point), path, notes)
-    finite = np.isfinite(samples.value)
-    if not finite.any():
+    is_measured = np.isfinite(samples.value) & ~_marks_of_failure(samples, notes)
+    if not is_measured.any():
         raise InputError(path, "It holds no measured value", "Check that it has rows with numbers.")
-    if not finite.all():
-        row = int(np.argmin(finite))
-        example = f"{paths.take(callpath[row : row + 1]).text()[0].as_py()!r}, {metrics[metric[row]].as_py()!r}"
-        notes.append(f"Left out {int((~finite).sum()):,} missing, NaN or infinite values, the first for {example}.")
-        rows, repetition = rows[finite[rows]], repetition[finite[rows]]
-    failed = {samples.metric.names[code] for code in np.unique(samples.metric.codes[samples.value == -1])}
-    if timed := sorted(name for name in failed if "time" in name.lower() or seconds_per(samples.units.get(name, ""))):
-        notes.append(f"Some values of {listing(timed)} are -1, and are modeled. If that marks a failed run, write NA.")
+    if len(missing := np.flatnonzero(~np.isfinite(samples.value))):
+        example = f"{paths.take(callpath[missing[:1]]).text()[0].as_py()!r}, {metrics[metric[missing[0]]].as_py()!r}"
+        notes.append(f"Left out {len(missing):,} missing, NaN or infinite values, the first for {example}.")
+    if not is_measured.all():
+        rows, repetition = rows[is_measured[rows]], repetition[is_measured[rows]]
     value, callpath, metric, point = samples.value[rows], callpath[rows], metric[rows], point[rows]
     place = combined(point, repetition, *([] if samples.location is None else [samples.location[rows]]))
-    inclusive = _with_callees(paths.parents(), paths.depths(), metric, callpath, place, value)
+    callees = Callees(paths, metric, callpath, place)
+    if samples.inclusive:
+        is_inclusive = np.isin(metrics.to_pylist(), samples.inclusive)[metric]
+        value = _exclusive(value, is_inclusive, callees, notes)
+    inclusive = callees.added(value)
     processes = np.zeros(len(points), np.int64)
     if samples.location is None:
         values = {"value": value, "inclusive_mean": inclusive}
@@ -146,6 +149,28 @@ def tabulate(
     metric_names = metrics.take(used_metrics).to_pylist()
     stored = Measurements(paths, None, metric_names, callpath, metric_of_row, point_of_row, repetition, values)
     return stored, points[used_points], processes[used_points].tolist() if processes.any() else [], notes
+
+
+def _marks_of_failure(samples: Samples, notes: list[str]) -> NDArray[np.bool_]:
+    """Scripts write a time of -1 for a run that failed. Among other negative times, it is a difference like them."""
+    is_mark: NDArray[np.bool_] = samples.value == -1
+    for code in np.unique(samples.metric.codes[is_mark]).tolist():
+        name, own = samples.metric.names[code], samples.metric.codes == code
+        if seconds_in(name, samples.units.get(name, "")) and not (own & ~is_mark & (samples.value < 0)).any():
+            notes.append(f"Left out {counted(int(is_mark[own].sum()), 'value')} of {name!r}, since -1 is no time.")
+        else:
+            is_mark &= ~own
+    return is_mark
+
+
+def _exclusive(value: Floats, is_inclusive: NDArray[np.bool_], callees: Callees, notes: list[str]) -> Floats:
+    exclusive = np.where(is_inclusive, callees.subtracted(value), value)
+    if count := int((is_inclusive & (exclusive < -_ROUNDED * np.abs(value))).sum()):
+        notes.append(
+            f"In {counted(count, 'row')}, the callees exceed the value that should include them. The caller's own "
+            "value is then negative, so that the total holds. Check that the values are inclusive."
+        )
+    return exclusive
 
 
 def _sorted_names(column: Coded) -> tuple[pa.Array, NDArray[np.int32]]:
@@ -265,51 +290,3 @@ def _parsed_paths(names: tuple[str, ...]) -> tuple[CallPaths, NDArray[np.int32]]
     given = CallPaths.parse(text)
     paths = given.unique()
     return paths, inverse(paths.nodes, len(paths.tree))[given.nodes].astype(np.int32)
-
-
-def _with_callees(
-    caller: Indices, depth: Indices, metric: NDArray[Any], callpath: NDArray[Any], place: Indices, value: Floats
-) -> Floats:
-    """Each value plus those below it in the call tree with its metric and place. Rows are sorted by these three."""
-    if caller.max() < 0:
-        return value
-    place = place if place.max() < len(place) else dense(place)[1]
-    shape = int(metric.max()) + 1, len(caller), int(place.max()) + 1
-    if math.prod(shape) == len(value):  # no cell is empty, so the rows are the grid
-        return _sum_up_grid(value.reshape(shape).copy(), caller, depth)
-    cell: Indices = (metric.astype(np.int64) * shape[1] + callpath) * shape[2] + place
-    if math.prod(shape) <= 2 * len(value):
-        grid = np.zeros(shape)
-        grid.reshape(-1)[cell] = value
-        return _sum_up_grid(grid, caller, depth)[cell]
-    return _sum_up_rows(cell, value, callpath, shape[2], caller, depth)
-
-
-def _sum_up_grid(grid: Floats, caller: Indices, depth: Indices) -> Floats:
-    """Where most call paths have most runs: all runs of a level at once, in an array by metric, call path and place."""
-    called = np.flatnonzero(caller >= 0)
-    called = called[np.lexsort((caller[called], -depth[called]))]
-    for level in np.split(called, run_starts(depth[called])[1:]):
-        starts = run_starts(caller[level])
-        grid[:, caller[level[starts]]] += np.add.reduceat(grid[:, level], starts, axis=1)
-    return grid.reshape(-1)
-
-
-def _sum_up_rows(
-    cell: Indices, value: Floats, callpath: NDArray[Any], stride: int, caller: Indices, depth: Indices
-) -> Floats:
-    """The same sums where that array would be mostly empty: each row looks for its caller's row."""
-    rows = np.flatnonzero((caller >= 0)[callpath])
-    parent_row, above = np.full(len(value), -1), caller[callpath[rows]]
-    while len(rows):  # a caller may lack this run, and then its own caller takes the value
-        wanted = cell[rows] + (above - callpath[rows]) * stride
-        found = np.minimum(np.searchsorted(cell, wanted), len(cell) - 1)
-        hit = cell[found] == wanted
-        parent_row[rows] = np.where(hit, found, -1)
-        rows, above = rows[~hit], caller[above[~hit]]
-        rows, above = rows[above >= 0], above[above >= 0]
-    total, rows = value.copy(), np.flatnonzero(parent_row >= 0)
-    order, is_first = sorted_groups(combined(-depth[callpath[rows]]))
-    for level in np.split(rows[order], np.flatnonzero(is_first)[1:]):
-        np.add.at(total, parent_row[level], total[level])
-    return total

@@ -26,6 +26,7 @@ from . import plugins
 from . import samples as tables
 from .discovery import LFS_POINTER, lfs_pointer_among, read_options, stamp_of
 from .inputs import Input, filters
+from .metadata import without_secrets
 from .parameters import fixed_parameters
 from .reduce import reduce_profile
 
@@ -180,7 +181,7 @@ def prepare(task: StagingTask) -> tuple[Source, Measurements] | Excluded:
         runs=_runs_per_point(rows) if isinstance(data, Samples) else [1],
         metrics=_with_wholes(_metric_infos(rows, kinds), selected, settings.total),
         has_locations="sum" in rows.values,
-        metadata=metadata,
+        metadata=without_secrets(metadata),
         notes=notes,
         series=_series_digest(rows) if own else "",
         remarks=list(data.remarks),
@@ -245,14 +246,13 @@ def _selected(
 ) -> Profile | Samples | Excluded:
     labels = data.labels if isinstance(data, Samples) else {}
     offered = {name: [text] for name, text in metadata.items()} | {name: list(c.names) for name, c in labels.items()}
-    for name in where:
-        if name not in offered:
-            return Excluded({**offered, **{parameter: [] for parameter in parameters}})
-    if isinstance(data, Samples) and where:
+    if where.keys() - offered.keys():
+        return Excluded(offered | {parameter: [] for parameter in parameters})
+    fits = all(tables.same_value(metadata[name], where[name]) for name in where.keys() - labels.keys())
+    if fits and where and isinstance(data, Samples):
         data = tables.select(data, where)
-    fits = all(tables.same_value(metadata[name], wanted) for name, wanted in where.items() if name not in labels)
-    emptied = bool(where) and isinstance(data, Samples) and not len(data.value)
-    return data if fits and not emptied else Excluded({name: offered[name] for name in where})
+        fits = len(data.value) > 0
+    return data if fits else Excluded({name: offered[name] for name in where})
 
 
 def _profile_rows(profile: Profile, one: Input) -> tuple[Measurements, dict[str, tuple[str, str]], list[str]]:

@@ -125,7 +125,14 @@ def test_what_is_assumed_about_bare_numbers_and_about_minus_one_is_said(cli, tab
     table("photons,2,4,8", lambda p: f"{p},4.5,2.5,{1.5 if p > 2 else -1}")
     message = cli("run", "t.csv").err
     assert "taken for values of p, and the cells for times" in message
-    assert "If that marks a failed run" in message
+    assert "Left out 1 value of 'time', since -1 is no time" in message
+    assert (ep.measurements().value.min(), len(ep.measurements())) == (1.5, 14)
+
+
+def test_minus_one_among_other_negative_times_is_kept(cli, table):
+    table("p,time", lambda p: f"{p},{p - 5}")
+    cli("ingest", "t.csv")
+    assert ep.measurements().value.tolist() == [-3, -1, 3, 11, 27]
 
 
 def test_rates_of_functions_are_not_added(cli, table):

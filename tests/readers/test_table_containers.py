@@ -60,6 +60,41 @@ def test_workbook(tmp_path, cells):
     assert (as_rows(samples), samples.labels) == (ROWS, {})
 
 
+def test_a_merged_cell_holds_for_all_its_rows(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["Study"], ["p", "function", "time"], [2, "a", 3], [None, "b", 1], [4, "a", 6], [None, "b", None]]:
+        book.active.append(row)
+    for cells in "A1:C1", "A3:A4", "A5:A6":
+        book.active.merge_cells(cells)
+    book.save(tmp_path / "t.xlsx")
+    expected = [("a", "time", 2, 3), ("a", "time", 4, 6), ("b", "time", 2, 1), ("b", "time", 4, None)]
+    assert as_rows(read(tmp_path / "t.xlsx")) == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '[\n {"n": 2, "time": 1},\n {"n": 2, "time": 1.5}, {"time": 3, "n": 4}]',
+        '{"n": 2, "time": 1}\n{"n": 2, "time": 1.5}\n{"n": 4, "time": 3}\n',
+        '[{"n": 2, "time": [1, 1.5]}, {"n": 4, "time": [3]}]',
+        '[{"params": {"n": 2}, "time": [1, 1.5]}, {"params": {"n": "4"}, "time": [3]}]',
+    ],
+    ids=["list", "lines", "repetitions", "nested"],
+)
+def test_json_records(tmp_path, text):
+    (tmp_path / "t.json").write_text(text)
+    assert TableReader().detect(tmp_path / "t.json", text.encode())
+    samples = read(tmp_path / "t.json")
+    assert (list(samples.parameters), [row[2:] for row in as_rows(samples)]) == (["n"], [(2, 1), (2, 1.5), (4, 3)])
+
+
+@pytest.mark.parametrize(("text", "cause"), [('[{"n": 2}, 3]', "list of objects"), ('[{"n": 2, "t', "cut off")])
+def test_json_that_is_no_table(tmp_path, text, cause):
+    (tmp_path / "t.json").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        read(tmp_path / "t.json")
+
+
 def test_worksheets(tmp_path):
     path = workbook(tmp_path, About=[["Some words"]], Old=CELLS, New=[["p", "time"], [2, 9]])
     assert as_rows(read(path)) == ROWS

@@ -23,6 +23,12 @@ def series(samples):
     return sorted({row[:2] for row in as_rows(samples)})
 
 
+@pytest.mark.parametrize("name", ["s", "ms", "b", "max", "delay_ms", "time", "rank"])
+def test_any_name_after_param_is_that_parameter(read, name):
+    samples = read(f"param_{name},callpath,metric,repetition,value / 8,a,time,1,1 / 16,a,time,1,2")
+    assert (list(samples.parameters), as_rows(samples)) == ([name], [("a", "time", 8, 1), ("a", "time", 16, 2)])
+
+
 def test_p_and_time(read):
     samples = read("p time / 2 1.5 / 4 2")
     assert as_rows(samples) == [("<root>", "time", 2, 1.5), ("<root>", "time", 4, 2)]

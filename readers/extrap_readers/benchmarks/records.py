@@ -19,7 +19,7 @@ from ..decoding import head_text, read_text
 from ..extrap.json_syntax import json_object, member
 from ..extrap.rows import MalformedError, RowCollector
 from ..names import parameter_name
-from ..tables.cells import parse_number
+from ..tables.cells import is_number, to_number
 
 MOST_CHARACTERS = 256 * 2**20
 EXPORT_AGAIN = "Export the results again."
@@ -87,12 +87,11 @@ def shared_points(settings: Sequence[Mapping[str, str]]) -> list[dict[str, float
 
     Parameters are the settings that are numbers in the most records. The others belong in a benchmark's name.
     """
-    numbers = [{key: n.with_point or 0 for key, text in own.items() if (n := parse_number(text))} for own in settings]
-    words = {key for own, numeric in zip(settings, numbers, strict=True) for key in own.keys() - numeric.keys()}
-    counts = Counter(key for own in numbers for key in own if key not in words)
+    words = {key for own in settings for key, text in own.items() if not is_number(text)}
+    counts = Counter(key for own in settings for key in own if key not in words)
     leading = max(counts, key=counts.__getitem__, default=None)
-    parameters = [key for key in counts if all(key in own for own in numbers if leading in own)]
-    return [{key: own[key] for key in parameters} if leading in own else {} for own in numbers]
+    parameters = [key for key in counts if all(key in own for own in settings if leading in own)]
+    return [{key: to_number(own[key]) for key in parameters if leading in own} for own in settings]
 
 
 def _collected(benchmarks: Sequence[Benchmark], notes: list[str]) -> RowCollector:

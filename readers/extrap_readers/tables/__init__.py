@@ -1,7 +1,7 @@
 """Ad-hoc tables: CSV, TSV, aligned text, workbooks, Parquet and DataFrames, long or wide.
 
 Each container becomes a `Sheet` of named columns. From there on all take the same way: cells to numbers and
-text (`columns`), a role for each column (`titles`, `roles`, `meanings`), one row per value (`melting`), and what may
+text (`columns`), a role for each column (`roles`, `meanings`), one row per value (`melting`), and what may
 be added up (`wholes`).
 """
 
@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING
 
 from extrap_pipeline.errors import InputError
 from extrap_pipeline.profile import Samples
-from extrap_pipeline.reader import Match, ReadOptions
+from extrap_pipeline.reader import HEAD_BYTES, Match, ReadOptions
 
 from ..decoding import read_bytes
-from .detection import OTHER_WORKBOOKS, PARQUET, ZIP, detect_table
+from .detection import OTHER_WORKBOOKS, PARQUET, ZIP, detect_table, holds_records
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,8 +26,8 @@ __all__ = ["TableReader"]
 class TableReader:
     """A table with a header. The roles of its columns are inferred, unless `ReadOptions.columns` gives them."""
 
-    description = "Tables: CSV, TSV, aligned text, xlsx and Parquet"
-    version = 2
+    description = "Tables: CSV, TSV, aligned text, xlsx, JSON records and Parquet"
+    version = 4
 
     def detect(self, path: Path, head: bytes) -> Match:
         return detect_table(path, head)
@@ -35,16 +35,20 @@ class TableReader:
     def read(self, path: Path, options: ReadOptions) -> Samples:
         from . import delimited, melting, typed
 
-        start, suffix = read_bytes(path, 4), path.suffix.lower()
+        head, suffix = read_bytes(path, HEAD_BYTES), path.suffix.lower()
         if suffix in OTHER_WORKBOOKS:
             raise InputError(path, f"{suffix} workbooks are not read", "Save the sheet as .xlsx or as CSV.")
-        if start == PARQUET or (start and suffix == ".parquet"):
-            return melting.to_samples(typed.read_parquet(path), options)
-        if start == ZIP or (start and suffix == ".xlsx"):
+        if head.startswith(PARQUET) or (head and suffix == ".parquet"):
+            sheet = typed.read_parquet(path)
+        elif head.startswith(ZIP) or (head and suffix == ".xlsx"):
             from .workbook import read_workbook
 
-            return melting.to_samples(read_workbook(path, options.sheet), options)
-        return melting.to_samples(delimited.read_delimited(path, options), options)
+            sheet = read_workbook(path, options.sheet)
+        elif holds_records(head):
+            sheet = typed.read_records(path)
+        else:
+            sheet = delimited.read_delimited(path, options)
+        return melting.to_samples(sheet, options)
 
     def read_frame(self, frame: pd.DataFrame, options: ReadOptions) -> Samples:
         """Read a DataFrame, which is left as it is. Named levels of its index count as columns."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from typing import NamedTuple
 
@@ -25,6 +26,7 @@ _UNCERTAINTY = re.compile(r" ?([^\W\d]*) ?(?:±|\+/?-) ?[\d.,]+(?:[eE][-+]?\d+)?
 _WITH_POINT = re.compile(r"(?:[1-9]\d{0,2}(?:[, '_]\d{3})+|\d*)(?:\.\d*)?")
 _SWAP_MARKS = str.maketrans(".,", ",.")
 _NO_GROUPING = str.maketrans("", "", ", '_")
+_INFINITY = re.compile(r"(?ai)[-+]?inf(?:inity)?")
 _POWER = re.compile(r"(\d{1,3})\^(-?\d{1,2})")
 _CLOCK = re.compile(r"(?:(?:(\d+)-)?(\d+):|(?=\d+:\d\d[.,]))(\d+):([0-5]\d(?:[.,]\d+)?)")
 _SHELL_TIME = re.compile(r"()(?:(\d+)h ?)?(\d+)m ?(\d+(?:[.,]\d+)?)s")
@@ -40,7 +42,9 @@ class Number(NamedTuple):
     @property
     def mark(self) -> str | None:
         """The decimal mark that the cell proves, as `0,5` and `1,024.5` do and `1,024` does not."""
-        return "," if self.with_point is None else "." if self.with_comma is None else None
+        if self.with_point is None:
+            return ","
+        return "." if self.with_comma is None else None
 
 
 def parse_number(text: str) -> Number | None:
@@ -52,18 +56,8 @@ def parse_number(text: str) -> Number | None:
     if "±" in text or "+" in text:
         text = _UNCERTAINTY.sub(lambda found: found[1] or found[2], text)
     if shape := _SHAPE.fullmatch(text):
-        sign, digits, exponent, unit = shape.groups("")
-        factor, unit = (_MULTIPLES[unit], "") if unit in _MULTIPLES else (1.0, unit)
-        if unit not in ("", "%", "x") and in_base_unit(unit) is None:
-            return None
-        point, comma = (
-            float(f"{sign}{form.translate(_NO_GROUPING)}e{exponent or 0}") * factor
-            if _WITH_POINT.fullmatch(form) and not (exponent and "," in form)
-            else None
-            for form in (digits, digits.translate(_SWAP_MARKS))
-        )
-        return None if point is None and comma is None else Number(point, comma, unit)
-    if text.lower().lstrip("+-") in ("inf", "infinity") and text[1] not in "+-":
+        return _decimal(*shape.groups(""))
+    if _INFINITY.fullmatch(text):
         return Number(float(text), float(text))
     if (power := _POWER.fullmatch(text)) and int(power[1]):
         return Number(value := float(power[1]) ** int(power[2]), value)
@@ -73,9 +67,29 @@ def parse_number(text: str) -> Number | None:
     return None
 
 
+def _decimal(sign: str, digits: str, exponent: str, suffix: str) -> Number | None:
+    factor, unit = (_MULTIPLES[suffix], "") if suffix in _MULTIPLES else (1.0, suffix)
+    if unit not in ("", "%", "x") and in_base_unit(unit) is None:
+        return None
+
+    def with_point(text: str) -> float | None:
+        if not _WITH_POINT.fullmatch(text) or (exponent and "," in text):
+            return None
+        return float(f"{sign}{text.translate(_NO_GROUPING)}e{exponent or 0}") * factor
+
+    point, comma = with_point(digits), with_point(digits.translate(_SWAP_MARKS))
+    return None if point is None and comma is None else Number(point, comma, unit)
+
+
 def is_number(text: str) -> bool:
     """Whether a cell holds a number under either decimal mark."""
     return parse_number(text) is not None
+
+
+def to_number(text: str) -> float:
+    """The value of a text whose decimal mark is a point, if it could be either. NaN if it is no number."""
+    number = parse_number(text)
+    return math.nan if number is None else number.with_point or number.with_comma or 0.0
 
 
 def is_missing(text: str) -> bool:

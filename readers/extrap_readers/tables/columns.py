@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 import reprlib
 import shlex
+from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -20,8 +22,12 @@ from ..arrow_columns import distinct_codes, merged, to_array, to_coded, to_float
 from ..names import SUMMARY_WORDS, clean_name
 from .cells import Number, common_unit, is_missing, is_number, parse_number
 from .sheet import Sheet, check_size
-from .titles import Title
+from .titles import CATEGORIES, IDENTIFIER, INCLUSIVE, Dimension, Title
 
+KEYS = ("parameter", "callpath", "metric", "repetition", "location", "label")
+"""The roles of the columns that tell rows apart."""
+NUMBERS, TEXT = "numbers", "text"
+"""The roles of columns about which no rule has decided yet."""
 SQUARE = re.compile(r"^ *(\d+)(?: ?[xX\N{MULTIPLICATION SIGN}] ?\1)+ *$")  # `512x512` stands for its side
 _PLAIN = r"^ *-?(?:\d+|(?:0|\d{4,})\.\d+|\d+\.(?:\d{1,2}|\d{4,}))(?:[eE][-+]?\d+)? *$"  # but not 1.024
 _FORMULA_GUARD = re.compile(r"^'(?='*[=+\-@])")
@@ -33,13 +39,62 @@ _MOST_FOOTER_ROWS = 10
 class Column:
     """One column. Its cells are converted when a role needs them, so that a fault in an unused one does no harm."""
 
+    role = ""
+    name = ""  # of its parameter or metric, where that is not the header's
+    is_given = False  # whether the user gave the role
+
     def __init__(self, table: Table, position: int, cells: pa.ChunkedArray) -> None:
-        self.title = Title.of(table.sheet.headers[position - 1])
+        self.title = Title.of(table.sheet.headers[position - 1])  # A rule may shorten it, as `solve_mean` to `solve`.
+        self.header, self._stated_unit = self.title.text, self.title.unit
+        self.statistic, self.subject = self.title.as_statistic()
+        self.is_inclusive = bool(INCLUSIVE.search(self.title.name))
         self.position = position  # from 1 on
         self.holds_headings = table.sheet.has_headings and position == len(table.sheet.headers)
         self.cells = cells
         self.is_typed = bool(cells.type == pa.float64())  # the container gave numbers
         self._table = table
+
+    @property
+    def key(self) -> str:
+        """The title's name in lower case, with `_` between its words."""
+        return self.title.key
+
+    @property
+    def called(self) -> str:
+        """Its name as a metric."""
+        return self.name or self.title.spelled
+
+    @property
+    def is_unnamed(self) -> bool:
+        """Whether the header has no word, or only the one that pandas puts there."""
+        return not self.key or self.key.startswith("unnamed_")
+
+    @property
+    def dimension(self) -> Dimension:
+        """What it measures, by its title and the unit in its cells."""
+        return self.title.dimension if self.unit == self.title.unit else replace(self.title, unit=self.unit).dimension
+
+    @property
+    def codes(self) -> NDArray[Any]:
+        """For each row, the position of its cell among the column's different cells."""
+        if self.role == "location" and self.numeric_share == 1 and np.isfinite(self.numbers).all():
+            return np.unique(self.numbers, return_inverse=True)[1]  # in order, so the main thread comes first
+        return self._levels if self.role in ("parameter", NUMBERS) or self.is_typed else self.texts.codes
+
+    @property
+    def distinct(self) -> int:
+        """The number of its different cells."""
+        return int(self.codes.max()) + 1
+
+    def looks_like(self, pattern: re.Pattern[str]) -> bool:
+        """Whether all its `examples` fit a pattern."""
+        return all(map(pattern.fullmatch, self.examples))
+
+    @property
+    def is_generated(self) -> bool:
+        """Whether the cells were made from a run's settings or identify it, as `4x8`, `run_16` and a file's name do."""
+        are_made = all(re.search(r"\d", text) or IDENTIFIER.fullmatch(text) for text in self.examples)
+        return are_made and self.key not in CATEGORIES
 
     @cached_property
     def texts(self) -> Coded:
@@ -70,6 +125,11 @@ class Column:
         return 1.0 if self.is_typed else sum(map(is_number, self.examples)) / max(len(self.examples), 1)
 
     @property
+    def is_numeric(self) -> bool:
+        """Whether at least half of its different cells are numbers."""
+        return self.numeric_share >= 0.5
+
+    @property
     def numbers(self) -> Floats:
         """The cells as numbers, with NaN for a missing one. Any other cell is an error."""
         return self._converted[0]
@@ -80,8 +140,7 @@ class Column:
         return np.array_equal(self.numbers, self.numbers.round(), equal_nan=True)
 
     @cached_property
-    def levels(self) -> NDArray[np.int32]:
-        """For each row, the position of its number among the different ones."""
+    def _levels(self) -> NDArray[np.int32]:
         return distinct_codes(self.numbers)
 
     @property
@@ -100,14 +159,14 @@ class Column:
 
     def option(self, role: str) -> str:
         """The option that gives it a role, ready for a shell."""
-        is_nameable = self.title.text and "=" not in self.title.text and not self.title.text.startswith("-")
-        return "--column " + shlex.quote(f"{self.title.text if is_nameable else self.position}={role}")
+        is_nameable = self.header and "=" not in self.header and not self.header.startswith("-")
+        return "--column " + shlex.quote(f"{self.header if is_nameable else self.position}={role}")
 
     def error(self, row: int | np.integer, cause: str, remedy: str) -> InputError:
         """The error for one of its cells."""
         sheet, kept = self._table.sheet, self._table.kept
         place = sheet.place(int(row if kept is None else kept[row]))
-        return InputError(sheet.path, f"{place}, column {self.title.text!r}: {cause}", remedy)
+        return InputError(sheet.path, f"{place}, column {self.header!r}: {cause}", remedy)
 
     @cached_property
     def _parsed(self) -> tuple[Floats, Coded, list[Number | None]]:
@@ -121,7 +180,7 @@ class Column:
     @cached_property
     def _converted(self) -> tuple[Floats, str]:
         if self.is_typed:
-            return to_floats(self.cells), self.title.unit
+            return to_floats(self.cells), self._stated_unit
         plain, others, numbers = self._parsed
         mark = self._table.decimal_mark(self)
         values = np.full(len(numbers), np.nan)
@@ -153,16 +212,16 @@ class Column:
         stated = {code: number.unit for code, number in enumerate(numbers) if number and number.unit}
         factors = np.ones(len(numbers))
         if not stated:
-            return self.title.unit, factors, 1.0
+            return self._stated_unit, factors, 1.0
         bare = [code for code in np.flatnonzero(np.abs(values) > 0).tolist() if code not in stated]
         has_bare = bool(bare) or bool((np.abs(plain) > 0).any())
-        units = list(dict.fromkeys([*stated.values(), *([self.title.unit] if has_bare else [])]))
+        units = list(dict.fromkeys([*stated.values(), *([self._stated_unit] if has_bare else [])]))
         common = common_unit(units)
         if common is None:
             code = next(code for code, unit in stated.items() if common_unit([unit, units[-1]]) is None)
             raise self._error_at(code, "is not in the unit of the other cells", "Give all of them a unit, or none.")
         factor = dict(zip(units, common[1], strict=True))
-        factors[:] = plain_factor = factor.get(self.title.unit, 1.0)
+        factors[:] = plain_factor = factor.get(self._stated_unit, 1.0)
         factors[list(stated)] = [factor[unit] for unit in stated.values()]
         return common[0], factors, plain_factor
 
@@ -189,6 +248,24 @@ class Table:
             self.columns = [Column(self, k, cells.filter(pa.array(keep))) for k, cells in enumerate(plain, 1)]
         if not self.rows:
             raise InputError(sheet.path, "it has no rows below its header", "Check that the file is complete.")
+
+    def having(self, *roles: str, is_given: bool | None = None) -> list[Column]:
+        """The columns that have one of the roles. `is_given` chooses those of the user, or the others."""
+        return [column for column in self.columns if column.role in roles and is_given in (None, column.is_given)]
+
+    def first_position(self, *roles: str) -> int:
+        """The position of the first column with one of the roles, or 0."""
+        return next((column.position for column in self.columns if column.role in roles), 0)
+
+    @cached_property
+    def first_filled(self) -> Column | None:
+        """The first column that is not empty."""
+        return next((column for column in self.columns if not column.is_empty), None)
+
+    @cached_property
+    def has_header(self) -> bool:
+        """Whether the file names any of its columns."""
+        return any(column.header and not column.holds_headings for column in self.columns)
 
     def decimal_mark(self, column: Column) -> str | None:
         """The mark that the user gave, or the one that the column proves, or else the rest of the table."""
@@ -246,4 +323,4 @@ def _stands_out(column: Column, row: int, keep: NDArray[np.bool_], has_gaps: boo
     """A timer may be called `total` too. That one recurs if its neighbours do, and has a full row like theirs."""
     counts = np.bincount(column.texts.codes[keep])
     is_alone = counts[column.texts.codes[row]] == 1
-    return bool(column.numeric_share >= 0.5 or (is_alone and (has_gaps or counts.max() > 1)))
+    return bool(column.is_numeric or (is_alone and (has_gaps or counts.max() > 1)))

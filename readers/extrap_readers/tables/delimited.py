@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import re
 import reprlib
+from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
@@ -13,12 +14,12 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.csv
 
-from extrap_pipeline.errors import InputError
+from extrap_pipeline.errors import InputError, counted
 from extrap_pipeline.reader import ReadOptions
 
 from ..decoding import read_text
 from ..names import MISSING_WORDS
-from .cells import is_missing, is_number, parse_number
+from .cells import Number, is_missing, is_number, parse_number
 from .layout import RULE, Layout, find_layout, split
 from .sheet import MOST_COLUMNS, Sheet, check_size, no_header
 from .titles import CALLPATHS, Title
@@ -64,31 +65,35 @@ def _lines(path: Path, data: bytes) -> Iterator[str]:
         yield line.decode().removesuffix("\n")
 
 
-def _numeric_columns(layout: Layout, names: list[str], options: ReadOptions) -> tuple[list[bool], str | None]:
-    """Which columns start with numbers, and the decimal mark with which Arrow may convert them unchecked."""
-    as_text = {name.casefold() for name, role in options.columns.items() if role in ("callpath", "metric", "label")}
-    numeric, marks = [], set()
-    for index, name in enumerate(names):
-        cells = {row[index] for row in layout.header.rows if index < len(row)}
-        numbers = [parse_number(cell) for cell in cells if not is_missing(cell)]
-        is_name = name.casefold() in as_text or Title.of(name).key in CALLPATHS
-        numeric.append(not is_name and 2 * numbers.count(None) < len(numbers))
-        marks |= {number.mark for number in numbers if number and number.mark and numeric[-1]}
-    if options.decimal or len(marks) == 1:
-        return numeric, options.decimal or marks.pop()
-    return numeric, None if marks or layout.separator == ";" else "."
+def _first_numbers(layout: Layout, index: int, name: str, options: ReadOptions) -> list[Number]:
+    """The numbers with which a column starts, if they are most of its cells and it holds no names."""
+    roles = {role for header, role in options.columns.items() if header.casefold() == name.casefold()}
+    if roles & {"callpath", "metric", "label"} or Title.of(name).key in CALLPATHS:
+        return []
+    cells = {row[index] for row in layout.header.rows if index < len(row) and not is_missing(row[index])}
+    numbers = list(filter(None, map(parse_number, cells)))
+    return numbers if 2 * len(numbers) > len(cells) else []
+
+
+def _certain_mark(columns: list[list[Number]], separator: str) -> str | None:
+    """The decimal mark with which Arrow may convert the numbers unchecked."""
+    marks = {number.mark for numbers in columns for number in numbers if number.mark}
+    if len(marks) == 1:
+        return marks.pop()
+    return None if marks or separator == ";" else "."
 
 
 def _parse_tidy(data: bytes, layout: Layout, names: list[str], options: ReadOptions) -> pa.Table | None:
     """The rows, unless Arrow refuses them or would take something in them without complaint, and wrongly."""
     start = sum(map(len, islice(io.BytesIO(data), layout.header.last_line)))
-    numeric, mark = _numeric_columns(layout, names, options)
+    numeric = [_first_numbers(layout, index, name, options) for index, name in enumerate(names)]
+    mark = options.decimal or _certain_mark(numeric, layout.separator)
     has_comments = data.find(b"#", start) >= 0 and re.compile(rb"(?m)^ *#").search(data, start)
     has_padded_quotes = data.find(b'"', start) >= 0 and data.find(f'{layout.separator} "'.encode(), start) >= 0
     has_rule = b"--" + layout.separator.encode() + b"--" in data[start : start + _BYTES_SEARCHED_FOR_RULES]
     if not mark or layout.is_aligned or layout.separator == "|" or has_comments or has_padded_quotes or has_rule:
         return None
-    types = {str(index): pa.float64() if is_numeric else _TEXT for index, is_numeric in enumerate(numeric)}
+    types = {str(index): pa.float64() if numbers else _TEXT for index, numbers in enumerate(numeric)}
     try:
         return pyarrow.csv.read_csv(
             pa.BufferReader(pa.py_buffer(data).slice(start)),
@@ -105,7 +110,7 @@ class _Body:
 
     def __init__(self, path: Path, data: bytes, layout: Layout, names: list[str]) -> None:
         self._path, self._data, self._layout, self._names = path, data, layout, names
-        self._notes = dict(enumerate(layout.header.notes, -len(layout.header.notes)))  # one for each kind
+        self._notes: dict[str, str] = {}  # one of each kind
         self._headings: dict[int, list[str]] = {}  # the text above a block of rows, by the block's first line
 
     def sheet(self) -> Sheet:
@@ -118,46 +123,66 @@ class _Body:
         names, columns = self._names, [pa.chunked_array(parts) for parts in zip(*chunks, strict=True)]
         if has_headings := len(self._headings) > 1:
             names, columns = [*names, "heading"], [*columns, pa.chunked_array([self._heading_of_rows(numbers)])]
-        notes, separator = list(self._notes.values()), self._layout.separator
+        notes, separator = [*self._layout.header.notes, *self._notes.values()], self._layout.separator
         return Sheet(self._path, names, columns, lambda row: f"line {numbers[row]}", notes, separator, has_headings)
 
     def rows(self, with_empty: bool = False) -> Iterator[tuple[int, list[str]]]:
         """Each row with its line. Text between rows is an error, unless it is a comment or the header follows it."""
-        separator, width, header = self._layout.separator, len(self._names), self._layout.header
+        width, header = len(self._names), self._layout.header
         above: list[str] = []
         strays: list[tuple[int, list[str]]] = []
-        for number, line in self._records():
-            if RULE.fullmatch(line.lstrip("#")) and not (with_empty and line):
-                continue
-            comment = _COMMENT.match(line) if "#" in line else None
-            text = comment[1] if comment else _TRAILING_COMMENT.sub("", line) if "#" in line else line
-            cells = split(text, separator)
-            if len(cells) > width and not any(cells[width:]):
-                del cells[width:]
+        for number, line, cells, is_comment in self._split_lines(with_empty):
             if number <= header.last_line:
-                above += [line.strip("# ")] * (number < header.line)
-            elif cells == self._names or cells == header.names:
-                self._notes.setdefault(0, f"The header stands again on line {number}. It is read as one table.")
+                if number < header.line:
+                    above.append(line.strip("# "))
+            elif cells in (self._names, header.names):
+                self._notes.setdefault("header", f"The header stands again on line {number}. It is read as one table.")
                 strays.clear()
-            elif len(cells) == width and not comment:
+            elif len(cells) == width and not is_comment:
                 if strays:
                     raise self._misfit(*strays[0])
                 if above or not self._headings:
                     self._headings[number], above = above, []
                 yield number, cells
-            elif len(cells) == width and any(map(is_number, cells[:1] + cells[-1:])) and self._is_like_row(cells):
-                note = f"Rows that start with # are comments, as on line {number}. Quote a name that starts with #."
-                self._notes.setdefault(1, note)
-            else:
-                above.append(line.strip("# "))
-                if not comment and self._is_like_row(cells):
+            elif not is_comment:
+                if self._is_like_row(cells):
                     raise self._misfit(number, cells)
-                strays += [(number, cells)] * (not comment)
-        if len(strays) > _MOST_REMARKS:
-            raise self._misfit(*strays[0])
-        if strays:
-            shown = reprlib.repr(" ".join(strays[0][1]))
-            self._notes[2] = f"Left out the text below the table, from line {strays[0][0]} on: {shown}."
+                above.append(line.strip("# "))
+                strays.append((number, cells))
+            elif not self._is_disabled_row(number, cells):
+                above.append(line.strip("# "))
+        self._leave_out_remarks(strays)
+
+    def _split_lines(self, with_empty: bool) -> Iterator[tuple[int, str, list[str], bool]]:
+        """Each line that is no rule: its number, its text, its cells and whether it is a comment."""
+        width = len(self._names)
+        for number, line in self._records():
+            if RULE.fullmatch(line.lstrip("#")) and not (with_empty and line):
+                continue
+            text, comment = line, None
+            if "#" in line:
+                comment = _COMMENT.match(line)
+                text = comment[1] if comment else _TRAILING_COMMENT.sub("", line)
+            cells = split(text, self._layout.separator)
+            if not any(cells[width:]):
+                del cells[width:]
+            yield number, line, cells, comment is not None
+
+    def _is_disabled_row(self, number: int, cells: list[str]) -> bool:
+        """Whether a comment is a row with a `#` in front. The user is told, since that may be a part of a name."""
+        if len(cells) != len(self._names) or not any(map(is_number, cells[:1] + cells[-1:])):
+            return False
+        if is_row := self._is_like_row(cells):
+            note = f"Rows that start with # are comments, as on line {number}. Quote a name that starts with #."
+            self._notes.setdefault("comment", note)
+        return is_row
+
+    def _leave_out_remarks(self, lines: list[tuple[int, list[str]]]) -> None:
+        if len(lines) > _MOST_REMARKS:
+            raise self._misfit(*lines[0])
+        for number, cells in lines[:1]:
+            shown = reprlib.repr(" ".join(cells))
+            self._notes["remarks"] = f"Left out the text below the table, from line {number} on: {shown}."
 
     def _records(self) -> Iterator[tuple[int, str]]:
         """The lines, with those joined that a quoted cell runs through."""
@@ -186,8 +211,8 @@ class _Body:
         blocks = {start: lines[-most:] for start, lines in self._headings.items()}
         shared = set.intersection(*map(set, blocks.values()))
         texts = {start: " ".join(line for line in lines if line not in shared) for start, lines in blocks.items()}
-        text = ""
-        return [text := texts.get(number, text) for number in numbers]
+        starts = list(texts)
+        return [texts[starts[bisect(starts, number) - 1]] for number in numbers]
 
     def _misfit(self, line: int, cells: list[str]) -> InputError:
         width = len(self._names)
@@ -197,5 +222,5 @@ class _Body:
             remedy = "Put names with spaces in double quotes, or keep the columns two spaces apart."
         else:
             remedy = f"Put double quotes around each name or number that has {self._layout.separator!r} in it."
-        cause = f"line {line} has {len(cells)} cell{'s' * (len(cells) != 1)}"
+        cause = f"line {line} has {counted(len(cells), 'cell')}"
         return InputError(self._path, f"{cause}, but the header on line {self._layout.header.line} has {width}", remedy)

@@ -23,6 +23,7 @@ _OTHER_NAMES = re.compile(
     re.IGNORECASE,
 )
 _OTHER_START = re.compile(r"\s*(?:#!|[{<]|__rec=|PARAMETER\s)")
+_RECORDS = re.compile(r'\s*(?:\[\s*\{\s*"|\{ *".*\},?\s*\n\s*\{ *")')
 _MOST_TITLE_LINES = 12
 
 
@@ -34,12 +35,19 @@ def detect_table(path: Path, head: bytes) -> Match:
         return Match.NAME
     if head.startswith(ZIP):
         return Match.GUESS if b"xl/" in head else Match.NO
+    if holds_records(head) and re.search(r'":\s*-?\d', head_text(head)):
+        return Match.GUESS
     text = "" if _OTHER_NAMES.search(path.name) else head_text(head)
     if not text or _OTHER_START.match(text):
         return Match.NO
     lines = text.split("\n")
     layout = find_layout(lines[:-1] if len(head) >= HEAD_BYTES else lines)
     return Match.GUESS if layout and _is_convincing(layout) else Match.NO
+
+
+def holds_records(head: bytes) -> bool:
+    """Whether a file starts with a list of JSON objects, or with lines that hold one each."""
+    return bool(_RECORDS.match(head_text(head)))
 
 
 def _is_convincing(layout: Layout) -> bool:

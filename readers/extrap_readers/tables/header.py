@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import cached_property
+from itertools import pairwise, takewhile, zip_longest
 
-from .cells import is_missing, is_number, parse_number
+from .cells import is_missing, is_number, to_number
 from .titles import CALLPATHS, METRIC_COLUMNS, TIMES, VALUES, Title, is_unit
 
 SAMPLE_ROWS = 200
@@ -21,6 +22,11 @@ class Row:
     line: int
     cells: Sequence[str]
     is_comment: bool = False
+
+    @cached_property
+    def has_numbers(self) -> bool:
+        """Whether it could be a row of data."""
+        return not self.is_comment and any(map(is_number, self.cells))
 
     @property
     def filled(self) -> int:
@@ -51,18 +57,18 @@ def find_header(rows: Sequence[Row]) -> Header | None:
     """The header of the first real table. A short list such as `Exported by, ...` above it is passed over."""
     found: list[tuple[int, Header]] = []
     words: list[Row] = []
-    kinds = [not row.is_comment and any(map(is_number, row.cells)) for row in rows]
     for index, row in enumerate(rows):
-        if not kinds[index]:
+        if not row.has_numbers:
             words.append(row)
         elif (head := _choose(words, row)) is not None:
-            end = next((k for k in range(index, len(rows)) if not (kinds[k] or rows[k].is_comment)), len(rows))
-            found.append((end - index, _header(head, words, rows, kinds)))
+            block = takewhile(lambda row: row.has_numbers or row.is_comment, rows[index:])
+            header = _header(head, words, rows)
+            found.append((len(list(block)), header))
+            if found[-1][0] >= 3 or header.known >= 2:
+                return next(first for _, first in found if first.names == header.names)
             words = []
         elif not found and _lists_points(row, rows[index + 1 :]):
             words = [row]
-        if found and (found[-1][0] >= 3 or found[-1][1].known >= 2):
-            return next(header for _, header in found if header.names == found[-1][1].names)
     return max(found, key=lambda pair: (pair[1].known, pair[0]))[1] if found else None
 
 
@@ -96,31 +102,53 @@ def _lists_points(row: Row, below: Sequence[Row]) -> bool:
     """Whether a row with numbers is a header all the same, as `function, 2, 4, 8` is."""
     cells = list(row.cells[: row.extent])
     names = [Title.of(cell) for cell in cells if not is_number(cell)]
-    values = [number.with_point or 0 for cell in cells[len(names) :] if (number := parse_number(cell))]
-    is_named = all(not t.key or t.is_parameter or t.key in CALLPATHS or t.key in METRIC_COLUMNS for t in names)
-    is_named |= len(names) == 1 and len(values) > 2 and bool(below) and all(is_number(r.cells[0]) for r in below)
-    is_rising = len(values) == len(cells) - len(names) >= 2 and all(a < b for a, b in pairwise(values))
-    return bool(names) and is_named and is_rising
+    values = list(map(to_number, cells[len(names) :]))
+    if not names or len(values) < 2:
+        return False
+    is_grid = len(names) == 1 and len(values) > 2 and {is_number(other.cells[0]) for other in below} == {True}
+    return all(a < b for a, b in pairwise(values)) and (is_grid or all(map(_names_rows, names)))
 
 
-def _header(head: Row, words: Sequence[Row], rows: Sequence[Row], kinds: Sequence[bool]) -> Header:
-    names, place, last_line = list(head.cells), words.index(head), head.line
-    if place and max(Counter(filter(None, names)).values()) > 1 and words[place - 1].filled > 1:  # groups above
-        above, group = [*words[place - 1].cells, *[""] * len(names)], ""
-        names = [f"{(group := cell or group)} {name}".strip() for name, cell in zip(names, above, strict=False)]
-    units = next(iter(words[place + 1 :]), None)
-    if units and _fits(head, units) and any(not is_missing(c) and (is_unit(c) or c[0] in "[(") for c in units.cells):
-        bare = [*("" if is_missing(cell) else cell.strip("[]() ") for cell in units.cells), *[""] * len(names)]
-        names = [
-            f"{name} [{unit}]" if name and unit and not Title.of(name).unit else name
-            for name, unit in zip(names, bare, strict=False)
-        ]
-        last_line = units.line
-    body = [(row, kind) for row, kind in zip(rows, kinds, strict=True) if row.line > last_line and not row.is_comment]
-    fitting = [row.cells for row, has_numbers in body if has_numbers and _fits(head, row)]
-    misfits = sum(row.cells != head.cells for row, _ in body) - len(fitting)
-    titles = [row for row in rows if row.line < head.line and not row.is_comment]
-    shapes = {tuple(map(is_number, cells)) for cells in fitting[:1]}
-    stray = [row.line for row in titles if tuple(map(is_number, row.cells)) in shapes]
-    notes = [f"Line {line} looks like data, but stands above the header and is left out." for line in stray[:1]]
-    return Header(names, head.line, last_line, fitting, misfits, len(titles), _known(head), notes)
+def _names_rows(title: Title) -> bool:
+    return not title.key or title.is_parameter or title.key in CALLPATHS or title.key in METRIC_COLUMNS
+
+
+def _header(head: Row, words: Sequence[Row], rows: Sequence[Row]) -> Header:
+    """`words` are the rows without numbers around the head."""
+    place, last_line = words.index(head), head.line
+    names = _with_groups(head.cells, words[place - 1]) if place else list(head.cells)
+    if (units := next(iter(words[place + 1 :]), None)) and _fits(head, units) and any(map(_is_unit, units.cells)):
+        names, last_line = _with_units(names, units), units.line
+    body = [row for row in rows if row.line > last_line and not row.is_comment and row.cells != head.cells]
+    fitting = [row.cells for row in body if row.has_numbers and _fits(head, row)]
+    titles = [row for row in rows[: rows.index(head)] if not row.is_comment]
+    notes = _doubt_titles(titles, fitting[0]) if fitting else []
+    return Header(names, head.line, last_line, fitting, len(body) - len(fitting), len(titles), _known(head), notes)
+
+
+def _with_groups(names: Sequence[str], above: Row) -> list[str]:
+    """Where names recur, as in `mean, sd, mean, sd`, the row above says which group each belongs to."""
+    if max(Counter(filter(None, names)).values()) == 1 or above.filled < 2:
+        return list(names)
+    grouped, group = [], ""
+    for name, cell in zip_longest(names, above.cells[: len(names)], fillvalue=""):
+        group = cell or group
+        grouped.append(f"{group} {name}".strip())
+    return grouped
+
+
+def _is_unit(cell: str) -> bool:
+    return not is_missing(cell) and (is_unit(cell) or cell[0] in "[(")
+
+
+def _with_units(names: list[str], units: Row) -> list[str]:
+    for index, (name, cell) in enumerate(zip(names, units.cells, strict=False)):
+        unit = cell.strip("[]() ")
+        if name and unit and not is_missing(cell) and not Title.of(name).unit:
+            names[index] = f"{name} [{unit}]"
+    return names
+
+
+def _doubt_titles(titles: Sequence[Row], first: Sequence[str]) -> list[str]:
+    strays = [row.line for row in titles if list(map(is_number, row.cells)) == list(map(is_number, first))]
+    return [f"Line {line} looks like data, but stands above the header and is left out." for line in strays[:1]]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -16,11 +17,13 @@ from extrap_pipeline.reader import ReadOptions
 from extrap_pipeline.vocabulary import DEFAULT_CALLPATH
 
 from ..arrow_columns import merged
+from ..names import parameter_name
 from .cells import common_unit
-from .columns import Table
-from .meanings import Meaning, dimension, doubts, meanings
+from .columns import Column, Table
+from .meanings import Meaning, doubts, meanings
+from .patterns import row_keys
 from .repetitions import doubt_repetitions
-from .roles import Use, assign_roles, row_keys, with_role
+from .roles import assign_roles
 from .sheet import Sheet
 from .titles import Dimension
 from .wholes import with_wholes
@@ -42,76 +45,81 @@ def to_samples(sheet: Sheet, options: ReadOptions) -> Samples:
 
 
 def _melt(table: Table, options: ReadOptions) -> Samples:
-    uses = assign_roles(table, options.columns)
-    if not with_role(uses, "value"):
-        numeric = [column for column in table.columns if column.numeric_share and not column.is_empty]
-        remedy = f"Name the measured column, as with {numeric[-1].option('value')}." if numeric else _COMPUTE
-        raise InputError(table.sheet.path, f"no column holds measured values. {_describe(uses, [], {})}", remedy)
-    headers = meanings(uses)
-    values = [meaning.use for meaning in headers]
-
-    def tiled(column: NDArray[Any]) -> NDArray[Any]:
-        return column if len(values) == 1 else np.tile(column, len(values))
-
-    parameters = _parameters(table, uses)
-    across = {name: np.repeat([m.point[name] for m in headers], table.rows) for name in headers[0].point}
-    callpath = _crossed(_names(table, uses, "callpath"), [m.callpath for m in headers], table.rows, SEPARATOR)
-    metric = _crossed(_names(table, uses, "metric"), [m.metric for m in headers], table.rows, " ")
-    value = values[0].column.numbers if len(values) == 1 else np.concatenate([u.column.numbers for u in values])
-    value, units = _in_one_unit(table, uses, values, metric, value)
-    labels = {use.title.text or str(use.column.position): use.column.texts for use in with_role(uses, "label")}
+    assign_roles(table, options.columns)
+    _require_values(table)
+    found = meanings(table)
+    callpath = _crossed(_names(table, "callpath", SEPARATOR), [one.callpath for one in found], table.rows, SEPARATOR)
+    metric = _crossed(_names(table, "metric", " "), [one.metric for one in found], table.rows, " ")
+    parameters = _parameters(table, found)
+    value, units = _in_one_unit(table, [one.column for one in found], metric)
+    labels = _labels(table, len(found))
     samples = Samples(
         callpath,
         metric,
         value,
-        {name: tiled(column) for name, column in parameters.items()} | across,
-        _numbering(table, with_role(uses, "repetition"), [m.repetition for m in headers]),
-        _numbering(table, with_role(uses, "location"), [m.location for m in headers]),
-        {name: merged([text or _EMPTY_LABEL for text in c.names], tiled(c.codes)) for name, c in labels.items()},
+        parameters,
+        _numbering(table, table.having("repetition"), [one.repetition for one in found]),
+        _numbering(table, table.having("location"), [one.location for one in found]),
+        labels,
         units,
-        {name: column.names[0] for name, column in labels.items() if len(column.names) == 1},
-        notes=[*table.notes, *doubts(headers), *filter(None, [doubt_repetitions(table, uses, values[0])])],
-        remarks=[_describe(uses, headers, units)],
-        process=_processes(table, with_role(uses, "location"), headers),
+        {name: label.names[0] for name, label in labels.items() if len(label.names) == 1},
+        notes=[*table.notes, *doubts(found), *islice(doubt_repetitions(table, found[0].column), 1)],
+        remarks=[_describe(table, found, units)],
+        process=_processes(table, found),
     )
-    return with_wholes(samples, headers, with_role(uses, "callpath"), options.total)
+    return with_wholes(samples, found, table.having("callpath"), options.total)
 
 
-def _parameters(table: Table, uses: Sequence[Use]) -> dict[str, Floats]:
-    columns = with_role(uses, "parameter")
-    has_twins = len({use.title.spelled for use in columns}) < len(columns)  # `n` beside `N`
-    names = [_parameter_name(use, use.title.name if has_twins else use.title.spelled) for use in columns]
-    if len(set(names)) < len(names):
-        raise InputError(table.sheet.path, f"two parameters have one name: {listing(names)}", "Rename one of them.")
-    for use, name in zip(columns, names, strict=True):
-        use.name = name
-        if not (finite := np.isfinite(use.column.numbers)).all():
-            raise use.column.error(np.argmin(finite), "the parameter has no value", _FILL_IN)
-    return {use.name: use.column.numbers for use in columns}
+def _require_values(table: Table) -> None:
+    if not table.having("value"):
+        numeric = [column for column in table.columns if column.numeric_share and not column.is_empty]
+        remedy = f"Name the measured column, as with {numeric[-1].option('value')}." if numeric else _COMPUTE
+        raise InputError(table.sheet.path, f"no column holds measured values. {_describe(table, [], {})}", remedy)
 
 
-def _parameter_name(use: Use, header: str) -> str:
-    """A name that can stand in a formula and in `--at`."""
-    if use.title.key.startswith(("param_", "parameter_")):
-        header = use.title.name[use.title.key.index("_") + 1 :]
-    return use.name or "_".join(re.findall(r"\w+", header)) or "p"
+def _tiled(cells: NDArray[Any], times: int) -> NDArray[Any]:
+    return cells if times == 1 else np.tile(cells, times)
 
 
-def _names(table: Table, uses: Sequence[Use], role: str) -> Coded | None:
+def _labels(table: Table, times: int) -> dict[str, Coded]:
+    labels = {}
+    for column in table.having("label"):
+        names = [text or _EMPTY_LABEL for text in column.texts.names]
+        labels[column.title.text or str(column.position)] = merged(names, _tiled(column.texts.codes, times))
+    return labels
+
+
+def _parameters(table: Table, found: Sequence[Meaning]) -> dict[str, Floats]:
+    columns, parameters = table.having("parameter"), {}
+    has_twins = len({column.title.spelled for column in columns}) < len(columns)  # `n` beside `N`
+    for column in columns:
+        header = column.title.name if has_twins else column.title.spelled
+        if column.key.startswith(("param_", "parameter_")):
+            header = column.title.name[column.key.index("_") + 1 :]
+        column.name = column.name or parameter_name(header) or "p"
+        if column.name in parameters:
+            raise InputError(table.sheet.path, f"two parameters have one name: {column.name}", "Rename one of them.")
+        if not (finite := np.isfinite(column.numbers)).all():
+            raise column.error(np.argmin(finite), "the parameter has no value", _FILL_IN)
+        parameters[column.name] = _tiled(column.numbers, len(found))
+    return parameters | {name: np.repeat([one.point[name] for one in found], table.rows) for name in found[0].point}
+
+
+def _names(table: Table, role: str, joint: str) -> Coded | None:
     """The call path or metric of each row. Several columns are joined from left to right."""
-    columns = with_role(uses, role)
+    columns = table.having(role)
     _require_filled(columns)
     if len(columns) < 2:
-        return columns[0].column.texts if columns else None
+        return columns[0].texts if columns else None
     _, rows, codes = np.unique(row_keys(columns, table.rows), return_index=True, return_inverse=True)
-    parts = [[use.column.texts.names[code] for code in use.column.texts.codes[rows].tolist()] for use in columns]
-    return merged([(SEPARATOR if role == "callpath" else " ").join(names) for names in zip(*parts, strict=True)], codes)
+    parts = [[column.texts.names[code] for code in column.texts.codes[rows].tolist()] for column in columns]
+    return merged([joint.join(names) for names in zip(*parts, strict=True)], codes)
 
 
-def _require_filled(columns: Sequence[Use]) -> None:
-    for use in columns:
-        if "" in (texts := use.column.texts).names and (empty := texts.codes == texts.names.index("")).any():
-            raise use.column.error(np.argmax(empty), "the cell is empty", _FILL_IN)
+def _require_filled(columns: Sequence[Column]) -> None:
+    for column in columns:
+        if "" in (texts := column.texts).names and (empty := texts.codes == texts.names.index("")).any():
+            raise column.error(np.argmax(empty), "the cell is empty", _FILL_IN)
 
 
 def _crossed(by_row: Coded | None, by_column: Sequence[str], rows: int, joint: str) -> Coded:
@@ -126,72 +134,72 @@ def _crossed(by_row: Coded | None, by_column: Sequence[str], rows: int, joint: s
     return merged(names, (columns.codes[:, None] * len(by_row.names) + by_row.codes).ravel())
 
 
-def _numbering(table: Table, columns: Sequence[Use], by_column: Sequence[int | None]) -> Indices | None:
+def _numbering(table: Table, columns: Sequence[Column], by_column: Sequence[int | None]) -> Indices | None:
     """The repetition or location of each value. A single column of whole numbers keeps its numbers."""
     across = None if None in by_column else np.repeat(np.array(by_column, np.int64), table.rows)
     if not columns:
         return across
-    numbers = columns[0].column.numbers if len(columns) == 1 and columns[0].column.numeric_share == 1 else None
-    if numbers is not None and np.abs(numbers).max() < 2**31 and np.array_equal(whole := numbers.astype(int), numbers):
-        down = whole
+    first = columns[0]
+    if len(columns) == 1 and first.numeric_share == 1 and np.abs(first.numbers).max() < 2**31 and first.is_whole:
+        down = first.numbers.astype(int)
     else:
-        _require_filled(with_role(columns, "location"))
+        _require_filled([column for column in columns if column.role == "location"])
         down = row_keys(columns, table.rows).astype(np.int64) + 1
-    down = np.tile(down, len(by_column)) if len(by_column) > 1 else down
+    down = _tiled(down, len(by_column))
     return down if across is None else (down - down.min()) * (across.max() + 1) + across
 
 
-def _processes(table: Table, locations: Sequence[Use], headers: Sequence[Meaning]) -> Indices | None:
+def _processes(table: Table, found: Sequence[Meaning]) -> Indices | None:
     """The process of each value, if a column numbers threads. Without another such column, there is one process."""
-    others = [use for use in locations if not _THREAD.search(use.title.key)]
-    if len(others) == len(locations):
+    others = [column for column in table.having("location") if not _THREAD.search(column.key)]
+    if others == table.having("location"):
         return None
-    process = _numbering(table, others, [header.location for header in headers])
-    return np.zeros(table.rows * len(headers), np.int64) if process is None else process
+    process = _numbering(table, others, [one.location for one in found])
+    return np.zeros(table.rows * len(found), np.int64) if process is None else process
 
 
-def _in_one_unit(
-    table: Table, uses: Sequence[Use], values: Sequence[Use], metric: Coded, value: Floats
-) -> tuple[Floats, dict[str, str]]:
-    """Each metric's unit. Where its values come in several units of time or size, they become seconds or bytes."""
-    by_row = next((use.column.texts for use in with_role(uses, "unit")), None)
-    by_column = [use.column.unit for use in values]
-    has_times = by_row is not None and any(dimension(use).is_time for use in values)  # then the unit is theirs alone
-    if by_row is None and not any(by_column):
+def _in_one_unit(table: Table, columns: Sequence[Column], metric: Coded) -> tuple[Floats, dict[str, str]]:
+    """The values, and each metric's unit. A metric with several units of time or size is given in seconds or bytes."""
+    value = columns[0].numbers if len(columns) == 1 else np.concatenate([column.numbers for column in columns])
+    if not table.having("unit") and not any(column.unit for column in columns):
         return value, {}
-    cells = by_row or Coded.constant("", table.rows)
-    takes_unit = [not has_times or dimension(use) not in (Dimension.AMOUNT, Dimension.RATIO) for use in values]
-    names = [own or row * takes for own, takes in zip(by_column, takes_unit, strict=True) for row in cells.names]
-    pair = (np.arange(len(values))[:, None] * len(cells.names) + cells.codes).ravel()
-    pair += metric.codes.astype(np.int64) * len(names)
-    present, pair = np.unique(pair, return_inverse=True)
-    stated: dict[str, dict[int, str]] = defaultdict(dict)
-    for index, code in enumerate(present.tolist()):
-        stated[metric.names[code // len(names)]][index] = names[code % len(names)]
-    factors, units = np.ones(len(present)), {}
-    for name, found in stated.items():
-        different = list(dict.fromkeys(filter(None, found.values())))
-        common = common_unit(different) if different else ("", [])
-        if common is None or (len(different) > 1 and "" in found.values()):
-            cause = f"the metric {name!r} comes in several units: {listing(map(repr, dict.fromkeys(found.values())))}"
+    unit = _stated_units(table, columns)
+    factors, units = np.ones((len(metric.names), len(unit.names))), {}
+    is_present = np.zeros(factors.shape, bool)
+    is_present[metric.codes, unit.codes] = True
+    for code, name in enumerate(metric.names):
+        stated = [unit.names[k] for k in np.flatnonzero(is_present[code]).tolist()]
+        if not any(stated):
+            continue
+        # Values without a unit are taken to be in the unit of the others, if those have just one.
+        common = (max(stated), 1.0) if len({*stated} - {""}) == 1 else common_unit(stated)
+        if common is None:
+            cause = f"the metric {name!r} comes in several units: {listing(map(repr, stated))}"
             raise InputError(table.sheet.path, cause, "Give its values one unit, or its parts their own metrics.")
-        factor = dict(zip(different, common[1], strict=True))
-        factors[list(found)] = [factor.get(unit, 1.0) for unit in found.values()]
-        units[name] = common[0]
-    return value * factors[pair], {name: unit for name, unit in units.items() if unit}
+        units[name], factors[code, is_present[code]] = common
+    return value if (factors == 1).all() else value * factors[metric.codes, unit.codes], units
 
 
-def _describe(uses: Sequence[Use], headers: Sequence[Meaning], units: dict[str, str]) -> str:
+def _stated_units(table: Table, columns: Sequence[Column]) -> Coded:
+    """The unit of each value: that of its column, or else that of its row. Beside times, the latter is theirs alone."""
+    by_row = next((column.texts for column in table.having("unit")), Coded.constant("", table.rows))
+    has_times = any(column.dimension.is_time for column in columns)
+    names = []
+    for column in columns:
+        is_apart = column.unit or (has_times and column.dimension in (Dimension.AMOUNT, Dimension.RATIO))
+        names += [column.unit if is_apart else unit for unit in by_row.names]
+    return merged(names, (np.arange(len(columns), dtype=np.int32)[:, None] * len(by_row.names) + by_row.codes).ravel())
+
+
+def _describe(table: Table, found: Sequence[Meaning], units: dict[str, str]) -> str:
     """`Columns: p = parameter; time = value; date = ignore.`"""
     groups: dict[str, list[str]] = defaultdict(list)
-    meaning = {header.use: header for header in headers}
-    for use in uses:
-        role, text = use.role, use.column.title.text or f"column {use.column.position}"
-        if role == "value":
-            role = meaning[use].describe(units)
-        elif role == "parameter" and use.name not in ("", text):
-            text = f"{text} (as {use.name})"
-        if use.title.text or not use.column.is_empty:
-            groups[role].append(text)
+    described = {one.column: one.describe(units) for one in found}
+    for column in table.columns:
+        text = column.header or f"column {column.position}"
+        if column.role == "parameter" and column.name not in ("", text):
+            text = f"{text} (as {column.name})"
+        if column.title.text or not column.is_empty:
+            groups[described.get(column, column.role)].append(text)
     parts = "; ".join(f"{listing(groups[key], _MOST_LISTED)} = {key}" for key in sorted(groups, key="ignore".__eq__))
     return f"Columns: {parts}. --column changes a role."

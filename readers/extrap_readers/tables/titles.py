@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
 from itertools import takewhile
@@ -32,6 +33,7 @@ TIMES = _words(
     "time times t runtime run_time walltime wall_time wall wallclock elapsed elapsed_time duration seconds sec secs "
     "exec_time execution_time cpu_time timing latency"
 )
+MEASUREMENTS = (TIMES | VALUES) - {"t", "result"}
 REPETITIONS = _words(
     "repetition rep repeat run trial try attempt sample replicate replica iteration iter seed random_seed rng_seed",
     "id _id _idx _index _no _nr _num _number",
@@ -44,17 +46,23 @@ CATEGORIES = _words(
 BOOKKEEPING = _words(
     "id index idx no nr row job jobid job_id slurm_job_id pid date datetime timestamp start end started finished "
     "start_time end_time t_start t_end host hostname node nodelist note notes comment comments remark remarks "
-    "description"
+    "description nid"
 )
 RUN_COUNTS = _words("runs reps repetitions repeats trials")
 SAMPLE_SIZES = RUN_COUNTS | _words("n count samples")
 
 # Words within a name, which say what was measured.
-CENTRES = ("mean", "avg", "average", "ave", "median", "med", "p50", "best", "min", "minimum", "max", "maximum", "worst")
+AVERAGES = ("mean", "avg", "average", "ave", "median")
+CENTRES = (*AVERAGES, "med", "p50", "best", "min", "minimum", "max", "maximum", "worst")
 """In order of preference."""
 SPREADS = _words("sd std stdev stddev sem stderr variance deviation iqr mad cv ci ci95 q1 q3 p25 p75 p90 p95 p99")
 VARIANTS = _words("serial sequential seq naive baseline reference ideal cpu")
-AMBIGUOUS_STATISTICS = _words("se var err sigma sum lower upper")
+STATISTIC = re.compile(rf"(?i)(?<![^\W_])({'|'.join([*CENTRES, *SPREADS])}|se|var|err|sigma|sum|lower|upper)(?![^\W_])")
+INCLUSIVE = re.compile(r"(?i)\(?(?<![a-z])(?:incl?|inclusive|cum|cumul|cumulative|children)(?=time|[^a-z]|$)\.?\)?")
+IDENTIFIER = re.compile(
+    r"(?is).*/.*/.*|.*\.(?:out|log|txt|csv|json)|.{80,}|[\da-f-]{7,}|\W*(?:run|rep|trial)\w*\W*\d.*"
+)
+"""A cell that identifies a run: a path, a long text, a hash or the like."""
 QUANTITIES = _words(
     "visits calls count bytes memory mem rss maxrss flops flop gflops mflops energy power bandwidth throughput speedup "
     "efficiency cycles instructions iterations messages misses error residual bytes_sent bytes_received"
@@ -162,25 +170,30 @@ class Title:
         words = filter(_PHASE.fullmatch, [] if _NO_PHASE.search(self.name) else self.words)
         return frozenset([self.name] if re.search(r"->|::|\(\)|^P?MPI_[A-Z][a-z]", self.name) else words)
 
+    def as_statistic(self) -> tuple[str, Title]:
+        """The statistic that it names, if any, and what that is of: `mean` and `solve [s]` for `solve_mean [s]`."""
+        name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", self.name)
+        if self.key.startswith("param") or not (found := STATISTIC.search(name)):
+            return "", self
+        statistic = found[1].lower()
+        subject = Title.of("" if statistic == "ci" else STATISTIC.sub("", name).strip(" _.()"))
+        return statistic, replace(subject, unit=self.unit or subject.unit)
+
     @cached_property
     def dimension(self) -> Dimension:
         """The unit decides, and else the last word that names a quantity, as in `memory_time` and `time_ratio`."""
-        head, unit = list(takewhile("per".__ne__, self.words)), words_of(self.unit)
-        below = self.words[len(head) :]
-        telling = [word for word in head if word in _COUNTED | _RATIOS or _is_time_word(word)]
-        last = telling[-1] if telling else "time" if head[:1] == ["t"] or self.key in ("real", "user", "sys") else ""
+        above, unit = list(takewhile("per".__ne__, self.words)), words_of(self.unit)
+        below = [] if self.words[len(above) :] == ["per", "rank"] else self.words[len(above) :]
+        divisors, quantity = below + unit[1:], _quantity(above, self.key)
         if _BILLED_HOURS.search(self.name):
             return Dimension.AMOUNT
-        if "%" in self.text or last in _RATIOS or any(_is_time_word(w) or w in _DIVISORS for w in below + unit[1:]):
+        if "%" in self.text or quantity in _RATIOS or any(map(_is_divisor_of_a_rate, divisors)):
             return Dimension.NAMED_TIME if seconds_per(self.unit) and not below else Dimension.RATIO
-        if not (seconds_per(unit[0]) if unit else _is_time_word(last)):
-            is_amount = last or (unit and is_unit(self.unit))
-            return Dimension.UNKNOWN if not is_amount else Dimension.RATIO if below or unit[1:] else Dimension.AMOUNT
-        if below or unit[1:]:
-            return Dimension.TIME_PER
-        bare = {word.removesuffix("time") for word in head if word not in TIMES} - _FILLERS - _DIVISORS - {*CENTRES, ""}
-        named = {word for word in bare if not _is_time_word(word)}
-        return Dimension.WHOLE_TIME if not named else Dimension.CLOCK if named <= _CLOCKS else Dimension.NAMED_TIME
+        if seconds_per(unit[0]) if unit else _is_time_word(quantity):
+            return Dimension.TIME_PER if divisors else _kind_of_time(above)
+        if not (quantity or is_unit(self.unit)):
+            return Dimension.UNKNOWN
+        return Dimension.RATIO if divisors else Dimension.AMOUNT
 
     @property
     def _is_usual(self) -> bool:
@@ -202,19 +215,61 @@ def _is_time_word(word: str) -> bool:
     return bool(_TIME_WORD.fullmatch(word) or (seconds_per(word) and word not in _DIVISORS))
 
 
+def _is_divisor_of_a_rate(word: str) -> bool:
+    return _is_time_word(word) or word in _DIVISORS
+
+
+def _quantity(words: list[str], key: str) -> str:
+    """The last word that names a quantity, or ""."""
+    telling = [word for word in words if word in _COUNTED or word in _RATIOS or _is_time_word(word)]
+    if telling:
+        return telling[-1]
+    return "time" if words[:1] == ["t"] or key in ("real", "user", "sys") else ""
+
+
+def _kind_of_time(words: list[str]) -> Dimension:
+    bare = {word.removesuffix("time") for word in words if word not in TIMES} - _FILLERS - _DIVISORS - {*CENTRES, ""}
+    named = {word for word in bare if not _is_time_word(word)}
+    if not named:
+        return Dimension.WHOLE_TIME
+    return Dimension.CLOCK if named <= _CLOCKS else Dimension.NAMED_TIME
+
+
+def counts_up(numbers: Iterable[float]) -> bool:
+    """Whether different numbers are 0, 1, 2 and so on, or 1, 2, 3 and so on."""
+    ordered = sorted(numbers)
+    return ordered in (list(range(len(ordered))), list(range(1, len(ordered) + 1)))
+
+
 def _split_unit(text: str) -> tuple[str, str]:
+    """The name and the unit in a header."""
+    if found := _bracketed_unit(text):
+        return found
+    if _BILLED_HOURS.search(text) or re.match("(?i)param(?:eter)?[_:]", text):
+        return text, ""
+    words = words_of(text)
+    inside = (word for word in takewhile("per".__ne__, words) if seconds_per(word) and word not in _DIVISORS)
+    unit = "" if "day" in words else next(inside, "")  # as in `time_ms_mean`, but not in `ns/day`
+    return _trailing_unit(text, words) or (text, canonical_unit(unit))
+
+
+def _bracketed_unit(text: str) -> tuple[str, str] | None:
     """Brackets may also belong to a function's name, as in `solve(int)` or `level[2]`, so the unit must be plain."""
     if match := _BRACKETED_UNIT.fullmatch(text):
         name, unit = match[1] or match[3], (match[2] or match[4]).strip()
-        is_set_apart = text[len(name) : len(name) + 2] == " [" and unit.isalpha()
+        is_set_apart = text.startswith(f"{name} [") and unit.isalpha() and not INCLUSIVE.fullmatch(unit)
         if is_unit(unit) or is_set_apart or key_of(name) in PARAMETERS:
             return name, "" if unit in ("-", "#") else canonical_unit(unit)
-    words = [] if _BILLED_HOURS.search(text) else words_of(text)
-    if words and (match := _TRAILING_UNIT.fullmatch(text)) and in_base_unit(unit := match[2]) and unit.lower() != "min":
-        before = words_of(match[1])[-1]
-        if unit.lower() in ("s", "sec") and (before in _PER_SECOND or words[0] in ("throughput", "bandwidth", "rate")):
-            return text, f"{before}/s"
-        if before in TIMES or not (before == "per" or unit.lower() in ("b", "h") or "/" in text):
-            return match[1], canonical_unit(unit)
-    inside = (word for word in takewhile("per".__ne__, words) if seconds_per(word) and word not in _DIVISORS)
-    return text, "" if "day" in words else canonical_unit(next(inside, ""))  # `time_ms_mean`, but not `ns/day`
+    return None
+
+
+def _trailing_unit(text: str, words: list[str]) -> tuple[str, str] | None:
+    """`time_ms` is a time in milliseconds, but `ops_s` is a rate and `time_min` a minimum."""
+    match = _TRAILING_UNIT.fullmatch(text)
+    if not match or not in_base_unit(unit := match[2]) or unit.lower() == "min":
+        return None
+    before = words_of(match[1])[-1]
+    if unit.lower() in ("s", "sec") and (before in _PER_SECOND or words[0] in ("throughput", "bandwidth", "rate")):
+        return text, f"{before}/s"
+    is_doubtful = before == "per" or unit.lower() in ("b", "h") or "/" in text
+    return None if is_doubtful and before not in TIMES else (match[1], canonical_unit(unit))

@@ -1,4 +1,4 @@
-"""Parquet files and DataFrames, whose columns have types already."""
+"""Parquet files, JSON records and DataFrames, whose columns have types already."""
 
 from __future__ import annotations
 
@@ -10,8 +10,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from extrap_pipeline.errors import InputError, listing
+from extrap_pipeline.profile import SEPARATOR, escape
 
-from ..decoding import check_unpacked_size
+from ..decoding import check_unpacked_size, read_text
+from ..extrap.json_syntax import json_values
 from .sheet import Sheet, check_size
 
 if TYPE_CHECKING:
@@ -54,23 +56,53 @@ def _compact(group: pa.Table) -> pa.Table:
     return group
 
 
-def frame_sheet(frame: pd.DataFrame) -> Sheet:
+def read_records(path: Path) -> Sheet:
+    """A list of JSON objects, or one object on each line. A single key with lists of values holds the repetitions."""
+    import pandas as pd
+
+    items = [item for _, item in json_values(path, read_text(path))]
+    records = items[0] if len(items) == 1 and isinstance(items[0], list) else items
+    if not all(isinstance(record, dict) for record in records):
+        raise InputError(path, "its JSON is not a list of objects", 'Write each row like {"p": 2, "time": 1.5}.')
+    records = list(map(_flattened, records))
+    check_size(path, len(records), len({key for record in records for key in record}))
+    frame = pd.DataFrame(records)
+    lists = [key for key, cell in records[0].items() if isinstance(cell, list)] if records else []
+    return frame_sheet(frame.explode(lists[0]).infer_objects() if len(lists) == 1 else frame, path)
+
+
+def _flattened(record: dict[str, Any]) -> dict[str, Any]:
+    """The members of an inner object become columns: `time mean` for that in `time`, and `param_n` in `params`."""
+    flat: dict[str, Any] = {}
+    for key, cell in record.items():
+        prefix = "param_" if key in ("params", "parameters") else f"{key} "
+        flat |= {prefix + inner: item for inner, item in cell.items()} if isinstance(cell, dict) else {key: cell}
+    return flat
+
+
+def frame_sheet(frame: pd.DataFrame, path: Path = Path("<DataFrame>")) -> Sheet:
     """The columns of a DataFrame, after the levels of its index that have a name or hold text."""
     index = frame.index
     levels = [(name, index.get_level_values(level)) for level, name in enumerate(index.names)]
     named = [(name or "", values) for name, values in levels if name is not None or values.dtype.kind not in "iu"]
-    check_size(Path("<DataFrame>"), len(frame), frame.shape[1])
+    check_size(path, len(frame), frame.shape[1])
     headers, columns = [], []
     for name, values in [*named, *frame.items()]:
+        if name == "node" and all(hasattr(node, "frame") for node in values.array):  # as in Hatchet and Thicket
+            name, values = "callpath", pa.array(map(_callpath_of_node, values.array), pa.string())
         headers.append(" ".join(map(str, name)) if isinstance(name, tuple) else str(name))
         columns.append(_arrow(values))
-    return _sheet(Path("<DataFrame>"), headers, columns, [])
+    return _sheet(path, headers, columns, [])
+
+
+def _callpath_of_node(node: Any) -> str:
+    return SEPARATOR.join(escape(str(one.frame.get("name") or one.frame.get("type"))) for one in node.path())
 
 
 def _arrow(values: Any) -> pa.ChunkedArray:
     try:
         column = pa.array(values, from_pandas=True)
-    except (pa.ArrowException, OverflowError):  # cells of several types
+    except (pa.ArrowException, OverflowError, UnicodeError):  # cells of several types
         column = pa.array(values.astype("string"), from_pandas=True)
     return column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
 

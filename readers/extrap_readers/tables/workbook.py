@@ -5,18 +5,19 @@ from __future__ import annotations
 import datetime
 import re
 import warnings
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-import openpyxl
 import pyarrow as pa
+from openpyxl.reader.excel import ExcelReader
+from openpyxl.worksheet.cell_range import CellRange
 
 from extrap_pipeline.errors import ExtrapError, InputError, listing, unknown_name
 
-from ..archives import open_zip
+from ..archives import open_zip, read_member
 from .header import SAMPLE_ROWS, Header, Row, find_header
 from .sheet import Sheet, check_size, no_header
 
@@ -26,6 +27,7 @@ _LAST_ROW = 1_048_576
 _AS_CSV = "Save the sheet as CSV."
 _PROLOG_BYTES = 65_536
 _LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+_MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')  # openpyxl's read-only mode does not tell them.
 
 _Cells = tuple[int, Sequence[Any]]
 
@@ -38,12 +40,12 @@ def read_workbook(path: Path, wanted: str | None) -> Sheet:
                 if b"<!DOCTYPE" in stream.read(_PROLOG_BYTES).replace(b"\0", b"") and member.filename.endswith("xml"):
                     raise InputError(path, f"{member.filename} declares XML entities, which are not read", _AS_CSV)
     try:
-        with (
-            path.open("rb") as file,
-            warnings.catch_warnings(action="ignore"),
-            closing(openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)) as book,
-        ):
-            return _read(path, book.worksheets, wanted)
+        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+            reader = ExcelReader(file, read_only=True, data_only=True, keep_links=False)
+            reader.read()
+            worksheet, header = _choose(path, reader.wb.worksheets, wanted)
+            member = next(link.target for sheet, link in reader.parser.find_sheets() if sheet.name == worksheet.title)
+            return _sheet(path, worksheet, header, _MERGED.findall(read_member(reader.archive, member)))
     except (ExtrapError, MemoryError):
         raise
     except Exception as error:  # openpyxl has no error type of its own for a damaged file
@@ -51,26 +53,41 @@ def read_workbook(path: Path, wanted: str | None) -> Sheet:
         raise InputError(path, cause, "Save it again as .xlsx, without a password, or as CSV.") from error
 
 
-def _read(path: Path, worksheets: Sequence[Any], wanted: str | None) -> Sheet:
-    chosen = [sheet for sheet in worksheets if sheet.sheet_state == "visible"]
-    if wanted is not None:
-        chosen = [sheet for sheet in worksheets if sheet.title.casefold() == wanted.casefold()]
-        if not chosen:
-            known = unknown_name("worksheet", wanted, (sheet.title for sheet in worksheets))
-            raise InputError(path, f"--sheet asks for {wanted!r}", str(known))
-    tables = [(sheet, header) for sheet in chosen if (header := _find(path, sheet))]
+def _choose(path: Path, worksheets: Sequence[Any], wanted: str | None) -> tuple[Any, Header]:
+    tables = {sheet: header for sheet in _candidates(path, worksheets, wanted) if (header := _find(path, sheet))}
     if not tables:
         raise no_header(path)
-    worksheet, header = next((table for table in tables if table[1].known), tables[0])
-    notes = list(header.notes)
-    if others := [repr(sheet.title) for sheet, _ in tables if sheet is not worksheet]:
-        notes.append(f"Read the worksheet {worksheet.title!r} and not {listing(others)}. --sheet NAME chooses.")
-    rows = [(number, cells) for number, cells in _rows(path, worksheet) if number > header.last_line]
-    numbers, title = [number for number, _ in rows], worksheet.title
-    check_size(path, len(rows), max(len(cells) for _, cells in rows), MOST_WORKBOOK_CELLS)
-    columns = [_column(cells) for cells in zip_longest(*(cells for _, cells in rows))]
+    chosen = max(tables, key=lambda sheet: tables[sheet].known > 0)
+    if others := [repr(sheet.title) for sheet in tables if sheet is not chosen]:
+        note = f"Read the worksheet {chosen.title!r} and not {listing(others)}. --sheet NAME chooses."
+        tables[chosen].notes.append(note)
+    return chosen, tables[chosen]
+
+
+def _candidates(path: Path, worksheets: Sequence[Any], wanted: str | None) -> list[Any]:
+    if wanted is None:
+        return [sheet for sheet in worksheets if sheet.sheet_state == "visible"]
+    if named := [sheet for sheet in worksheets if sheet.title.casefold() == wanted.casefold()]:
+        return named
+    known = unknown_name("worksheet", wanted, (sheet.title for sheet in worksheets))
+    raise InputError(path, f"--sheet asks for {wanted!r}", str(known))
+
+
+def _sheet(path: Path, worksheet: Any, header: Header, merged: list[bytes]) -> Sheet:
+    """A cell that is merged with those below it holds for all their rows. The file has its value only in the first."""
+    rows = {number: cells for number, cells in _rows(path, worksheet) if number > header.last_line}
+    numbers, title = list(rows), worksheet.title
+    check_size(path, len(rows), max(map(len, rows.values())), MOST_WORKBOOK_CELLS)
+    columns = [list(cells) for cells in zip_longest(*rows.values())]
+    for cells in map(CellRange, map(bytes.decode, merged)):
+        if cells.min_row in rows and cells.min_col <= len(columns):
+            start, stop = bisect_left(numbers, cells.min_row), bisect_right(numbers, cells.max_row)
+            column = columns[cells.min_col - 1]
+            column[start:stop] = [column[start]] * (stop - start)
     names = [*header.names, *[""] * len(columns)][: len(columns)]
-    return Sheet(path, names, columns, lambda row: f"worksheet {title!r}, row {numbers[row]}", notes)
+    return Sheet(
+        path, names, list(map(_column, columns)), lambda k: f"worksheet {title!r}, row {numbers[k]}", header.notes
+    )
 
 
 def _rows(path: Path, worksheet: Any) -> Iterator[_Cells]:
