@@ -30,7 +30,7 @@ tune_process()
 from extrap_pipeline import modeling
 from extrap_pipeline.config import ModelSettings, View
 from extrap_pipeline.store import Store
-from extrap_pipeline.store.series import read_rows
+from extrap_pipeline.store.views import read_rows
 series, settings = read_rows(Store.open(sys.argv[1]), View(), ["time"]).series(), ModelSettings()
 start = time.perf_counter()
 sample = modeling.MetricSample(series.values[: modeling.CALIBRATION_SERIES])

@@ -6,32 +6,35 @@ The same is then done to a study of three nights.
 
 import argparse
 import logging
+import multiprocessing
 import os
 import random
 import shutil
 import signal
-import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import extrap_pipeline as ep
+from extrap_pipeline.cli import main
 from sample_profiles.cube_writer import write_run
 
 CALLPATHS = 1500
 
-# The moment is counted from the end of the imports, since a kill before that tests nothing.
-COMMAND = """
-import sys, extrap_pipeline.fitting.stores, extrap_pipeline.ingest.routing, extrap_readers.cube
-from extrap_pipeline.cli import main
-print(flush=True)
-main(sys.argv[1:])
-"""
+# Commands start from a process that has the imports, since a kill during those tests nothing.
+PROCESSES = multiprocessing.get_context("forkserver")
+PROCESSES.set_forkserver_preload(
+    [
+        *("pandas", "scipy.special", "extrap_readers.cube", "tests.kill_stress"),
+        *(f"extrap_pipeline.{name}" for name in ("commands.run", "fitting.stores", "ingest.routing")),
+    ]
+)
 
 
 def write_experiment(folder, scales, seed):
@@ -42,12 +45,34 @@ def write_experiment(folder, scales, seed):
             write_run(folder / f"app.p{p}.r{repetition}", times, processes=2, visits=dict.fromkeys(times, p))
 
 
-def start(runs, store, jobs, pattern):
-    arguments = [sys.executable, "-c", COMMAND, "run", runs, "--store", store, "--jobs", str(jobs)]
-    arguments += ["--pattern", pattern] if pattern else []
-    process = subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE, start_new_session=True)
-    process.stdout.readline()
-    return process
+def _command(arguments, output):
+    os.setsid()
+    for descriptor in 1, 2:
+        os.dup2(output.fileno(), descriptor)
+    sys.stdout, sys.stderr = os.fdopen(1, "w", closefd=False), os.fdopen(2, "w", closefd=False)
+    print(flush=True)
+    main(arguments)
+
+
+class Running:
+    """`run` in a process group of its own."""
+
+    def __init__(self, runs, store, jobs, pattern):
+        arguments = ["run", str(runs), "--store", str(store), "--jobs", str(jobs)]
+        arguments += ["--pattern", pattern] if pattern else []
+        reading, writing = PROCESSES.Pipe(duplex=False)
+        self.process = PROCESSES.Process(target=_command, args=(arguments, writing))
+        with reading, writing:
+            self.process.start()
+            self.output = os.fdopen(os.dup(reading.fileno()))
+        self.output.readline()
+
+    def finish(self):
+        """Wait for it and its workers, and give its exit status."""
+        with self.output:
+            assert "Traceback" not in (said := self.output.read()), said
+        self.process.join()
+        return self.process.exitcode
 
 
 def stores_in(folder):
@@ -98,18 +123,20 @@ def stress(work, kills, seed, study=False):
     runs, older, store, rng = work / "runs", work / "older", work / "store", random.Random(seed)
     pattern = "{night:label}/app.p{p}.r{rep}" if study else None
     prepare(runs, older, seed, pattern)
-    undisturbed, began = start(runs, work / "undisturbed", 2, pattern), time.monotonic()
-    assert undisturbed.communicate() and undisturbed.returncode == 0  # noqa: PT018
+    undisturbed, began = Running(runs, work / "undisturbed", 2, pattern), time.monotonic()
+    assert undisturbed.finish() == 0
     duration, expected, stages = time.monotonic() - began, contents(work / "undisturbed"), Counter()
     while (trial := stages.total()) < kills:
         shutil.rmtree(store, ignore_errors=True)
         if trial % 2:
             shutil.copytree(older, store)
-        process = start(runs, store, rng.choice([1, 2]), pattern)
+        victim = Running(runs, store, rng.choice([1, 2]), pattern)
         time.sleep(rng.uniform(0, duration))
-        rng.choice([os.kill, os.killpg])(process.pid, rng.choice([signal.SIGKILL, signal.SIGKILL, signal.SIGTERM]))
-        assert b"Traceback" not in (said := process.communicate()[1]), said.decode()
-        if process.returncode == 0:  # it was done before the signal came
+        kill, number = rng.choice([os.kill, os.killpg]), rng.choice([signal.SIGKILL, signal.SIGKILL, signal.SIGTERM])
+        with suppress(ProcessLookupError):
+            if victim.process.is_alive():
+                kill(victim.process.pid, number)
+        if victim.finish() == 0:  # it was done before the signal came
             continue
         stages[check_interrupted(store, 3 if study else 1)] += 1
         ep.run(runs, store=store, pattern=pattern)

@@ -18,7 +18,7 @@ from distributed import Client, LocalCluster, WorkerPlugin
 import extrap_pipeline as ep
 from benchmarks.generators import make_series
 from extrap_pipeline.core import workers
-from extrap_pipeline.store import parts, shards
+from extrap_pipeline.fitting import cutting, regrouping
 from extrap_readers.cube import CubeReader
 from tests.experiments import write_runs
 
@@ -37,9 +37,9 @@ def assert_same_store(first, second):
 
 
 def test_serial_parallel_dask_and_incremental_runs_give_the_same_models(tmp_path, monkeypatch):
-    """Two parameters, several metrics and missing points, in many shards and parts."""
-    monkeypatch.setattr(parts, "PART_ROWS", 1500)
-    monkeypatch.setattr(shards, "SHARD_ROWS", 2000)
+    """Two parameters, several metrics and missing points, in many shards and batches."""
+    monkeypatch.setattr(cutting, "BATCH_ROWS", 1500)
+    monkeypatch.setattr(regrouping, "SHARD_ROWS", 2000)
     make_series.main([tmp_path / "all.parquet", "--series", 120, "--metrics", 2, "--parameters", 2, "--missing", 0.2])
     (runs := tmp_path / "runs").mkdir()
     for number, rows in pd.read_parquet(tmp_path / "all.parquet").groupby("rep"):

@@ -11,8 +11,10 @@ import numpy as np
 from .. import modeling
 from ..core.workers import Executor
 from ..errors import UsageError
-from ..fitting.batches import FitPlan, fit_part
-from ..fitting.stores import ROWS_FITTED_PER_SECOND, parts_of
+from ..fitting.batches import FitPlan, fit_batch
+from ..fitting.cutting import MetricPiece
+from ..fitting.regrouping import Regrouped
+from ..fitting.stores import FitWork
 from ..modeling.stats.arrays import Mask
 from ..modeling.stats.repetitions import combine
 from ..profile import Floats
@@ -20,7 +22,6 @@ from ..results import Backtest
 from ..store import Store
 from ..store.design import Design
 from ..store.models import ModelInfo
-from ..store.parts import Part
 
 FEWEST_VALUES = 4
 _EXACT = 1e-9
@@ -39,22 +40,24 @@ def backtest(store: Store, info: ModelInfo, executor: Executor) -> list[Backtest
     """Fit without the runs at the `hidden_values`, and compare the predictions for them with what was measured."""
     values, points = hidden_values(info.design), info.design.points
     hidden = np.any([points[:, info.parameters.index(name)] == value for name, value in values.items()], axis=0)
-    plan, parts = parts_of(store, info, executor)
-    seconds = sum(part.rows for part in parts) / ROWS_FITTED_PER_SECOND
+    work = FitWork.of(store, info, store.staging.absolute())
+    predict = partial(_predict_hidden, work.plan, work.whole, hidden)
     outcomes = defaultdict(list)
-    for result in executor.map(partial(_predict_hidden, plan, hidden), parts, "Backtesting", seconds):
+    for result in executor.map(predict, work.batches, "Backtesting", work.seconds):
         for metric, outcome in result:
             outcomes[metric].append(outcome)
     return [_score(metric, values, np.hstack(outcome)) for metric, outcome in outcomes.items()]
 
 
-def _predict_hidden(plan: FitPlan, hidden_points: Mask, part: Part) -> Sequence[tuple[str, Floats]]:
+def _predict_hidden(
+    plan: FitPlan, whole: Regrouped, hidden_points: Mask, batch: Sequence[MetricPiece]
+) -> Sequence[tuple[str, Floats]]:
     """For each block: the truth, the prediction and its bounds, shaped (4, N). Values of 0 have no relative error."""
     outcomes = []
-    for block in fit_part(part, plan, hidden_points):
+    for block in fit_batch(plan, whole, batch, hidden_points):
         if (hidden := hidden_points[block.points]).any():
-            forecast = modeling.forecast(block.fits.formulas, block.fits.forecast, block.series.points[hidden])
-            truth = combine(block.series.values[:, hidden], plan.settings.measure)
+            forecast = modeling.forecast(block.fits.formulas, block.fits.forecast, plan.points[block.points[hidden]])
+            truth = combine(block.values[:, hidden], plan.settings.measure)
             outcome = np.array([truth, forecast.prediction, forecast.lower, forecast.upper])
             usable = (np.abs(truth) > 0) & np.isfinite(outcome).all(axis=0)
             for n in np.unique(block.group[usable.any(axis=1)]).tolist():

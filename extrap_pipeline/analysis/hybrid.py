@@ -18,7 +18,7 @@ from ..profile import Floats
 from ..program import totals
 from ..program.prediction import predicted_at
 from ..store.models import StoredModels
-from ..store.series import read_rows
+from ..store.views import read_rows
 
 TOP = 3
 LARGE_SHARE = 0.1

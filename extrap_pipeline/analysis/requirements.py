@@ -29,7 +29,7 @@ from ..store.columns import finite, lists
 from ..store.folder import choose_metrics
 from ..store.models import ModelInfo, StoredModels
 from ..vocabulary import Kind, seconds_per
-from .growth import leading_order, order_texts, with_growth_bounds
+from .growth import leading_order, order_texts
 from .scaling_line import fullest_line
 
 FALSE_IMBALANCES = 0.02
@@ -200,7 +200,7 @@ def _findings(time: StoredModels, work: _Work, axis: int, line: Floats, may_wait
     faster = known & outgrows(own, explained) & (excess >= LEAST_EXCESS)
     surely = faster.copy()
     if faster.any():
-        surely[faster] = outgrows(with_growth_bounds(time.take(faster)).growth_bounds[0][:, axis], explained[faster])
+        surely[faster] = outgrows(time.take(faster).growth_bounds[0][:, axis], explained[faster])
     tests = [surely & may_wait, surely, faster, ~known, outgrows(own, np.zeros(2))]
     return np.select(tests, range(len(tests)), len(tests))
 

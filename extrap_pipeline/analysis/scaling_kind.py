@@ -16,7 +16,7 @@ from ..errors import UsageError
 from ..profile import Floats
 from ..program import totals
 from ..store.models import StoredModels
-from ..store.series import read_rows
+from ..store.views import read_rows
 from ..vocabulary import Kind, counts_resources, counts_threads, key_of
 from . import cores
 from .scaling_line import ScalingLine

@@ -21,7 +21,7 @@ from ..reader import ReadOptions
 from ..store import Store
 from ..store.design import Design
 from ..store.models import StoredModels, encode_terms
-from ..store.series import read_rows
+from ..store.views import read_rows
 from ..vocabulary import DEFAULT_METRIC
 
 PRESETS = (

@@ -26,7 +26,7 @@ from ..store import Store
 from ..store.derived import view_metrics, view_paths, view_rows
 from ..store.design import Design
 from ..store.folder import choose_metrics
-from ..store.series import Rows
+from ..store.rows import Rows
 
 _MOST_TEXT_PARAMETERS = 4
 _CELLS_AT_ONCE = 50_000

@@ -1,10 +1,10 @@
-"""One part of a store through the modeler. Storing models and testing them both come this way."""
+"""One batch of series through the modeler. Storing models and testing them both come this way."""
 
 from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -17,10 +17,12 @@ from ..errors import UsageError
 from ..modeling.stats.arrays import Mask
 from ..profile import Floats, Indices
 from ..store.models import ModelInfo, time_metric
-from ..store.parts import Batch, Part
 from ..store.records import MetricInfo
-from ..store.series import Series
 from ..vocabulary import COUNT_METRICS, is_count_unit, seconds_in
+from .cutting import MetricPiece
+from .regrouping import Regrouped
+
+_SAMPLE_CELLS = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -34,9 +36,10 @@ class Assumption:
 
 @dataclass(frozen=True)
 class FitPlan:
-    """What a worker must know besides its part."""
+    """What a worker must know besides its batch."""
 
     settings: ModelSettings
+    points: Floats  # of the design
     parameters: Sequence[str]
     along: int | None  # the parameter that counts processes
     metrics: Mapping[str, MetricInfo]
@@ -51,6 +54,7 @@ class FitPlan:
         guided = info.settings.method == "default" and any(seconds_in(n, m.unit) for n, m in info.metrics.items())
         return cls(
             info.settings,
+            info.design.points,
             names,
             names.index(process) if process in names else None,
             info.metrics,
@@ -67,57 +71,57 @@ class FittedBlock:
     metrics: Sequence[str]
     group: Indices  # (S,) each series' place in `metrics`
     points: Indices  # their positions in the design
-    series: Series
+    series: pa.Table  # their rows of `MetricPiece.series`
+    values: Floats  # (S, M, R)
     fits: Fits
     assumption: Indices  # (S,) each series' place in `FitPlan.assumptions`, or -1
 
 
-def fit_part(part: Part, plan: FitPlan, hidden: Mask | None = None) -> Iterator[FittedBlock]:
-    """The models of a part, in its order. The modeler does not see the points of the design that are `hidden`.
+def fit_batch(
+    plan: FitPlan, whole: Regrouped, batch: Sequence[MetricPiece], hidden: Mask | None = None
+) -> Iterator[FittedBlock]:
+    """The models of a batch, in its order. The modeler does not see the points of the design that are `hidden`.
 
     Neighbouring metrics with the same points are fitted together, each with its own priors.
     """
-    for _, neighbours in itertools.groupby(part.batches(), lambda batch: batch.points.tobytes()):
-        batches = list(neighbours)
-        points, metrics = batches[0].points, [batch.metric for batch in batches]
+    for _, neighbours in itertools.groupby(batch, lambda piece: piece.points.tobytes()):
+        pieces = list(neighbours)
+        points, metrics = pieces[0].points, [piece.metric for piece in pieces]
         shown = slice(None) if hidden is None else ~hidden[points]
-        if not len(at := batches[0].sample.points[shown]):
+        if not len(at := plan.points[points][shown]):
             continue
-        priors = modeling.calibrate(at, [_sample(batch, plan, shown) for batch in batches], plan.settings, plan.along)
+        samples = [_sample(plan, whole, piece, shown) for piece in pieces]
+        priors = modeling.calibrate(at, samples, plan.settings, plan.along)
         is_time = np.array([seconds_in(name, plan.metrics[name].unit) is not None for name in metrics])
-        for group, series in _blocks(batches):
-            counts = [part.companion(name, series.paths.unique(), points) for name in plan.guides if is_time.any()]
-            row = np.searchsorted(series.paths.unique().nodes, series.paths.nodes) if counts else group
-            counts = [np.where(is_time[group, None, None], count[row][:, shown], np.nan) for count in counts]
-            values = series.values[:, shown]
+        takes_assumptions = np.isin(metrics, plan.assumed_metrics)
+        every = pa.concat_tables(piece.series for piece in pieces).combine_chunks()
+        groups = np.repeat(np.arange(len(pieces)), [len(piece.series) for piece in pieces])
+        for part, all_values in whole.blocks(np.asarray(every["key"]), points):
+            series, group, values = every[part], groups[part], all_values[:, shown]
+            guides = plan.guides if is_time.any() else []
+            counts = [_guide(whole, name, series, points, is_time[group])[:, shown] for name in guides]
             fits = modeling.fit(at, values, plan.settings, priors, group, counts)
-            assumption = np.where(np.isin(metrics, plan.assumed_metrics)[group], part.marks[series.paths.nodes], -1)
+            assumption = np.where(takes_assumptions[group], series["assumption"], -1)
             for n in np.unique(assumption[assumption >= 0]).tolist():
                 rows = np.flatnonzero(assumption == n)
                 fits = fits.replaced(rows, _fit_assumed(at, values[rows], plan, priors, group[rows], n))
-            yield FittedBlock(metrics, group, points, series, fits, assumption)
+            yield FittedBlock(metrics, group, points, series, all_values, fits, assumption)
 
 
-def _sample(batch: Batch, plan: FitPlan, shown: Mask | slice) -> modeling.MetricSample:
+def _sample(plan: FitPlan, whole: Regrouped, piece: MetricPiece, shown: Mask | slice) -> modeling.MetricSample:
     """A metric counts if its name or unit says so, or if it is no time and has only whole numbers."""
-    values, metric = batch.sample.values[:, shown], plan.metrics[batch.metric]
-    says_so = batch.metric.lower() in COUNT_METRICS or is_count_unit(metric.unit)
-    is_count = not seconds_in(batch.metric, metric.unit) and (says_so or not np.nansum(values % 1))
-    return modeling.MetricSample(values, batch.total[shown], is_count, batch.count)
+    _, values = next(whole.blocks(piece.sample, piece.points, _SAMPLE_CELLS))
+    values, metric = values[:, shown], plan.metrics[piece.metric]
+    says_so = piece.metric.lower() in COUNT_METRICS or is_count_unit(metric.unit)
+    is_count = not seconds_in(piece.metric, metric.unit) and (says_so or not np.nansum(values % 1))
+    return modeling.MetricSample(values, piece.total[shown], is_count, piece.count)
 
 
-def _blocks(batches: Sequence[Batch]) -> Iterator[tuple[Indices, Series]]:
-    """The blocks of a large metric one by one, or those of small ones joined, with each series' place in `batches`."""
-    if len(batches) == 1:
-        yield from ((np.zeros(len(series.paths), np.int64), series) for series in batches[0].blocks)
-        return
-    blocks = ((n, series) for n, batch in enumerate(batches) for series in batch.blocks)
-    for _, alike in itertools.groupby(blocks, lambda block: block[1].values.shape[2]):
-        places, parts = zip(*alike, strict=True)
-        paths = replace(parts[0].paths, nodes=np.concatenate([series.paths.nodes for series in parts]))
-        paradigms = pa.concat_arrays([series.paradigms for series in parts])
-        joined = Series(paths, paradigms, parts[0].points, np.concatenate([series.values for series in parts]))
-        yield np.repeat(places, [len(series.paths) for series in parts]), joined
+def _guide(whole: Regrouped, metric: str, series: pa.Table, points: Indices, is_guided: Mask) -> Floats:
+    """The values (S, M, R) that the call paths of some series have of a count; NaN where absent or not wanted."""
+    callpaths, row = np.unique(np.asarray(series["key"]) % whole.size, return_inverse=True)
+    _, values = next(whole.blocks(whole.keys(metric, callpaths), points, np.inf))
+    return np.where(is_guided[:, None, None], values[row], np.nan)
 
 
 def _assumption(text: str, info: ModelInfo) -> Assumption:

@@ -1,11 +1,11 @@
-"""From a store's measurements to its models: parts go to workers, and their models come back as files."""
+"""From a store's measurements to its models: batches go to workers, and their models come back as files."""
 
 from __future__ import annotations
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
 from operator import call
@@ -15,44 +15,61 @@ import numpy as np
 import pyarrow as pa
 
 from .. import modeling
-from ..core.calltree.callpaths import CallPaths
 from ..core.calltree.tree import PathTree
 from ..core.settings import ModelSettings, View, release
 from ..core.workers import Executor
-from ..errors import UsageError, listing
+from ..errors import listing
 from ..modeling.stats.repetitions import combine
 from ..profile import Floats
 from ..store import Store, files
-from ..store.derived import view_metrics, view_notes
+from ..store.checksums import read_checksums, verify
+from ..store.derived import view_metrics, view_notes, view_scan
 from ..store.design import Design, largest
 from ..store.folder import choose_metrics
-from ..store.models import TABLE_SCHEMA, ModelInfo, StoredModels, encode_models, read_info, time_metric, write_models
-from ..store.parts import Part, cut_into_parts
-from ..store.sums import are_groups
-from .batches import FitPlan, fit_part
+from ..store.models import ModelInfo, StoredModels, encode_models, in_own_tree, read_info, time_metric, write_models
+from ..store.rows import Rows
+from .batches import FitPlan, fit_batch
+from .cutting import MetricPiece, cut_into_batches
+from .regrouping import Regrouped, loaded, spilled
 
 STRONG_SCALING_SLOPE = -0.3
-ROWS_FITTED_PER_SECOND = 5e5
+_ROWS_FITTED_PER_SECOND = 5e5
 
 log = logging.getLogger(__name__)
 
 
-@dataclass
-class _PartOutcome:
-    """What a task reports: its models unless they went to a file, and what the hints are made from."""
+@dataclass(frozen=True)
+class FitWork:
+    """The series that some models are fitted to, ready for workers."""
 
-    file: Path | None
-    tables: list[pa.Table] = field(default_factory=list)
-    counts: Counter[str] = field(default_factory=Counter)
-    total: Floats | float = 0.0  # of the time metric at each point
-    assumed: list[Floats] = field(default_factory=list)  # rows of an assumption's number and a model's SMAPE
+    plan: FitPlan
+    whole: Regrouped
+    batches: Sequence[Sequence[MetricPiece]]
+    tree: PathTree  # in which their nodes count
 
-    def models(self) -> pa.Table:
-        """The models, from wherever they wait."""
-        if self.file is None:
-            return pa.concat_tables(self.tables)
-        with pa.OSFile(str(self.file)) as source:
-            return pa.ipc.open_stream(source).read_all()
+    @classmethod
+    def of(cls, store: Store, info: ModelInfo, folder: Path | None) -> FitWork:
+        """Read the store. The rows wait in `folder`, which all workers must see, or without one in memory."""
+        plan = FitPlan.of(info, store.metrics)
+        parts = view_scan(store, info.view, sorted({*info.metrics, *plan.guides}))
+        return cls.of_rows(store, info, plan, next(parts), parts, folder)
+
+    @classmethod
+    def of_rows(
+        cls, store: Store, info: ModelInfo, plan: FitPlan, lists: Rows, parts: Iterable[Rows], folder: Path | None
+    ) -> FitWork:
+        """From rows that all have the call paths and metrics of `lists`."""
+        assumption = np.full(len(lists.paths), -1)
+        for n, one in reversed(list(enumerate(plan.assumptions))):  # so that the first one that fits holds
+            assumption[lists.paths.select(one.glob)] = n
+        whole = Regrouped.of(lists, parts, folder)
+        import_module("scipy.special")  # once, and not in each worker
+        return cls(plan, whole, cut_into_batches(store, info, lists, whole, assumption), lists.paths.tree)
+
+    @property
+    def seconds(self) -> float:
+        """A rough guess at the time that fitting takes on one core."""
+        return sum(piece.rows for batch in self.batches for piece in batch) / _ROWS_FITTED_PER_SECOND
 
 
 def fit_store(
@@ -68,7 +85,7 @@ def fit_store(
     wanted = planned_models(store, view, settings, metrics, globs)
     try:
         if stored := read_info(store):
-            files.verify(store.models_file)
+            verify(store.models_file, read_checksums(store.path))
     except files.DamagedFileError:
         stored = None
     if stored and _recipe(stored) == _recipe(wanted):
@@ -77,8 +94,10 @@ def fit_store(
         log.info("The store's models are replaced by those of this selection. Run `model` without one to fit all.")
     if stored and (dropped := stored.view.without(view.definitions).additions):
         log.warning("The new models lack what the stored ones had. To keep it, add: %s", " ".join(dropped))
-    info, parts = _fit(store, wanted, executor, store.staging.absolute())
-    write_models(store, info, parts)
+    folder = store.staging.absolute()
+    work = FitWork.of(store, wanted, folder)
+    info, tables = _fit(store, wanted, work, executor, folder)
+    write_models(store, info, work.tree, tables)
     return info, True
 
 
@@ -91,12 +110,21 @@ def fit_unstored(
     store: Store, view: View, settings: ModelSettings, metrics: Sequence[str], globs: Sequence[str]
 ) -> StoredModels:
     """The models that `fit_store` would store, fitted in this process and kept in memory."""
-    info, parts = _fit(store, planned_models(store, view, settings, metrics, globs), Executor(), None)
-    tables, trees = zip(*parts, strict=True)
-    nodes = [np.asarray(table["node"]) for table in tables]
-    paths = CallPaths.concat(list(map(CallPaths, trees, nodes)))
-    table = pa.concat_tables(tables).set_column(0, "node", pa.array(paths.nodes))
-    return StoredModels(store, info, table, paths.tree)
+    info = planned_models(store, view, settings, metrics, globs)
+    return _fit_in_memory(store, info, FitWork.of(store, info, None))
+
+
+def fit_rows(rows: Rows, like: StoredModels) -> StoredModels:
+    """Models of rows that were worked out from the store of some models, with their settings but no assumed shape."""
+    info = planned_models(like.store, like.info.view, replace(like.info.settings, assume=()), rows.metrics, [])
+    rows = rows.of_metrics(list(info.metrics))
+    work = FitWork.of_rows(like.store, info, FitPlan.of(info, info.metrics), rows, [rows], None)
+    return _fit_in_memory(like.store, info, work)
+
+
+def _fit_in_memory(store: Store, info: ModelInfo, work: FitWork) -> StoredModels:
+    info, tables = _fit(store, info, work, Executor(), None)
+    return in_own_tree(store, info, pa.concat_tables(tables), work.tree)
 
 
 def planned_models(
@@ -115,61 +143,41 @@ def _recipe(info: ModelInfo) -> tuple[object, ...]:
     return info.release, info.data_version, info.view, info.settings, info.selection
 
 
-def parts_of(
-    store: Store, info: ModelInfo, executor: Executor, folder: Path | None = None
-) -> tuple[FitPlan, list[Part]]:
-    """How to fit these models, and the parts with their series. Rows may wait in `folder`, which all workers see."""
-    plan, globs, size = FitPlan.of(info, store.metrics), info.selection["callpath"], modeling.CALIBRATION_SERIES
-    globs = globs and [*globs, *info.view.groups]
-    marks = [assumption.glob for assumption in plan.assumptions]
-    parts = cut_into_parts(store, info.view, list(info.metrics), globs, size, executor, folder, plan.guides, marks)
-    import_module("scipy.special")  # once, and not in each worker that fits a part
-    return plan, parts
-
-
 def _fit(
-    store: Store, info: ModelInfo, executor: Executor, folder: Path | None
-) -> tuple[ModelInfo, Iterator[tuple[pa.Table, PathTree]]]:
-    """The full description, and each part's models with its tree. They wait in `folder`, or without one in memory."""
-    plan, parts = parts_of(store, info, executor, folder)
-    tasks = [partial(_fit_part, part, plan, folder and folder / f"models-{k}.arrow") for k, part in enumerate(parts)]
-    results = executor.map(call, tasks, "Fitting", sum(part.rows for part in parts) / ROWS_FITTED_PER_SECOND)
-    counts = sum((result.counts for result in results), Counter())
-    if not counts:
-        raise UsageError("No measured value fits the selection. Widen --metric, --callpath or --where.")
+    store: Store, info: ModelInfo, work: FitWork, executor: Executor, folder: Path | None
+) -> tuple[ModelInfo, Iterator[pa.Table]]:
+    """The full description, and the models of each batch. They wait in `folder`, or without one in memory."""
+    tasks = [
+        partial(_fit_batch, work.plan, work.whole, batch, folder and folder / f"models-{k}.arrow")
+        for k, batch in enumerate(work.batches)
+    ]
+    tables, assumed = zip(*executor.map(call, tasks, "Fitting", work.seconds), strict=True)
+    pieces, counts = [piece for batch in work.batches for piece in batch], Counter[str]()
+    for piece in pieces:
+        counts[piece.metric] += len(piece.series)
     metrics = {name: replace(metric, rows=counts[name]) for name, metric in info.metrics.items() if counts[name]}
-    total = np.zeros(len(info.design.points)) + sum(result.total for result in results)
-    assumed = np.hstack([np.zeros((2, 0)), *(rows for result in results for rows in result.assumed)])
+    time = time_metric(info.metrics)
     hints = [
         *view_notes(store, info.view, list(info.metrics)),
         *_design_hints(store, info),
-        *_strong_scaling_hint(info, time_metric(info.metrics), total),
-        *_assumption_hints(plan, assumed),
+        *_strong_scaling_hint(info, next((piece for piece in pieces if piece.metric == time), None)),
+        *_assumption_hints(work.plan, np.hstack(assumed)),
     ]
-    models = ((result.models(), part.paths.tree) for result, part in zip(results, parts, strict=True))
-    return replace(info, metrics=metrics, hints=hints), models
+    return replace(info, metrics=metrics, hints=hints), map(loaded, tables)
 
 
-def _fit_part(part: Part, plan: FitPlan, file: Path | None) -> _PartOutcome:
-    design, result = part.design, _PartOutcome(file)
-    top, time = largest(design.points), time_metric(plan.metrics)
-    result.total = total = np.zeros(len(design.points))
-    for block in fit_part(part, plan):
-        values, metrics = block.series.values, pa.array(block.metrics, pa.string()).take(block.group)
-        at_top = values[:, block.points == top]
-        measured = combine(at_top, plan.settings.measure)[:, 0] if at_top.size else np.full(len(values), np.nan)
-        result.tables.append(encode_models(metrics, block.series, block.fits, measured, design.parameters))
-        result.counts.update(dict(zip(block.metrics, np.bincount(block.group).tolist(), strict=False)))
-        result.assumed.append(np.array([block.assumption, block.fits.smape])[:, block.assumption >= 0])
-        if time in block.metrics:
-            counts = (block.group == block.metrics.index(time)) & ~are_groups(block.series.paradigms)
-            total[block.points] += np.nansum(values[counts, :, 0], axis=0)
-    if file:
-        with files.reporting_write_errors(file), pa.ipc.new_stream(str(file), TABLE_SCHEMA) as stream:
-            for table in result.tables:
-                stream.write_table(table)
-        result.tables = []
-    return result
+def _fit_batch(
+    plan: FitPlan, whole: Regrouped, batch: Sequence[MetricPiece], file: Path | None
+) -> tuple[pa.Table | Path, Floats]:
+    """The models of a batch, and for those with an assumed shape its number and their SMAPE, shaped (2, N)."""
+    tables, assumed, top = [], [], largest(plan.points)
+    for block in fit_batch(plan, whole, batch):
+        at_top, metrics = block.values[:, block.points == top], pa.array(block.metrics, pa.string()).take(block.group)
+        measured = combine(at_top, plan.settings.measure)[:, 0] if at_top.size else np.full(len(at_top), np.nan)
+        tables.append(encode_models(metrics, block.series, block.fits, measured, plan.parameters))
+        assumed.append(np.array([block.assumption, block.fits.smape])[:, block.assumption >= 0])
+    models = pa.concat_tables(tables)
+    return models if file is None else spilled(models, file), np.hstack(assumed)
 
 
 def _design_hints(store: Store, info: ModelInfo) -> Iterator[str]:
@@ -195,24 +203,28 @@ def _assumption_hints(plan: FitPlan, assumed: Floats) -> Iterator[str]:
         if not len(errors):
             yield f"--assume {assumption.text!r} applies to no model: another shape or the selection comes first."
             continue
-        worst = f" at worst, and {np.median(errors):.2g}% in the middle of {len(errors):,} series" * (len(errors) > 1)
-        advice = " That is a poor fit. Compare it with the formula without --assume." * bool(
-            errors.max() > modeling.POOR_SMAPE
-        )
-        yield f"--assume {assumption.text!r} fits with a mean error (SMAPE) of {errors.max():.2g}%{worst}.{advice}"
+        hint = f"--assume {assumption.text!r} fits with a mean error (SMAPE) of {errors.max():.2g}%"
+        if len(errors) > 1:
+            hint += f" at worst, and {np.median(errors):.2g}% in the middle of {len(errors):,} series"
+        if errors.max() > modeling.POOR_SMAPE:
+            hint += ". That is a poor fit. Compare it with the formula without --assume"
+        yield f"{hint}."
 
 
-def _strong_scaling_hint(info: ModelInfo, metric: str, total: Floats) -> Iterator[str]:
-    """Point out a total that falls with the number of processes, by a regression of logarithms on all parameters."""
+def _strong_scaling_hint(info: ModelInfo, time: MetricPiece | None) -> Iterator[str]:
+    """Point out a total that falls with the number of processes, by a regression of logarithms."""
     design, name = info.design, info.design.resource_parameter
-    usable = (total > 0) & (design.points > 0).all(axis=1)
-    if info.view.reduce == "sum" or name is None or usable.sum() < 3:
+    if time is None or name is None or info.view.reduce == "sum":
         return
-    logs = np.log(np.column_stack([design.points, total])[usable])
+    runs = np.column_stack([design.points[time.points], time.total])
+    logs = np.log(runs[(runs > 0).all(axis=1)])
+    if len(logs) < 3:
+        return
     logs -= logs.mean(axis=0)
     slope = np.linalg.lstsq(logs[:, :-1], logs[:, -1])[0][design.parameters.index(name)]
     if slope < STRONG_SCALING_SLOPE:
         yield (
-            f"The total {metric} falls like {name}^{slope:.2f}, which looks like strong scaling. These models are per "
-            "process. --scaling strong models the sum over all processes instead, where ideal scaling is a constant."
+            f"The total {time.metric} falls like {name}^{slope:.2f}, which looks like strong scaling. "
+            "These models are per process. --scaling strong models the sum over all processes instead, where ideal "
+            "scaling is a constant."
         )

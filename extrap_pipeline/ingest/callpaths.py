@@ -67,7 +67,7 @@ def _merge(names: tuple[str, ...], callers: bytes, paradigms: tuple[str, ...]) -
     positions = tree.preorder(first_nodes)  # as the profile has them, so that its rows are read in their order
     order = inverse(positions, len(tree))
     return MergedTree(
-        paths=CallPaths(tree, np.arange(len(tree))),
+        paths=CallPaths.of(tree),
         paradigms=pa.array(paradigms, pa.string()).take(first_nodes),
         ordering=positions,
         parents=np.append(positions, -1)[tree.parents[order]],

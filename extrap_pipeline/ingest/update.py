@@ -19,7 +19,6 @@ from ..results import IngestResult, Skipped
 from ..store import Source, Store
 from ..store.contents import contents_of
 from ..store.measurements import renumber
-from ..store.migration import stage_format_1_files
 from ..store.records import Catalog, Seen, digest
 from ..store.runs import refresh_runs
 from . import plugins
@@ -93,8 +92,7 @@ class Update:
         if self._staging:
             # Files with other parameters go first: pandas and DuckDB need one set of columns at every moment.
             stale = [name for name in new if name in stored and stored[name].parameters != new[name].parameters]
-            migrated = stage_format_1_files(self._store, kept) if staged else {}
-            self._store.commit({**migrated, **staged}, [*stale, *dropped], catalog)
+            self._store.commit(staged, [*stale, *dropped], catalog)
             self._store.sources = dict(sorted({**kept, **new}.items()))
             refresh_runs(self._store)
         replaced = sum(name in stored for name in new)

@@ -17,7 +17,7 @@ from ..profile import Floats, Indices
 from ..store.derived import view_rows
 from ..store.design import in_parameters, point_positions
 from ..store.models import StoredModels
-from ..store.series import Rows
+from ..store.rows import Rows
 
 FEWEST_FOR_A_BATCH = 8
 """Fewer series than this say nothing about what they have in common."""

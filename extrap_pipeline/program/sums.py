@@ -3,24 +3,23 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
+from ..core.calltree.callpaths import CallPaths
 from ..core.settings import Grouping
 from ..errors import StoreError, UsageError, listing
-from ..fitting.stores import fit_unstored
+from ..fitting.stores import fit_rows
 from ..modeling.stats.arrays import TINY
 from ..profile import Indices
-from ..store.columns import lists, numbered
-from ..store.derived import Derivation
+from ..store.columns import numbered
+from ..store.derived import summed_rows
 from ..store.measurements import Measurements
 from ..store.memory import MemoryStore
-from ..store.models import TABLE_SCHEMA, StoredModels
-from ..store.series import Rows, joined
-from ..store.sums import Members, summed
+from ..store.models import StoredModels
+from ..store.rows import Rows
 from ..store.views import column_for
 from . import totals
 from .prediction import FARTHEST, SummedModels, as_points, predictions
@@ -59,7 +58,7 @@ def fit_sums(parts: list[totals.Groups]) -> StoredModels:
         own = fitted.of_metric(name := part.members.metrics[0])
         group = own.paths.positions(part.names)
         is_alone = np.bincount(part.member_of)[group] == 1
-        first = _table(part.members.take(part.first_by(np.arange(len(part.members)))[group]))
+        first = part.members.take(part.first_by(np.arange(len(part.members)))[group]).table
         both = pa.concat_tables([own.table, first.set_column(0, "node", own.table["node"])])
         tables.append(both.take(np.arange(len(own)) + is_alone * len(own)))
         table, member_of = _terms(part)
@@ -71,11 +70,17 @@ def fit_sums(parts: list[totals.Groups]) -> StoredModels:
 
 
 def _fit(parts: list[totals.Groups]) -> StoredModels:
-    info, found = parts[0].members.info, [rows for part in parts for rows in _sums(part)]
-    if not any(len(rows.value) for rows in found) or found[0].design.parameters != info.parameters:
+    like, names = parts[0].members, CallPaths.concat([part.names for part in parts]).unique()
+    metrics, found = [part.members.metrics[0] for part in parts], []
+    for part, metric in zip(parts, metrics, strict=True):
+        rows = summed_rows(like.store, like.info.view, metric, part.members.paths, part.names.take(part.member_of))
+        callpath = rows.paths.positions(names).astype(np.int32)[rows.callpath]
+        rows = replace(rows, paths=names, paradigms=pa.nulls(len(names), pa.string()), callpath=callpath)
+        found.append(rows.of_metrics(metrics))
+    if not any(len(rows.value) for rows in found) or found[0].design.parameters != like.info.parameters:
         raise StoreError("The store's runs have changed since it was modeled. Run `extrap-pipeline model`.")
-    store = _as_store(joined(found, [part.members.metrics[0] for part in parts]), parts[0].members)
-    return fit_unstored(store, replace(info.view, derive=[], group=[]), replace(info.settings, assume=()), [], [])
+    rows = found[0].followed_by(found[1:])
+    return replace(fit_rows(rows, like), store=_as_store(rows, like))
 
 
 def _terms(groups: totals.Groups) -> tuple[pa.Table, Indices]:
@@ -86,32 +91,14 @@ def _terms(groups: totals.Groups) -> tuple[pa.Table, Indices]:
     models, sizes = groups.members, np.bincount(groups.member_of)
     kept = (sizes[groups.member_of] > 1) & (models.info.metrics[models.metrics[0]].combine == "sum")
     if sizes.max() <= MOST_TERMS or not kept.any():
-        return _table(models.take(kept)), groups.member_of[kept]
+        return models.take(kept).table, groups.member_of[kept]
     far = as_points(models.info.largest) * FARTHEST
     values = np.abs(np.nan_to_num(predictions(models, np.vstack([models.info.design.points[[0, -1]], far]))))
     order = np.lexsort((-(values / np.maximum(values.sum(axis=0), TINY)).max(axis=1), groups.member_of))
     is_rest = np.argsort(order) - (sizes.cumsum() - sizes)[groups.member_of] >= MOST_TERMS
     rest, kept = _fit([totals.Groups(models.take(is_rest), groups.names, groups.member_of[is_rest])]), kept & ~is_rest
-    table = pa.concat_tables([_table(models.take(kept)), rest.table])
+    table = pa.concat_tables([models.take(kept).table, rest.table])
     return table, np.append(groups.member_of[kept], rest.paths.positions(groups.names))
-
-
-def _table(models: StoredModels) -> pa.Table:
-    """The rows in today's layout, in which they can stand beside new ones."""
-    state, place = models.forecast_state, models.table.schema.get_field_index("forecast")
-    column = lists(np.full(len(state), state.shape[1]), pa.array(state.ravel()))
-    return models.table.set_column(place, "forecast", column).cast(TABLE_SCHEMA)
-
-
-def _sums(groups: totals.Groups) -> Iterator[Rows]:
-    models, members = groups.members, Members(groups.members.paths, groups.names.take(groups.member_of))
-    (metric,), derivation = models.metrics, Derivation.of(models.store, models.info.view, models.metrics)
-    for runs in derivation.packs(with_stored=True):
-        rows = derivation.rows(runs, with_stored=True)
-        sums, filled = summed(rows, members, [models.info.metrics[metric].combine], runs.are_tables)
-        if filled:
-            log.info("In some sums of %s, a call path that lacks a repetition counts with its others' mean.", metric)
-        yield sums
 
 
 def _as_store(rows: Rows, like: StoredModels) -> MemoryStore:

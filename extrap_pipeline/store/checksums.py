@@ -1,65 +1,61 @@
-"""Checksums for the parts of a Parquet file that its own do not cover: the footer and the headers of the pages.
+"""`checksums.json`: a hash of the footer of each Parquet file, which is the one part that a file cannot vouch for.
 
-They are an entry of the footer. It is written as a placeholder, and filled in once the file is complete.
+A footer is listed under the digest that it holds itself. So a file that is missing from the list, as after a kill or
+when it comes from a backup, is never held against the hash of another. It is read in full instead.
 """
 
 from __future__ import annotations
 
-import os
-from typing import BinaryIO
+import json
+from collections.abc import Mapping
+from pathlib import Path
 
-import xxhash
+from . import files
+from .parquet import DIGEST_KEY, DamagedFileError, StoredFile, hash_of
+from .records import digest
 
-KEY = "extrap_pipeline.checksums"
-_DIGITS = 16
-PLACEHOLDER = b"#" * (2 * _DIGITS)  # for the checksum of the body, and then that of the footer
-_TRAILER_BYTES = 8  # a Parquet file ends with the length of its footer and "PAR1"
-_VALUE_HEADER_BYTES = 2  # what Thrift puts between a key and its value: the field's type and the value's length
-_CHUNK_BYTES = 1 << 18
+CHECKSUMS = "checksums.json"
 
 
-def fill_in(stream: BinaryIO) -> None:
-    """Replace the placeholder in a finished file."""
-    start, footer = _footer(stream)
-    checksums = _of_body(stream, start) + xxhash.xxh3_64_hexdigest(footer).encode()
-    stream.seek(start + _position(footer))
-    stream.write(checksums)
+def read_checksums(store: Path) -> dict[str, str] | None:
+    """The list, or None where it is damaged. A missing one is empty."""
+    with files.reporting_read_errors(store / CHECKSUMS):
+        try:
+            content = json.loads((store / CHECKSUMS).read_bytes())
+            return dict(content["footers"]) if digest(content["footers"]) == content["digest"] else None
+        except FileNotFoundError:
+            return {}
+        except (ValueError, KeyError, TypeError):
+            return None
 
 
-def footer_matches(stream: BinaryIO) -> bool | None:
-    """Whether the footer is as it was written; None if it has no checksum."""
-    _, footer = _footer(stream)
-    if KEY.encode() not in footer:
-        return None
-    position = _position(footer)
-    end = position + len(PLACEHOLDER)
-    found = xxhash.xxh3_64_hexdigest(footer[:position] + PLACEHOLDER + footer[end:])
-    return found.encode() == footer[position + _DIGITS : end]
+def update_checksums(store: Path, found: Mapping[str, str]) -> None:
+    """Make the list that of the `footer_checksum` of today's files. One that is listed already keeps its hash."""
+    known = read_checksums(store)
+    footers = {key: (known or {}).get(key, found[key]) for key in sorted(found)}
+    if footers != known:
+        files.write_json(store / CHECKSUMS, {"footers": footers, "digest": digest(footers)})
 
 
-def body_matches(stream: BinaryIO) -> bool:
-    """Whether all that comes before the footer is as it was written, in a file that has checksums."""
-    start, footer = _footer(stream)
-    return footer.startswith(_of_body(stream, start), _position(footer))
+def footer_checksum(file: StoredFile) -> tuple[str, str]:
+    """The key under which a file is listed, and the hash that its footer has now."""
+    return file.footer.get(DIGEST_KEY, b"").decode(), hash_of(file.stream, file.seal.body_bytes, file.stream.size())
 
 
-def _footer(stream: BinaryIO) -> tuple[int, bytes]:
-    """Where the footer starts, and the bytes from there on."""
-    end = stream.seek(max(0, stream.seek(0, os.SEEK_END) - _TRAILER_BYTES))
-    length = int.from_bytes(stream.read(4), "little")
-    start = stream.seek(end - length if length <= end else end)
-    return start, stream.read()
+def check(file: StoredFile, footers: Mapping[str, str] | None) -> bool:
+    """Raise `DamagedFileError` unless a file matches its checksums. Says whether its footer is listed."""
+    file.check_body()
+    key, found = footer_checksum(file)
+    if footers is None or key not in footers:
+        return False
+    if footers[key] != found:
+        raise DamagedFileError(file.path, "its footer does not match its checksum")
+    return True
 
 
-def _position(footer: bytes) -> int:
-    """Where the checksums stand. The key's length goes before it, which no text in JSON can imitate."""
-    entry = bytes([len(KEY)]) + KEY.encode()
-    return footer.rfind(entry) + len(entry) + _VALUE_HEADER_BYTES
-
-
-def _of_body(stream: BinaryIO, size: int) -> bytes:
-    hasher = xxhash.xxh3_64()
-    stream.seek(0)
-    for start in range(0, size, _CHUNK_BYTES):
-        hasher.update(stream.read(min(_CHUNK_BYTES, size - start)))
-    return hasher.hexdigest().encode()
+def verify(path: Path, footers: Mapping[str, str] | None) -> None:
+    """Raise `DamagedFileError` unless a file is as it was written."""
+    with files.reading_parquet(path) as file:
+        if not check(file, footers):
+            for table in file.tables():
+                table.validate(full=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,21 @@ def lists(lengths: NDArray[np.integer], values: pa.Array, absent: pa.Array | Non
 def finite(values: Floats) -> pa.Array:
     """A column in which NaN and infinities are null."""
     return pa.array(values, mask=~np.isfinite(values))
+
+
+def gathered(column: pa.Array, positions: Indices) -> pa.Array:
+    """The values at some positions, and null for -1."""
+    return column.take(pa.array(positions, mask=positions < 0))
+
+
+def grouped(table: pa.Table, keys: Sequence[str], aggregates: Sequence[tuple[str, str]]) -> pa.Table:
+    """Arrow's grouping, on one thread so that sums always add in the same order. A result is `COLUMN_FUNCTION`."""
+    return table.group_by(list(keys), use_threads=False).aggregate(list(aggregates))
+
+
+def joined(left: pa.Table, right: pa.Table, keys: Sequence[str]) -> pa.Table:
+    """Arrow's inner join, on one thread. `right` should be the smaller table."""
+    return left.join(right, list(keys), join_type="inner", use_threads=False)
 
 
 def dense(column: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -54,12 +70,6 @@ def combined(*columns: NDArray[np.integer]) -> Indices:
 def numbered(*columns: NDArray[np.integer]) -> Indices:
     """For each row of some columns, its place among the distinct rows in their order."""
     return dense(combined(*columns))[1]
-
-
-def sorted_by(key: NDArray[Any], *columns: NDArray[Any]) -> list[NDArray[Any]]:
-    """The key and other columns in the order of the key. The sort is stable, and copies nothing that is sorted."""
-    order = np.argsort(key, kind="stable") if (key[1:] < key[:-1]).any() else slice(None)
-    return [column[order] for column in (key, *columns)]
 
 
 def sorted_groups(key: Indices) -> tuple[Indices, NDArray[np.bool_]]:

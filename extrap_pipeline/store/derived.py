@@ -1,18 +1,19 @@
-"""The series that a view adds to the stored ones: derived metrics, and groups of call paths.
+"""The rows of a view, with the series that it adds to the stored ones: derived metrics, and groups of call paths.
 
-They are worked out for each run whenever they are read, so the measurement files hold only what was measured.
+These are worked out for each run whenever they are read, so the measurement files hold only what was measured.
 """
 
 from __future__ import annotations
 
+import logging
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
-from weakref import WeakKeyDictionary
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..core.calltree.callpaths import CallPaths
@@ -21,121 +22,23 @@ from ..core.expressions import Expression, Operand, parse_expressions
 from ..core.settings import View
 from ..core.text import shortened
 from ..errors import UsageError, counted, listing
-from ..profile import Floats, Indices
+from ..profile import Indices
 from ..vocabulary import GROUP_PARADIGM, WHOLE_PROGRAM, counts_calls
 from .arithmetic import derived_metric, evaluate
-from .columns import numbered
+from .columns import gathered, grouped, joined
 from .design import Design
 from .folder import Store
 from .records import MetricInfo
-from .row_groups import find_groups
-from .series import Rows, joined, merge_paradigms, read_rows, scan
-from .sums import Members, WholeRuns, summed, whole_runs
+from .rows import Rows, scan_columns
+from .sums import WholeRuns, summed, whole_runs
+from .views import scan
 
 Tally = Counter[tuple[str, str]]
 """By the name of a derived metric or of a group, and what happened: how many values it happened to."""
 
-_ALL_PATHS: WeakKeyDictionary[Store, tuple[str, CallPaths]] = WeakKeyDictionary()
+_RUN = ["point", "repetition"]
 
-
-@dataclass(frozen=True)
-class Derivation:
-    """How to get the series that a view adds to some metrics. Its patterns are matched already."""
-
-    store: Store
-    view: View
-    metrics: Sequence[str]
-    expressions: Sequence[Expression]
-    groups: Mapping[str, CallPaths]  # the members of each
-    references: Mapping[str, CallPaths]  # the call path or group that each pattern of an expression means
-
-    @classmethod
-    def of(cls, store: Store, view: View, metrics: Sequence[str]) -> Derivation:
-        """Patterns are matched in the whole store, so that they mean the same in any slice and metric."""
-        expressions = [one for name, one in parse_expressions(view.derive).items() if name in metrics]
-        groups = {name: _members(store, view, name, globs) for name, globs in view.groups.items()}
-        references = {
-            operand.path: _referred(store, view, one, operand.path)
-            for one in expressions
-            for operand in one.operands
-            if operand.path
-        }
-        return cls(store, view, metrics, expressions, groups, references)
-
-    def packs(self, with_stored: bool = False) -> list[WholeRuns]:
-        """The store's runs, a few at a time. There are none if no rows are wanted."""
-        if not (self.expressions or self.groups or with_stored):
-            return []
-        needed = sorted({*self._measured(with_stored), *self._operands(self.expressions)})
-        return list(whole_runs(self.store, self.view, needed))
-
-    def rows(self, runs: WholeRuns, with_stored: bool = False, tally: Tally | None = None) -> Rows:
-        """The added rows of some runs, and on request the stored ones too."""
-        tally = Tally() if tally is None else tally
-        measured, operands = self._measured(with_stored), self._operands(self.expressions)
-        # A time per call divides by the calls of the call path itself, also where the time includes its callees.
-        calls = [name for name in operands if self.view.inclusive and counts_calls(name)]
-        stored = runs.read(self.store, self.view, sorted({*measured, *operands}))
-        sums = list(self._sums(stored, runs, tally))
-        parts = [stored if with_stored else stored.take(np.zeros(0, np.int64)), *sums]
-        if self.expressions:
-            inputs = joined([stored, *sums], [name for name in operands if name not in calls])
-            if calls:
-                own = runs.read(self.store, replace(self.view, inclusive=False), calls)
-                inputs = joined([inputs, own, *self._sums(own, runs, Tally())], operands)
-            parts += [self._derived(expression, inputs, tally) for expression in self.expressions]
-        return joined(parts, self.metrics)
-
-    def _measured(self, with_stored: bool) -> list[str]:
-        derived = {one.name for one in self.expressions}
-        return [name for name in self.metrics if name not in derived and (with_stored or self.groups)]
-
-    def _operands(self, expressions: Sequence[Expression]) -> list[str]:
-        """The metrics that expressions need. One of parameters alone needs any, to find the runs."""
-        metrics = self.store.metrics
-        each = ([one.name for one in expression.operands if one.name in metrics] for expression in expressions)
-        return sorted({name for names in each for name in names or [max(metrics, key=lambda m: metrics[m].rows)]})
-
-    def _sums(self, rows: Rows, runs: WholeRuns, tally: Tally) -> Iterator[Rows]:
-        combines = [info.combine for info in map(self.store.metrics.__getitem__, rows.metrics)]
-        for name, paths in self.groups.items():
-            members = Members(paths, _named(name).take(np.zeros(len(paths), np.int64)))
-            sums, filled = summed(rows, members, combines, runs.are_tables)
-            tally[name, "filled"] += filled
-            yield replace(sums, paradigms=pa.array([GROUP_PARADIGM]))
-
-    def _derived(self, expression: Expression, rows: Rows, tally: Tally) -> Rows:
-        """One row for each call path and run that has all operands. Without a call path's own, one for each run."""
-        place = {name: k for k, name in enumerate(rows.metrics)}
-        own = [place[one.name] for one in expression.operands if one.name in place and not one.path]
-        rows = rows.take(np.isin(rows.metric, [place[name] for name in self._operands([expression])]))
-        run = numbered(rows.point, rows.repetition)
-        cell = numbered(rows.callpath, run) if own else run
-        chosen = np.flatnonzero(np.isin(rows.metric, own) if own else np.ones(len(cell), bool))
-        first = inverse(cell[chosen], len(cell))
-        first = chosen[first[first >= 0]]
-
-        def column(operand: Operand) -> Floats:
-            if operand.name not in place:
-                return rows.design.full[:, rows.design.names.index(operand.name)].take(rows.point[first])
-            key, taken = cell, rows.metric == place[operand.name]
-            if operand.path:
-                key, taken = run, taken & (rows.callpath == self.references[operand.path].positions(rows.paths)[0])
-            values = np.full(len(key), np.nan)
-            values[key[taken]] = rows.value[taken]
-            return values[key[first]]
-
-        columns = {operand: column(operand) for operand in expression.operands}
-        value = np.broadcast_to(evaluate(expression.tree, columns), first.shape)
-        is_whole = np.isfinite([np.zeros(len(first)), *columns.values()]).all(axis=0)
-        kept = is_whole & np.isfinite(value)
-        for outcome, which in {"kept": kept, "lacking": ~is_whole, "undefined": is_whole & ~kept}.items():
-            tally[expression.name, outcome] += int(which.sum())
-        zeros = np.zeros(kept.sum(), np.int32)
-        rows = replace(rows.take(first[kept]), metrics=[expression.name], metric=zeros, value=value[kept])
-        if own:
-            return rows
-        return replace(rows, paths=_named(WHOLE_PROGRAM), paradigms=merge_paradigms(1, []), callpath=zeros)
+log = logging.getLogger(__name__)
 
 
 def view_metrics(store: Store, view: View) -> dict[str, MetricInfo]:
@@ -145,34 +48,56 @@ def view_metrics(store: Store, view: View) -> dict[str, MetricInfo]:
     return dict(sorted({**measured, **derived}.items()))
 
 
+def view_scan(store: Store, view: View, metrics: Sequence[str]) -> Iterator[Rows]:
+    """The rows of some metrics, a few at a time, all with the same lists. The first item has only those lists."""
+    added = _AddedSeries.of(store, view, metrics)
+    yield added.empty
+    yield from map(added.renumbered, scan(store, view, metrics))
+    yield from map(added.rows, added.packs())
+
+
 def view_rows(store: Store, view: View, metrics: Sequence[str], callpaths: CallPaths | None = None) -> Rows:
-    """`read_rows`, with the series that the view adds."""
-    rows, derivation = read_rows(store, view, metrics, callpaths), Derivation.of(store, view, metrics)
-    if not (packs := derivation.packs()):
-        return rows
-    added = (derivation.rows(runs).of_paths(callpaths) for runs in packs)
-    return joined([rows, *added], metrics)
+    """All rows of some metrics, or only those of some call paths."""
+    parts = view_scan(store, view, metrics)
+    return next(parts).followed_by(parts, callpaths)
 
 
 def view_paths(store: Store, view: View, metrics: Sequence[str]) -> tuple[CallPaths, Indices]:
     """The sorted call paths that any of the metrics has under a view, and the positions of their points."""
-    design, derivation = Design.of(store, view), Derivation.of(store, view, metrics)
-    stored = scan(store, view, metrics, find_groups(store, design, metrics))
-    seen = np.zeros(len(design.points), bool)
-    used: dict[CallPaths, NDArray[np.bool_]] = {}
-    for rows in chain(stored, map(derivation.rows, derivation.packs())):
-        seen[rows.point] = True
-        used.setdefault(rows.paths, np.zeros(len(rows.paths), bool))[rows.callpath] = True
-    return CallPaths.concat([paths.take(mask) for paths, mask in used.items()]).unique(), np.flatnonzero(seen)
+    parts = view_scan(store, view, metrics)
+    empty = next(parts)
+    has_path, has_point = np.zeros(len(empty.paths), bool), np.zeros(len(empty.design.points), bool)
+    for rows in parts:
+        has_path[rows.callpath] = True
+        has_point[rows.point] = True
+    return empty.paths.take(has_path), np.flatnonzero(has_point)
+
+
+def summed_rows(store: Store, view: View, metric: str, members: CallPaths, names: CallPaths) -> Rows:
+    """For each run, the sums of some call paths. Member `k` goes into the sum `names[k]`, and may be listed again.
+
+    A call path that a profile lacks counts as 0, and one that a table lacks with the mean of its other repetitions.
+    Of minima and maxima, the extreme is taken. The result's call paths are the distinct `names`.
+    """
+    added, sums = _AddedSeries.of(store, view, [metric]), names.unique()
+    pairs = _membership(members.positions(added.empty.paths), np.searchsorted(sums.nodes, names.nodes))
+    combines = [view_metrics(store, view)[metric].combine]
+    parts = []
+    for runs in added.packs(with_stored=True):
+        rows, filled = summed(added.rows(runs, with_stored=True), pairs, combines, runs.are_tables)
+        if filled:
+            log.info("In some sums of %s, a call path that lacks a repetition counts with its others' mean.", metric)
+        parts.append(rows)
+    return replace(added.empty.followed_by(parts), paths=sums, paradigms=pa.nulls(len(sums), pa.string()))
 
 
 def view_notes(store: Store, view: View, metrics: Sequence[str]) -> Iterator[str]:
     """What the user must know about the added series: which values are missing, and which were filled in."""
-    derivation, tally = Derivation.of(store, view, metrics), Tally()
-    for runs in derivation.packs():
-        if derivation.expressions or runs.are_tables:
-            derivation.rows(runs, tally=tally)
-    for name in (one.name for one in derivation.expressions):
+    added, tally = _AddedSeries.of(store, view, metrics), Tally()
+    for runs in added.packs():
+        if added.expressions or runs.are_tables:
+            added.rows(runs, tally=tally)
+    for name in (one.name for one in added.expressions):
         kept, lacking, undefined = (tally[name, outcome] for outcome in ("kept", "lacking", "undefined"))
         values = counted(kept + lacking + undefined, "value")
         if undefined:
@@ -182,43 +107,170 @@ def view_notes(store: Store, view: View, metrics: Sequence[str]) -> Iterator[str
                 f"{name}: {lacking:,} of {values} are missing, since the run or the call path lacks a metric that they "
                 "need. For a metric that only one call path has, write METRIC[CALLPATH]."
             )
-    for name in derivation.groups:
+    for name in added.groups:
         if filled := tally[name, "filled"]:
             yield f"{name}: in {counted(filled, 'sum')}, a member that lacks a repetition counts with its others' mean."
 
 
-def _named(name: str) -> CallPaths:
-    return CallPaths.parse(pa.array([name]))
+@dataclass(frozen=True)
+class _AddedSeries:
+    """How to get the series that a view adds to some metrics. Its patterns are matched already."""
+
+    store: Store
+    view: View
+    expressions: Sequence[Expression]
+    empty: Rows  # no rows, with the lists of all results. Its call paths are the store's and the added names.
+    place: NDArray[np.int32] | None  # where the store's call paths stand among those, unless no name is added
+    groups: Mapping[str, pa.Table]  # the members of each, as `summed` takes them
+    nodes: Mapping[str, int]  # of the whole program, each group, and each pattern of an expression
+
+    @classmethod
+    def of(cls, store: Store, view: View, metrics: Sequence[str]) -> _AddedSeries:
+        """Patterns are matched in the whole store, so that they mean the same in any slice and metric."""
+        expressions = [one for name, one in parse_expressions(view.derive).items() if name in metrics]
+        empty = Rows.none(store, Design.of(store, view), metrics)
+        if not (expressions or view.groups):
+            return cls(store, view, [], empty, None, {}, {})
+        names = [*view.groups, WHOLE_PROGRAM]
+        both = CallPaths.concat([empty.paths, CallPaths.parse(pa.array(names))])
+        place, own = np.split(both.nodes.astype(np.int32), [len(empty.paths)])
+        paradigms = pa.concat_arrays([empty.paradigms, pa.array([GROUP_PARADIGM] * len(view.groups), pa.string())])
+        example = inverse(both.nodes[:-1], len(both.tree))
+        paths = CallPaths.of(both.tree)
+        empty = replace(empty, paths=paths, paradigms=gathered(paradigms, example))
+        nodes, groups = dict(zip(names, own.tolist(), strict=True)), {}
+        for name, globs in view.groups.items():
+            members = place[_members(store, view, name, globs)]
+            groups[name] = _membership(members, np.full(len(members), nodes[name]))
+        for one in expressions:
+            for pattern in {operand.path for operand in one.operands if operand.path} - groups.keys():
+                nodes[pattern] = int(place[_referred(store, one, pattern)])
+        return cls(store, view, expressions, empty, place, groups, nodes)
+
+    def renumbered(self, stored: Rows) -> Rows:
+        """Stored rows with the call paths of `empty`."""
+        if self.place is None:
+            return stored
+        callpath = self.place[stored.callpath]
+        return replace(stored, paths=self.empty.paths, paradigms=self.empty.paradigms, callpath=callpath)
+
+    def packs(self, with_stored: bool = False) -> list[WholeRuns]:
+        """The store's runs, a few at a time. There are none if no rows are wanted."""
+        return list(whole_runs(self.store, [*self._measured(with_stored), *self._operands(self.expressions)]))
+
+    def rows(self, runs: WholeRuns, with_stored: bool = False, tally: Tally | None = None) -> Rows:
+        """The added rows of some runs, and on request the stored ones too."""
+        tally = Tally() if tally is None else tally
+        operands = self._operands(self.expressions)
+        stored = self.renumbered(runs.read(self.store, self.view, sorted({*self._measured(with_stored), *operands})))
+        sums = list(self._sums(stored, runs, tally))
+        parts = [stored, *sums] if with_stored else sums
+        if self.expressions:
+            inputs = stored.followed_by(sums).of_metrics(operands)
+            if self.view.inclusive:
+                inputs = self._with_own_calls(inputs, runs)
+            parts += [self._derived(expression, inputs, tally) for expression in self.expressions]
+        return self.empty.followed_by(part.of_metrics(self.empty.metrics) for part in parts)
+
+    def _measured(self, with_stored: bool) -> list[str]:
+        derived = {one.name for one in self.expressions}
+        return [name for name in self.empty.metrics if name not in derived and (with_stored or self.groups)]
+
+    def _operands(self, expressions: Sequence[Expression]) -> list[str]:
+        """The metrics that expressions need. One of parameters alone needs any, to find the runs."""
+        metrics, needed = self.store.metrics, set()
+        for expression in expressions:
+            named = [one.name for one in expression.operands if one.name in metrics]
+            needed.update(named or [max(metrics, key=lambda name: metrics[name].rows)])
+        return sorted(needed)
+
+    def _with_own_calls(self, inputs: Rows, runs: WholeRuns) -> Rows:
+        """A time per call divides by the calls of the call path itself, also where the time includes its callees."""
+        calls = list(filter(counts_calls, inputs.metrics))
+        own = self.renumbered(runs.read(self.store, replace(self.view, inclusive=False), calls))
+        own = own.followed_by(self._sums(own, runs, Tally())).of_metrics(inputs.metrics)
+        return inputs.take(~np.isin(inputs.metrics, calls)[inputs.metric]).followed_by([own])
+
+    def _sums(self, rows: Rows, runs: WholeRuns, tally: Tally) -> Iterator[Rows]:
+        metrics = self.store.metrics
+        for name, members in self.groups.items():
+            sums, filled = summed(rows, members, [metrics[one].combine for one in rows.metrics], runs.are_tables)
+            tally[name, "filled"] += filled
+            yield sums
+
+    def _derived(self, expression: Expression, rows: Rows, tally: Tally) -> Rows:
+        """One row for each call path and run that has all operands. Without a call path's own, one for each run."""
+        rows = rows.of_metrics(self._operands([expression]))
+        measured = {f"operand {k}": one for k, one in enumerate(expression.operands) if one.name in rows.metrics}
+        own = {column: one for column, one in measured.items() if not one.path}
+        table = self._side_by_side(rows, _RUN, {column: one for column, one in measured.items() if one.path})
+        if own:
+            cells = self._side_by_side(
+                rows.of_metrics(sorted({one.name for one in own.values()})), ["callpath", *_RUN], own
+            )
+            table = joined(cells, table, _RUN)
+        else:
+            table = table.append_column("callpath", pa.repeat(self.nodes[WHOLE_PROGRAM], len(table)))
+        parameters = dict(zip(rows.design.names, rows.design.full[np.asarray(table["point"])].T, strict=True))
+        values = {one: parameters[one.name] for one in expression.operands if one.name in parameters}
+        values |= {one: np.asarray(table[f"{column}_min"], float) for column, one in measured.items()}
+        value = np.broadcast_to(evaluate(expression.tree, values), len(table))
+        is_whole = np.isfinite([np.zeros(len(table)), *values.values()]).all(axis=0)
+        kept = is_whole & np.isfinite(value)
+        for outcome, which in {"kept": kept, "lacking": ~is_whole, "undefined": is_whole & ~kept}.items():
+            tally[expression.name, outcome] += int(which.sum())
+        table = table.append_column("metric", pa.repeat(0, len(table))).append_column("value", pa.array(value))
+        return replace(rows, metrics=[expression.name]).with_table(table.filter(kept))
+
+    def _side_by_side(self, rows: Rows, keys: Sequence[str], operands: Mapping[str, Operand]) -> pa.Table:
+        """One row for each value of the keys. The operand `NAME` is the column `NAME_min`, and null where it lacks."""
+        table = rows.table()
+        for column, operand in operands.items():
+            is_meant = rows.metric == rows.metrics.index(operand.name)
+            if operand.path:
+                is_meant &= rows.callpath == self.nodes[operand.path]
+            table = table.append_column(column, pc.if_else(is_meant, table["value"], None))
+        return grouped(table, keys, [(column, "min") for column in operands])
 
 
-def _all_paths(store: Store) -> CallPaths:
-    if _ALL_PATHS.get(store, [None])[0] != store.data_version:
-        _ALL_PATHS[store] = store.data_version, view_paths(store, View(), list(store.metrics))[0]
-    return _ALL_PATHS[store][1]
+def _membership(members: NDArray[np.integer], sums: Indices) -> pa.Table:
+    return pa.table({"callpath": members.astype(np.int32), "sum": sums})
 
 
-def _matching(paths: CallPaths, glob: str) -> CallPaths:
+@lru_cache(maxsize=1)
+def _measured_paths(store: Store, data_version: str) -> CallPaths:
+    """The call paths that have a row, as nodes of the store's tree. That also has the callers which a table omits."""
+    has_row = np.zeros(len(store.tree.paths), bool)
+    for _, rows, _ in scan_columns(store, Design.of(store, View()), list(store.metrics), lambda _: ["value"]):
+        has_row[rows.callpath] = True
+    return store.tree.paths.take(has_row)
+
+
+def _matching(store: Store, glob: str) -> CallPaths:
+    paths = _measured_paths(store, store.data_version)
     exact = paths.equal_to(glob)  # a name may hold a * or a ? of its own
     return paths.take(exact if exact.any() else paths.select(glob))
 
 
-def _members(store: Store, view: View, name: str, globs: Sequence[str]) -> CallPaths:
-    """The call paths of a group, without those that another one holds already: a total, and included callees."""
-    paths = _all_paths(store)
-    if paths.with_callers().equal_to(name).any():
+def _members(store: Store, view: View, name: str, globs: Sequence[str]) -> Indices:
+    """The nodes of a group, without those that another one holds already: a total, and included callees."""
+    paths = store.tree.paths
+    if paths.equal_to(name).any():
         raise UsageError(f"--group {name}: there is a call path of that name. Choose another name for the group.")
     try:
-        members = CallPaths(paths.tree, np.unique(np.concatenate([_matching(paths, glob).nodes for glob in globs])))
+        members = paths.take(np.unique(np.concatenate([_matching(store, glob).nodes for glob in globs])))
     except UsageError as error:
         raise UsageError(f"--group {name}: {error}") from None
     for total in filter(None, {info.whole for info in store.metrics.values()}):
-        members = members.take(~members.equal_to(total)) if len(members) > 1 else members
-    return members.take(members.parents() < 0) if view.inclusive else members
+        if len(members) > 1:
+            members = members.take(~members.equal_to(total))
+    return members.nodes[members.parents() < 0] if view.inclusive else members.nodes
 
 
-def _referred(store: Store, view: View, expression: Expression, pattern: str) -> CallPaths:
+def _referred(store: Store, expression: Expression, pattern: str) -> int:
+    """The node of the one call path that a pattern in an expression means."""
     try:
-        found = _named(pattern) if pattern in view.groups else _matching(_all_paths(store), pattern)
+        found = _matching(store, pattern)
     except UsageError as error:
         raise expression.blamed(error) from None
     if len(found) > 1:
@@ -226,4 +278,4 @@ def _referred(store: Store, view: View, expression: Expression, pattern: str) ->
         raise expression.blamed(
             f"{pattern!r} fits {len(found):,} call paths, such as {some}. Name one in full, or --group them."
         )
-    return found
+    return int(found.nodes[0])

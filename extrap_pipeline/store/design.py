@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 
+from ..core.calltree.callpaths import positions
 from ..core.settings import View
 from ..errors import StoreError, UsageError, listing, unknown_name
 from ..profile import Floats, Indices
@@ -42,13 +45,13 @@ class Design:
         """The parameters that take several values. Only these are modeled."""
         return [name for name in self.names if name not in self.fixed]
 
-    @property
+    @cached_property
     def fixed(self) -> dict[str, float]:
         """The parameters with one value."""
         columns = zip(self.names, self.full.T, strict=True)
         return {name: float(column[0]) for name, column in columns if (column == column[0]).all()}
 
-    @property
+    @cached_property
     def points(self) -> Floats:
         """The points in the parameters that vary, shaped (M, P) and sorted."""
         return self.full[:, [self.names.index(name) for name in self.parameters]]
@@ -84,8 +87,7 @@ class Design:
 
     def position(self, points: Floats) -> Indices:
         """Where each of these points, given in all parameters, stands in the design; -1 if it is sliced away."""
-        found = locate(list(points.T), self.full, len(points))
-        return np.where((self.full[found] == points).all(axis=1), found, -1)
+        return point_positions(points, self.full)
 
 
 def in_parameters(points: Floats, names: Sequence[str], wanted: Sequence[str]) -> Floats:
@@ -105,18 +107,13 @@ def largest(points: Floats) -> int:
 
 
 def point_positions(points: Floats, among: Floats) -> Indices:
-    """Where each point stands in `among`, or -1. Unlike the points of a design, those may repeat, in any order."""
-    known = {tuple(point): k for k, point in enumerate(among.tolist())}
-    return np.array([known.get(tuple(point), -1) for point in points.tolist()], np.int64)
+    """Where each point first stands in `among`, or -1."""
+    if not points.shape[1]:
+        return np.full(len(points), 0 if len(among) else -1)
+    return positions(_as_keys(points), _as_keys(among))
 
 
-def locate(columns: Sequence[Floats], points: Floats, rows: int) -> Indices:
-    """For rows given column by column, their positions among sorted distinct points. Other rows get some position."""
-    found, known = np.zeros(rows, np.int64), np.zeros(len(points), np.int64)
-    for column, axis in zip(columns, points.T, strict=False):
-        values, rank = np.unique(axis, return_inverse=True)
-        prefixes, known = np.unique(known * len(values) + rank, return_inverse=True)
-        key = found * len(values) + np.searchsorted(values, column)
-        found = key if len(prefixes) == prefixes[-1] + 1 else np.searchsorted(prefixes, key)
-        found = np.minimum(found, len(prefixes) - 1)
-    return found
+def _as_keys(points: Floats) -> pa.Array:
+    """The bytes of each point as one value. Adding 0 gives -0 the bytes of 0."""
+    numbers = np.add(points, 0.0, dtype=float, order="C")
+    return pa.Array.from_buffers(pa.binary(8 * points.shape[1]), len(points), [None, pa.py_buffer(numbers)])

@@ -7,25 +7,31 @@ import logging
 import os
 import shutil
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from ..core.settings import MARKER
 from ..errors import ExtrapError, StoreError, listing, unknown_name
 from ..profile import Floats
 from . import files
+from .checksums import CHECKSUMS, footer_checksum, update_checksums
 from .files import FORMAT_VERSION
 from .lock import Lock
 from .marker import read_marker, write_marker
+from .migration import migrate
+from .parquet import TREES
 from .records import Catalog, MetricInfo, Point, Source, digest
+from .trees import CommonTree
 
 CATALOG = "catalog.json"
-_FOLDERS = ("measurements", "models")
+_SIDE_FILES = ("runs", "members", "changes", "baseline")
+_FOLDERS = ("measurements", "models", TREES)
 
 log = logging.getLogger(__name__)
 
@@ -91,17 +97,34 @@ class Store:
             try:
                 yield store
             except ExtrapError:
-                shutil.rmtree(store.staging, ignore_errors=True)
                 if is_new and not store.files():
                     store._dissolve(keep_folder=existed)
+                else:
+                    store._leave()
                 raise
-            shutil.rmtree(store.staging, ignore_errors=True)
+            store._leave()
 
     def files(self) -> list[Path]:
         """The measurement files, one per input."""
-        with files.reporting_read_errors(self.measurements_folder):
-            found = list(self.measurements_folder.iterdir()) if self.measurements_folder.exists() else []
-        return sorted(file for file in found if file.suffix == ".parquet" and file.name[0] not in "._")
+        return files.parquet_files(self.measurements_folder)
+
+    def side_files(self) -> list[Path]:
+        """The Parquet files that commands keep beside the folders. A user's own files are not among them."""
+        return [file for file in files.parquet_files(self.path) if file.name.partition(".")[0] in _SIDE_FILES]
+
+    @cached_property
+    def tree(self) -> CommonTree:
+        """The call paths of all runs."""
+        return CommonTree.of(self.measurements_folder / name for name in self.sources)
+
+    def tables(self, name: str, columns: Sequence[str], metrics: Collection[str]) -> Iterator[pa.Table]:
+        """The row groups of a measurement file that may hold these metrics. The first column is `node`, in `tree`."""
+        with files.reading_parquet(self.measurements_folder / name, ["metric"]) as file:
+            if (numbers := self.tree.numbers.get(file.tree_file)) is None:
+                raise changed_meanwhile(file.path)
+            for table in file.tables(columns, metrics):
+                table.validate(full=True)  # the headers of the pages have no checksum of their own
+                yield table.select(columns).set_column(0, "node", pa.array(numbers).take(table["node"]))
 
     @cached_property
     def catalog(self) -> Catalog:
@@ -234,11 +257,12 @@ class Store:
         self.catalog = catalog
         if gone or staged:
             vars(self).pop("sources", None)
+            vars(self).pop("tree", None)
 
     def confirm_lock(self) -> None:
         """Call this before each write. It stops unless this object holds the lock.
 
-        A store of an older format is marked as current first, so that older releases never meet a file of this one.
+        An old store is marked as current first, so that older releases never meet a new file, and is then migrated.
         """
         if self._lock is None:
             raise RuntimeError("a store is changed only inside Store.changing")
@@ -247,6 +271,45 @@ class Store:
             write_marker(self.path)
             self.format_version = FORMAT_VERSION
             log.info("%s now has format version %d, which earlier releases cannot open.", self.path, FORMAT_VERSION)
+            for path in self._parquet_files():
+                self._migrated(path)
+
+    def _parquet_files(self) -> list[Path]:
+        """All but the trees."""
+        return [*self.files(), *files.parquet_files(self.models_file.parent), *self.side_files()]
+
+    def _migrated(self, path: Path) -> tuple[str, str, Path] | None:
+        """Bring a file to the current format, and give its `footer_checksum` and its tree. None if it is damaged."""
+        self.confirm_lock()
+        try:
+            with files.reading_parquet(path) as file:
+                if not migrate(file):
+                    return *footer_checksum(file), file.tree_file
+        except files.DamagedFileError:  # `status --verify` names it
+            return None
+        vars(self).pop("tree", None)
+        return self._migrated(path)
+
+    def _leave(self) -> None:
+        """Clean up after a change. What fails here loses nothing, and is left to the next one."""
+        shutil.rmtree(self.staging, ignore_errors=True)
+        with suppress(StoreError):
+            self._tidy()
+
+    def _tidy(self) -> None:
+        """Finish a migration, list the footers of new files, and delete the trees that no file refers to."""
+        if Store.open(self.path).format_version < FORMAT_VERSION:  # nothing has entered it
+            shutil.rmtree(self.path / TREES, ignore_errors=True)
+            return
+        found = list(filter(None, map(self._migrated, self._parquet_files())))
+        used = {tree for _, _, tree in found}
+        for tree in files.parquet_files(self.path / TREES):
+            if tree in used:
+                found += filter(None, [self._migrated(tree)])
+            else:
+                with files.reporting_write_errors(tree):
+                    tree.unlink()
+        update_checksums(self.path, {key: checksum for key, checksum, _ in found if key})
 
     def _create(self) -> None:
         """Make the store appear whole where the folder is new. In an empty folder, the marker comes last."""
@@ -264,17 +327,18 @@ class Store:
 
     def _prepare(self) -> None:
         """Restore the folders that a copy may have dropped, and delete what a killed writer left half done."""
-        for folder in (self.measurements_folder, self.models_file.parent, self.staging):
+        folders = [self.path / name for name in _FOLDERS]
+        for folder in (*folders, self.staging):
             folder.mkdir(exist_ok=True)
-        for folder in (self.path, self.models_file.parent, self.staging):
+        for folder in (self.path, *folders, self.staging):
             with files.reporting_write_errors(folder):
                 files.remove_partial(folder)
 
     def _dissolve(self, keep_folder: bool) -> None:
         with suppress(OSError):
-            for name in (self.catalog_file.name, self.runs_file.name, MARKER):
+            for name in (self.catalog_file.name, self.runs_file.name, CHECKSUMS, MARKER):
                 (self.path / name).unlink(missing_ok=True)
-            for name in (*_FOLDERS, ".locks"):
+            for name in (*_FOLDERS, self.staging.name, ".locks"):
                 shutil.rmtree(self.path / name)
             if not keep_folder:
                 self.path.rmdir()
@@ -284,6 +348,14 @@ def read_source(path: Path) -> Source:
     """The description in the footer of a measurement file."""
     with files.reading_parquet(path) as file:
         return file.description(Source.from_json)
+
+
+def changed_meanwhile(path: Path) -> StoreError:
+    """The error for a measurement file whose rows are not those that its footer has described before."""
+    return StoreError(
+        f"{path} was replaced while it was being read, or is damaged. Run the command again. If that fails too, "
+        "`extrap-pipeline status --verify` says how to rebuild it."
+    )
 
 
 def choose_metrics(known: Iterable[str], wanted: str | Iterable[str] | None) -> list[str]:

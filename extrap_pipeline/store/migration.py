@@ -1,31 +1,155 @@
-"""Giving the measurement files of format 1 the columns of newer ones. DuckDB needs the same in each file."""
+"""All that is known about formats 1 and 2.
+
+An `OldFile` reads a file of these formats as if it had format 3, so an old store needs no write access. `migrate`
+writes what it reads back in place. Each file states its own format, and so a store is whole after any number of them.
+
+Format 2 has call paths only as text, and its checksums lie elsewhere. Format 1 also lacks those checksums, the values
+of the main threads, and the downward reach of a forecast's interval.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from contextlib import suppress
+import os
+from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
+import xxhash
+from numpy.typing import NDArray
 
-from . import files
-from .folder import Store
-from .measurements import VALUE_COLUMNS
+from ..core.calltree.callpaths import CallPaths
+from ..core.calltree.tree import PathTree, inverse
+from ..vocabulary import PARAMETER_PREFIX
+from .columns import gathered, lists
+from .parquet import DIGEST_KEY, SEAL_KEY, DamagedFileError, Seal, StoredFile, write_tree, writing_parquet
 from .records import Source
 
+_FORMAT_2_KEY, _CHECKSUMS_KEY = b"extrap_pipeline.format", b"extrap_pipeline.checksums"
+_DIGITS = 16  # of each of the two checksums, for the body and for the footer
+_NEW_IN_FORMAT_2 = ("main_thread", "inclusive_main_thread")
 
-def stage_format_1_files(store: Store, sources: Mapping[str, Source]) -> dict[str, Path]:
-    """Staged copies of the files that lack a column, with nulls in it, by the names of those files."""
-    staged = {}
-    for name in (name for name, source in sources.items() if not source.reader_version):
-        path, target = store.measurements_folder / name, store.staging / f"{name}.migrated"
-        with suppress(files.DamagedFileError), files.reading_parquet(path) as file:  # `status --verify` names damage
-            if file.is_format_1:
-                lacking = [column for column in VALUE_COLUMNS if column not in file.schema_arrow.names]
-                schema = pa.schema([*file.schema_arrow, *(pa.field(column, pa.float64()) for column in lacking)])
-                with files.writing_parquet(target, schema, file.description(dict)) as writer:
-                    for table in file.tables():
-                        nulls = [pa.nulls(len(table), pa.float64())] * len(lacking)
-                        writer.write_table(pa.table([*table.columns, *nulls], schema=schema))
-                staged[name] = target
-    return staged
+
+def as_format_3(path: Path, stream: pa.NativeFile, coded: Sequence[str]) -> StoredFile:
+    """Open a file of any format."""
+    metadata = pq.read_metadata(stream)
+    if (metadata.metadata or {}).keys().isdisjoint([SEAL_KEY, DIGEST_KEY]):
+        return OldFile(path, stream, metadata, coded)
+    file = StoredFile(path, stream, metadata, coded)
+    if file.seal.tree and not file.tree_file.exists():
+        return TreelessFile(path, stream, metadata, coded)
+    return file
+
+
+def migrate(file: StoredFile) -> bool:
+    """Replace measurements or models that lack a tree by a file of format 3, and say whether that was needed.
+
+    A damaged file is refused, since new checksums would hide the damage. Other files read the same in all formats.
+    """
+    if not (isinstance(file, TreelessFile) and file.has_nodes):
+        return False
+    file.check_body()
+    times, tree = file.path.stat(), write_tree(file.path, *file.tree())
+    with writing_parquet(file.path, next(file.tables()).schema, file.description(dict), tree) as writer:
+        for table in file.tables():
+            writer.write_table(table)
+    os.utime(file.path, ns=(times.st_atime_ns, times.st_mtime_ns))  # the date of ingest, where the catalog has none
+    return True
+
+
+class TreelessFile(StoredFile):
+    """A file whose tree and column `node` are made from the text of its call paths. A tree may also have been lost."""
+
+    def __init__(self, path: Path, stream: pa.NativeFile, metadata: pq.FileMetaData, coded: Sequence[str]) -> None:
+        self.has_nodes = "paradigm" in metadata.schema.names  # as measurements and models have
+        super().__init__(
+            path, stream, metadata, [*coded, "callpath", "metric", "paradigm"] if self.has_nodes else coded
+        )
+
+    @property
+    def tree_file(self) -> Path:
+        return self.path
+
+    def tree(self) -> tuple[PathTree, pa.Array]:
+        return self._parsed[:2]
+
+    @cached_property
+    def _parsed(self) -> tuple[PathTree, pa.Array, list[NDArray[np.int32]]]:
+        """The tree, its paradigms, and for each row group the node of each row."""
+        distinct: list[CallPaths] = []
+        paradigms, codes = [pa.nulls(0, pa.string())], []
+        for group in range(self.num_row_groups):
+            table = super()._table(group, ["callpath", "paradigm"])
+            column, paradigm = table["callpath"].combine_chunks(), table["paradigm"].combine_chunks()
+            codes.append(np.asarray(column.indices) + sum(map(len, distinct)))
+            distinct.append(CallPaths.parse(column.dictionary))
+            example = inverse(np.asarray(column.indices), len(column.dictionary))
+            paradigms.append(gathered(paradigm, example).cast(pa.string()))
+        paths = CallPaths.concat(distinct)
+        known = gathered(pa.concat_arrays(paradigms), inverse(paths.nodes, len(paths.tree)))
+        return paths.tree, known, [paths.nodes[own].astype(np.int32) for own in codes]
+
+    def _table(self, group: int, columns: Sequence[str] | None) -> pa.Table:
+        stored = [name for name in self.schema_arrow.names if name != "node" and (columns is None or name in columns)]
+        table = self._upgraded(super()._table(group, stored))
+        if self.has_nodes and (columns is None or "node" in columns):
+            table = table.append_column("node", pa.array(self._parsed[2][group]))
+        return table.select([name for name in columns or table.column_names if name in table.column_names])
+
+    def _upgraded(self, table: pa.Table) -> pa.Table:
+        return table
+
+
+class OldFile(TreelessFile):
+    """A file of format 1 or 2."""
+
+    def _checked_seal(self) -> Seal:
+        """The checksum of format 2 is that of the footer's bytes, with `#` in the place of the checksums."""
+        self.is_format_1 = self.footer.keys().isdisjoint([_FORMAT_2_KEY, _CHECKSUMS_KEY])
+        if self.is_format_1:
+            return Seal()
+        size, checksums = self.stream.size(), self.footer.get(_CHECKSUMS_KEY, b"")
+        start = size - 8 - int.from_bytes(self.stream.read_at(4, size - 8), "little")
+        footer = self.stream.read_at(size - start, start).replace(checksums, b"#" * len(checksums))
+        if xxhash.xxh3_64_hexdigest(footer).encode() != checksums[_DIGITS:]:
+            raise DamagedFileError(self.path, "its footer does not match its checksum")
+        return Seal(body_bytes=start, body_hash=checksums[:_DIGITS].decode())
+
+    def _upgraded(self, table: pa.Table) -> pa.Table:
+        if "value" in self.schema.names:
+            for name in _NEW_IN_FORMAT_2:
+                if name not in self.schema.names:
+                    table = table.append_column(name, pa.nulls(len(table), pa.float64()))
+        if self.is_format_1 and "forecast" in table.column_names:
+            place = table.schema.get_field_index("forecast")
+            table = table.set_column(place, "forecast", _with_downward_reach(table["forecast"].combine_chunks()))
+        return table
+
+    def check_body(self) -> None:
+        """Format 1 has only the checksums of the pages, so its description is held against its rows."""
+        if not self.is_format_1:
+            return super().check_body()
+        for table in self.tables():
+            table.validate(full=True)
+        if "value" in self.schema.names and not self._describes_its_rows(self.description(Source.from_json)):
+            raise DamagedFileError(self.path, "its footer does not describe its rows")
+        return None
+
+    def _describes_its_rows(self, source: Source) -> bool:
+        described: dict[str, set[object]] = {"metric": set(source.metrics)}
+        for k, name in enumerate(source.parameters):
+            described[PARAMETER_PREFIX + name] = {point[k] for point in source.points}
+        table = self.read(list(described), use_threads=False)
+        found = {name: set(table[name].unique().to_pylist()) for name in table.column_names}
+        return found == described and len(table) == sum(info.rows for info in source.metrics.values())
+
+
+def _with_downward_reach(forecast: pa.Array) -> pa.Array:
+    """A state of format 1 has 3 numbers, and then 16 for each parameter. The last 3 of those reach both ways."""
+    state = np.asarray(forecast.flatten()).reshape(len(forecast), -1)
+    own = state[:, 3:].reshape(len(state), state.shape[1] // 16, 16)
+    own = np.concatenate([own, own[:, :, 13:]], axis=2)
+    state = np.hstack([state[:, :3], own.reshape(len(state), -1)])
+    return lists(np.full(len(state), state.shape[1]), pa.array(state.ravel()))

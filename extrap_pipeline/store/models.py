@@ -20,19 +20,18 @@ from ..core.calltree import callpaths
 from ..core.calltree.callpaths import CallPaths
 from ..core.calltree.tree import TEXT, PathTree
 from ..core.pmnf import Fits, Flag, Formulas, Segments
-from ..core.pmnf.layout import upgraded
 from ..core.pmnf.text import formula_texts
 from ..core.settings import LEVEL, ModelSettings, Names, View
 from ..errors import StoreError
 from ..profile import Floats
 from ..vocabulary import seconds_per
 from . import files
+from .checksums import check, read_checksums
 from .columns import finite, lists
 from .design import Design
 from .folder import Store, choose_metrics
+from .parquet import write_tree
 from .records import MetricInfo
-from .row_groups import paths_of
-from .series import Series
 
 _FACTOR = pa.struct([("parameter", pa.string()), ("poly", pa.float64()), ("log", pa.float64())])
 _TERM = pa.struct([("coefficient", pa.float64()), ("factors", pa.list_(_FACTOR))])
@@ -58,7 +57,8 @@ SCHEMA = pa.schema(
     ]
 )
 TABLE_SCHEMA = SCHEMA.set(0, pa.field("node", pa.int64()))
-"""The models in memory and between workers, where a call path is its number in a tree."""
+"""The models in memory and between workers, where a call path is only its number in a tree."""
+_FILE_SCHEMA = SCHEMA.append(TABLE_SCHEMA.field("node"))
 _SMALLEST_GROUP = 4096
 
 log = logging.getLogger(__name__)
@@ -151,8 +151,7 @@ class StoredModels:
     @cached_property
     def forecast_state(self) -> Floats:
         """What `modeling.forecast` takes besides the formulas, shaped (S, K)."""
-        state = np.asarray(self.column("forecast").flatten()).reshape(len(self), -1 if len(self) else 0)
-        return upgraded(state, len(self.info.parameters))
+        return np.asarray(self.column("forecast").flatten()).reshape(len(self), -1 if len(self) else 0)
 
     @cached_property
     def flags(self) -> NDArray[np.int64]:
@@ -165,7 +164,7 @@ class StoredModels:
     def growth_bounds(self) -> tuple[Floats, Floats]:
         """The 90% credible range of the leading growth in each parameter. Both ends are (S, P, 2): poly and log.
 
-        Format 1, the classic method and assumed shapes have no such range. There both ends are the formula's growth.
+        Where a model has no such range, as with the classic method, both ends are the formula's growth.
         """
         column, count = self.column("growth_bounds"), len(self.info.parameters)
         own = np.array([self.formulas.growth(k) for k in range(count)]).reshape(count, 2, len(self)).transpose(2, 0, 1)
@@ -238,7 +237,8 @@ def default_metric(metrics: Mapping[str, MetricInfo]) -> str:
     """`time_metric`, with a word to the user where it is not called `time`."""
     name = time_metric(metrics)
     if name.lower() != "time":
-        log.info("There is no metric called time, so %r is used.%s", name, " --metric chooses." * (len(metrics) > 1))
+        advice = " --metric chooses." if len(metrics) > 1 else ""
+        log.info("There is no metric called time, so %r is used.%s", name, advice)
     return name
 
 
@@ -272,40 +272,52 @@ def read_models_file(
     store: Store, models_file: Path, metric: str | Iterable[str] | None, *, default_to_time: bool = False
 ) -> StoredModels:
     """The models of some metrics in one of the store's files of models."""
-    with files.reading_parquet(models_file, ("callpath", "paradigm")) as file:
+    with files.reading_parquet(models_file) as file:
+        check(file, read_checksums(store.path))
         info = file.description(ModelInfo.from_json)
         chosen = choose_metrics(info.metrics, metric or (default_metric(info.metrics) if default_to_time else None))
-        groups = sorted(file.groups_within("metric", [(name, name) for name in chosen]))
-        table = file.read_row_groups(groups, file.schema_arrow.names[1:], use_threads=False)
-        paths = CallPaths.concat([(own := paths_of(file, group)).paths.take(own.row) for group in groups])
-    position = table.schema.get_field_index("paradigm")
-    table = table.set_column(position, "paradigm", table["paradigm"].cast(pa.string()))
-    table = table.add_column(0, "node", pa.array(paths.nodes))
-    for column in TABLE_SCHEMA:
-        if column.name not in table.column_names:  # format 1 lacks the last ones
-            table = table.append_column(column, pa.nulls(len(table), column.type))
+        columns = ["node", *(name for name in SCHEMA.names[1:] if name in file.schema_arrow.names)]
+        # Columns that the file lacks become null.
+        tables = [table.cast(_schema_of(columns)) for table in file.tables(columns, chosen)]
+        table = pa.concat_tables([TABLE_SCHEMA.empty_table(), *tables], promote_options="default")
+        tree, _ = file.tree()
     wanted = pc.is_in(table["metric"], pa.array(chosen, pa.string()))
-    return StoredModels(store, info, table if pc.all(wanted).as_py() else table.filter(wanted), paths.tree)
+    table = table if pc.all(wanted).as_py() else table.filter(wanted)
+    if len(table) != sum(info.metrics[name].rows for name in chosen):
+        raise files.DamagedFileError(models_file, "its footer does not describe its rows")
+    return in_own_tree(store, info, table, tree)
+
+
+def _schema_of(columns: Sequence[str]) -> pa.Schema:
+    return pa.schema(map(TABLE_SCHEMA.field, columns))
+
+
+def in_own_tree(store: Store, info: ModelInfo, table: pa.Table, tree: PathTree) -> StoredModels:
+    """Models whose tree has only their call paths and the callers of those."""
+    paths = CallPaths(tree, np.asarray(table["node"])).pruned()
+    return StoredModels(store, info, table.set_column(0, "node", pa.array(paths.nodes)), paths.tree)
 
 
 def write_models(
-    store: Store, info: ModelInfo, parts: Iterable[tuple[pa.Table, PathTree]], models_file: Path | None = None
+    store: Store, info: ModelInfo, tree: PathTree, tables: Iterable[pa.Table], models_file: Path | None = None
 ) -> None:
-    """Replace the store's models in one step. Each table comes with the tree in which its call paths count."""
+    """Replace the store's models in one step. The tables have `TABLE_SCHEMA`, and their nodes count in `tree`."""
     models_file = models_file or store.models_file
-    texts = ["metric", "paradigm", "flags.list.element", "terms.list.element.factors.list.element.parameter"]
+    coded = ["metric", "paradigm", "flags.list.element", "terms.list.element.factors.list.element.parameter"]
     with files.writing_parquet(
-        models_file, SCHEMA, info.to_json(), use_dictionary=texts, write_statistics=["metric"]
+        models_file, _FILE_SCHEMA, info.to_json(), write_tree(models_file, tree), coded
     ) as writer:
-        for table, tree in parts:
+        for table in tables:
             for group in _row_groups(table, tree):
                 writer.write_table(group)
         store.confirm_lock()
     files.sync(models_file.parent)
 
 
-def encode_models(metrics: pa.Array, series: Series, models: Fits, measured: Floats, names: Sequence[str]) -> pa.Table:
-    """The rows of the models file for one fitted block. `names` are the parameters."""
+def encode_models(
+    metrics: pa.Array, series: pa.Table, models: Fits, measured: Floats, names: Sequence[str]
+) -> pa.Table:
+    """The rows of the models file for one fitted block. `series` has `node` and `paradigm`; `names` are parameters."""
     count = len(models)
     raised = (models.flags[:, None] & np.array([flag.value for flag in Flag])) != 0
     words = pa.array([flag.words for flag in Flag]).take(np.nonzero(raised)[1])
@@ -314,7 +326,7 @@ def encode_models(metrics: pa.Array, series: Series, models: Fits, measured: Flo
         pa.array(uncertain.cumsum() - 1, mask=~uncertain)
     )
     columns = [
-        series.paths.nodes,
+        series["node"],
         metrics,
         *encode_formulas(models.formulas, names),
         *(finite(values) for values in (models.rss, models.adjusted_r2, models.smape)),
@@ -323,7 +335,7 @@ def encode_models(metrics: pa.Array, series: Series, models: Fits, measured: Flo
         _encode_segments(models.segments, count, names),
         models.points,
         finite(measured),
-        series.paradigms,
+        series["paradigm"],
         lists(np.full(count, models.forecast.shape[1]), pa.array(models.forecast.ravel())),
         finite(models.outgrow_probability),
         lists(np.full(count, 4 * len(names)), pa.array(models.growth_bounds.ravel())),
@@ -352,7 +364,8 @@ def _row_groups(table: pa.Table, tree: PathTree) -> Iterator[pa.Table]:
     for stop in np.asarray(pc.run_end_encode(table["metric"].combine_chunks()).run_ends).tolist():
         if stop - start >= _SMALLEST_GROUP or stop == len(table):
             rows, paths = table[start:stop], CallPaths(tree, nodes[start:stop])
-            yield from (rows[part].set_column(0, "callpath", paths.take(part).text()) for part in paths.slices())
+            for part in paths.slices():
+                yield rows[part].append_column("callpath", paths.take(part).text()).select(_FILE_SCHEMA.names)
             start = stop
 
 

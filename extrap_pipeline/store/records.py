@@ -79,11 +79,11 @@ class Source:
     notes: list[str]
     series: str = ""  # of a table with parameters of its own: a digest that is equal where the call paths are
     remarks: list[str] = field(default_factory=list)
-    main_threads: int | None = None  # how many of its locations are main threads; None in format 1
-    locations: int | None = None  # threads and streams; None in format 1
-    reader_version: str = ""  # empty in format 1
-    processes: list[int] = field(default_factory=list)  # at each point, if it has locations; empty in formats 1 and 2
-    columns: list[str] = field(default_factory=list)  # the value columns that it fills; empty in formats 1 and 2
+    main_threads: int | None = None  # how many of its locations are main threads; None if unknown
+    locations: int | None = None  # threads and streams; None if unknown
+    reader_version: str = ""  # empty if unknown
+    processes: list[int] = field(default_factory=list)  # at each point, if it has locations; empty if unknown
+    columns: list[str] = field(default_factory=list)  # the value columns that it fills; empty if unknown
 
     def point_array(self) -> Floats:
         """The points, shaped (M, len(parameters))."""
@@ -95,7 +95,7 @@ class Source:
 
     @property
     def lacks_main_thread(self) -> bool:
-        """Whether release 1 stored this profile, and so kept no value for `--reduce main-thread`."""
+        """Whether this profile was stored without the values for `--reduce main-thread`."""
         return self.has_locations and self.main_threads is None and "threads" in self.metadata
 
     @classmethod
@@ -157,4 +157,4 @@ class Catalog:
         seen = {path: Seen(**entry) for path, entry in fields["seen"].items()}
         skipped = [Skipped(**entry) for entry in fields["skipped"]]
         sources = {name: Entry(**entry) for name, entry in fields["sources"].items()}
-        return cls(sources, seen, skipped, list(fields.get("warnings", [])))
+        return cls(**{**fields, "sources": sources, "seen": seen, "skipped": skipped})

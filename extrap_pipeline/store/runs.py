@@ -14,6 +14,8 @@ import pyarrow as pa
 from ..profile import Floats
 from ..vocabulary import PARAMETER_PREFIX
 from . import files
+from .checksums import read_checksums, verify
+from .columns import grouped
 from .folder import Store
 from .records import Entry, Source, digest
 
@@ -42,7 +44,7 @@ def refresh_runs(store: Store) -> None:
     description = {"state": digest(store.data_version, entries)}
     if store.runs_file.exists():
         with suppress(files.DamagedFileError), files.reading_parquet(store.runs_file) as file:
-            files.verify(store.runs_file)
+            verify(store.runs_file, read_checksums(store.path))
             if file.description(dict) == description:
                 return
     table = runs_table(store)
@@ -59,12 +61,8 @@ def _keys(path: Path, source: Source, names: list[str]) -> Floats:
         return np.column_stack([np.repeat(points, len(numbers), axis=0), np.tile(numbers, len(points))])
     columns = [*(PARAMETER_PREFIX + name for name in names), "repetition"]
     with files.reading_parquet(path) as file:
-        return _distinct(np.concatenate([_distinct(np.column_stack(group.columns)) for group in file.tables(columns)]))
-
-
-def _distinct(rows: Floats) -> Floats:
-    ordered = rows[np.lexsort(rows.T)]
-    return ordered.compress(np.concatenate([[True], (ordered[1:] != ordered[:-1]).any(axis=1)]), axis=0)
+        runs = [grouped(table, columns, []) for table in file.tables(columns)]
+    return np.column_stack(grouped(pa.concat_tables(runs), columns, []).select(columns).columns)
 
 
 def _origin(store: Store, file: str, source: Source) -> dict[str, object]:

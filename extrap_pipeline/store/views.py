@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import os
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.calltree.callpaths import CallPaths
 from ..core.settings import View
 from ..errors import UsageError, counted
 from ..profile import Floats
 from .design import Design
 from .folder import Store
 from .records import Source
+from .rows import Rows, scan_columns
 
 
 def column_for(reduce: str, inclusive: bool) -> str:
@@ -23,6 +26,20 @@ def column_for(reduce: str, inclusive: bool) -> str:
     if inclusive:
         return f"inclusive_{name}"
     return "value" if name == "mean" else name
+
+
+def scan(store: Store, view: View, metrics: Sequence[str], files: Iterable[str] | None = None) -> Iterator[Rows]:
+    """The stored rows of some metrics with their values under a view, one row group at a time."""
+    require_columns(store, view)
+    design = Design.of(store, view)
+    for source, rows, stored in scan_columns(store, design, metrics, lambda one: needed_columns(one, view), files):
+        value = values_under(view, source, design, stored, metrics, rows.metric, rows.point)
+        yield replace(rows, value=value).take(np.isfinite(value))
+
+
+def read_rows(store: Store, view: View, metrics: Sequence[str], callpaths: CallPaths | None = None) -> Rows:
+    """All of `scan` at once, or only the rows of some call paths."""
+    return Rows.none(store, Design.of(store, view), metrics).followed_by(scan(store, view, metrics), callpaths)
 
 
 def needed_columns(source: Source, view: View) -> list[str]:

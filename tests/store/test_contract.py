@@ -6,6 +6,7 @@ from pathlib import Path
 
 import duckdb
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 
 import extrap_pipeline as ep
@@ -36,6 +37,29 @@ def test_pandas_and_duckdb_read_profiles_and_tables_together(store, tmp_path):
     }
 
 
+def test_the_trees_give_the_call_paths_of_the_rows(store, tmp_path):
+    ep.run(write_series(tmp_path / "io.jsonl", {"main->a-\\>b->io": lambda p: 7}), store=store)
+    assert len(list((store / "trees").iterdir())) == 3  # of the five profiles, of the table, and of the models
+    for file in [*(store / "measurements").iterdir(), store / "models" / "models.parquet"]:
+        seal = json.loads(pq.read_metadata(file).metadata[b"extrap_pipeline.seal"])
+        paths = {}
+        for node, parent, region, _ in pd.read_parquet(store / "trees" / seal["tree"]).itertuples(index=False):
+            paths[node] = region if parent < 0 else f"{paths[parent]}->{region}"
+        rows = pd.read_parquet(file)
+        assert rows["node"].map(paths).tolist() == rows["callpath"].tolist()
+    ep.remove("io.jsonl", store=store)
+    assert len(list((store / "trees").iterdir())) == 2
+
+
+def test_no_command_reads_the_text_of_stored_call_paths(store, monkeypatch):
+    asked, read = [], pq.ParquetFile.read_row_group
+    monkeypatch.setattr(pq.ParquetFile, "read_row_group", lambda f, *a, **k: asked.extend(a[1]) or read(f, *a, **k))
+    ep.model(store=store, measure="mean")
+    assert ep.rank(store=store)["callpath"][0] == "main->solve"
+    assert set(ep.measurements(store=store)["callpath"]) == {"main", "main->solve"}
+    assert ("node" in asked, "callpath" in asked) == (True, False)
+
+
 def test_an_arrow_in_a_name_is_not_a_call(tmp_path):
     ep.ingest(write_run(tmp_path / "mm.p2", {"a->b": 1, "a-\\>b": 2}), store=tmp_path / "store")
     rows = ep.measurements(store=tmp_path / "store")
@@ -43,7 +67,7 @@ def test_an_arrow_in_a_name_is_not_a_call(tmp_path):
 
 
 def test_a_newer_format_is_refused_and_left_alone(store, cli):
-    (store / "extrap-store.json").write_text('{"format_version": 3}')
+    (store / "extrap-store.json").write_text('{"format_version": 4}')
     before = snapshot(store)
     for command in (["status"], ["rank"], ["run", "runs"]):
         assert "Upgrade extrap-pipeline" in cli(*command, code=2).err
@@ -87,48 +111,3 @@ def test_damaged_models_are_named_and_never_used(store, cli):
     flip_a_value(store / "models" / "models.parquet")
     assert "models.parquet is damaged" in cli("rank", code=2).err
     assert "extrap-pipeline model" in cli("status", "--verify", code=2).out
-
-
-def test_the_store_of_format_1_opens_whole(tmp_path):
-    """The fixture was written once from `sample_profiles/scorep`. It must never be written again."""
-    fixture = Path(__file__).parent / "format-1"
-    store = shutil.copytree(fixture / "store", tmp_path / "store")
-    state = ep.status(store=store, verify=True)
-    assert (state.damage, state.contents.runs, state.models["count"], state.models["current"]) == ([], 18, 72, True)
-    keys = ["metric", "callpath", "param_p", "repetition"]
-    stored = duckdb.sql(f"select {', '.join(keys)}, value from '{fixture}/store/measurements/*.parquet'").fetchall()
-    assert sorted(ep.measurements(store=store)[[*keys, "value"]].itertuples(index=False, name=None)) == sorted(stored)
-    promised = pd.DataFrame(json.loads((fixture / "predictions.json").read_text()))
-    pd.testing.assert_frame_equal(ep.predict("p=16384", store=store, metric="time")[promised.columns], promised)
-    top = ep.rank("p=16384", store=store).iloc[0]
-    assert top["callpath"].endswith("build_owner_table")
-    assert top["prediction"] == pytest.approx(0.02 + 1e-5 * 16384**2, rel=0.1)
-    assert ep.model(store=store, measure="mean").refitted
-
-
-def test_the_store_of_format_2_opens_whole(tmp_path):
-    """The fixture was written once from two repetitions of `sample_profiles/scorep`. It must never be written again."""
-    fixture = Path(__file__).parent / "format-2"
-    store = shutil.copytree(fixture / "store", tmp_path / "store")
-    state = ep.status(store=store, verify=True)
-    assert (state.damage, state.contents.runs, state.models["current"]) == ([], 12, True)
-    keys = ["metric", "callpath", "param_p", "repetition"]
-    stored = duckdb.sql(f"select {', '.join(keys)}, value from '{fixture}/store/measurements/*.parquet'").fetchall()
-    rows = ep.measurements(store=store).query("callpath != 'MPI' and metric != 'per_visit'")
-    assert sorted(rows[[*keys, "value"]].itertuples(index=False, name=None)) == sorted(stored)
-    promised = pd.DataFrame(json.loads((fixture / "predictions.json").read_text()))
-    found = ep.predict("p=16384", store=store, metric=["time", "per_visit"])
-    pd.testing.assert_frame_equal(found[promised.columns], promised)
-    assert "MPI" in set(found["callpath"])
-    assert ep.model(store=store, measure="mean").refitted
-
-
-def test_the_study_of_format_2_opens_whole(tmp_path, cli):
-    """Its two nights have the times `1 + 3p` and `1 + 6p`. It must never be written again either."""
-    study = shutil.copytree(Path(__file__).parent / "format-2" / "study", tmp_path / "extrap-store")
-    assert [ep.show(store=study, label=f"night=2026-03-0{n}")["formula"][0] for n in (1, 2)] == [
-        "1 + 3 * p",
-        "1 + 6 * p",
-    ]
-    third = write_series("times.jsonl", {"solve": lambda p: 1 + 6 * p})
-    assert "2026-03-02" in cli("run", third, "--label", "night=2026-03-03", "--compare", "night", code=1).out

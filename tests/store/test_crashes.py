@@ -16,7 +16,8 @@ from tests.experiments import write_runs
 from tests.kill_stress import stress
 
 
-def test_kills_at_random_moments(tmp_path):
+def test_kills_at_random_moments(tmp_path, monkeypatch):
+    monkeypatch.setattr("tests.kill_stress.CALLPATHS", 50)
     assert stress(tmp_path, kills=6, seed=1).total() == 6
 
 

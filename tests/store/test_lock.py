@@ -10,6 +10,7 @@ import pytest
 import extrap_pipeline as ep
 from extrap_pipeline.store import Store, lock
 from tests.experiments import write_runs
+from tests.kill_stress import Running
 
 HOLD = """
 import sys
@@ -56,11 +57,8 @@ def test_a_writer_that_was_taken_for_dead_does_not_commit(store):
 
 def test_commands_that_start_together_lose_nothing(tmp_path):
     folders = [write_runs(tmp_path / name, factor=k) for k, name in enumerate("abc", 1)]
-    command = [sys.executable, "-m", "extrap_pipeline", "run", "--store", tmp_path / "store"]
-    started = [
-        subprocess.Popen([*command, folder], stdout=subprocess.PIPE, stderr=subprocess.PIPE) for folder in folders
-    ]
-    outcomes = [(process.communicate()[1], process.returncode) for process in started]
-    assert all(code == 0 or b"Wait for it" in error for error, code in outcomes), outcomes
+    started = [Running(folder, tmp_path / "store", jobs=1, pattern=None) for folder in folders]
+    outcomes = [(command.output.read(), command.finish()) for command in started]
+    assert all(code == 0 or "Wait for it" in said for said, code in outcomes), outcomes
     state = ep.status(store=tmp_path / "store", verify=True)
     assert (state.contents.runs, state.damage) == (5 * sum(code == 0 for _, code in outcomes), [])

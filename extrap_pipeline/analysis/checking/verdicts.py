@@ -22,7 +22,6 @@ from ...program.prediction import REACH, target_point
 from ...store.columns import finite
 from ...store.folder import choose_metrics
 from ...store.models import ModelInfo, StoredModels, default_metric
-from ..growth import with_growth_bounds
 from .judging import REASONS, Judgement, judge_budget, judge_growth, with_expected_shapes
 from .orders import VERDICTS, Expectation
 from .rules import Rule
@@ -126,8 +125,6 @@ def _apply(
         rows = _matches(models, rule, position)
         if len(rows := rows[allowed[rows]]):
             groups[rule.demand].append((number, rule, rows))
-    if any(rule.budget is None for _, rule in rules):
-        models = with_growth_bounds(models)
     for group in groups.values():
         rule, rows = group[0][1], np.concatenate([rows for *_, rows in group])
         try:

@@ -36,6 +36,11 @@ class CallPaths:
         return len(self.nodes)
 
     @classmethod
+    def of(cls, tree: PathTree) -> CallPaths:
+        """All nodes of a tree, in order."""
+        return cls(tree, np.arange(len(tree)))
+
+    @classmethod
     def parse(cls, text: pa.Array) -> CallPaths:
         """From whole call paths."""
         return cls(*PathTree.parse(text))

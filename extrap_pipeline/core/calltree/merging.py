@@ -26,10 +26,12 @@ def merge_trees(trees: Sequence[PathTree]) -> tuple[PathTree, list[Indices]]:
             known = by_size[size] = len(distinct)
             distinct.append(tree)
         which.append(known)
-    if len(distinct) == 1:
-        merged, numbers = distinct[0], [np.arange(len(distinct[0]))]
+    if len(filled := [tree for tree in distinct if len(tree)]) == 1:
+        merged, numbers = filled[0], [np.arange(len(tree)) for tree in distinct]
+    elif sum(map(len, distinct)) <= NODES_AT_ONCE:
+        merged, numbers = _at_once(distinct)
     else:
-        merged, numbers = (_at_once if sum(map(len, distinct)) <= NODES_AT_ONCE else _range_by_range)(distinct)
+        merged, numbers = _range_by_range(distinct)
     return merged, [numbers[k] for k in which]
 
 

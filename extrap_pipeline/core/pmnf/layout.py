@@ -15,8 +15,6 @@ and then `PER_PARAMETER` numbers for each parameter:
     10-12   outer         further ln corrections at 2, 8 and 64 times `last`
     13-15   upward        how far the interval reaches up at these three distances outside the measured range
     16-18   downward      and how far down
-
-Format 1 lacks the last three, as its intervals reach equally far both ways.
 """
 
 from __future__ import annotations
@@ -42,11 +40,3 @@ def origin(first: ArrayLike, last: ArrayLike) -> Floats:
     """Where a parameter's logarithmic scale has its 0: at 0, or below the measured range if that reaches down to 0."""
     low, high = np.asarray(first, dtype=float), np.asarray(last, dtype=float)
     return np.where(low > 0, 0.0, low - np.where(high > low, (high - low) / 4, 1.0))
-
-
-def upgraded(state: Floats, parameters: int) -> Floats:
-    """A state (S, K) of either format in this layout."""
-    if state.shape[1] == SHARED + PER_PARAMETER * parameters or not len(state):
-        return state
-    own = np.r_[: DOWNWARD.start, UPWARD]
-    return state[:, np.r_[:SHARED, (SHARED + DOWNWARD.start * np.arange(parameters)[:, None] + own).ravel()]]

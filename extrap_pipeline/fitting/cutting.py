@@ -1,0 +1,107 @@
+"""Cutting the series of a store into batches that fit in memory and can be fitted independently.
+
+The cuts depend on the data alone. Each batch comes with a sample of its whole metric, so that the priors are the same
+however the work is divided and whichever call paths were selected.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+
+from .. import modeling
+from ..core.expressions import parse_expressions
+from ..errors import UsageError
+from ..profile import Floats, Indices
+from ..store import Store
+from ..store.models import ModelInfo
+from ..store.rows import Rows
+from ..store.sums import are_groups, packed
+from .regrouping import Regrouped
+
+BATCH_ROWS = 1_000_000
+_PACKS_PER_BATCH = 5  # small metrics share a batch up to a fifth of its rows, so two pieces of a large one never do
+
+
+@dataclass(frozen=True)
+class MetricPiece:
+    """The series that a batch has of one metric, and what the modeler must know of the whole metric."""
+
+    metric: str
+    series: pa.Table  # `key` in `Regrouped`, `node`, `paradigm`, and the number of its `assumption` or -1
+    rows: int
+    points: Indices  # where the metric was measured, as positions in the design
+    total: Floats  # at these points: the sum of all call paths of the metric, also the unselected, in a mean run
+    count: int  # of the metric's series, also the unselected
+    sample: Indices  # the keys of some of those
+
+
+def cut_into_batches(
+    store: Store, info: ModelInfo, lists: Rows, whole: Regrouped, assumption: Indices
+) -> list[Sequence[MetricPiece]]:
+    """Batches that hold the series which `info` selects, in the order of metrics and call paths.
+
+    A batch has some small metrics whole, or some call paths of a large one. `assumption` has one entry per call path.
+    """
+    pieces = _pieces(store, info, lists, whole, assumption)
+    batches: list[Sequence[MetricPiece]] = list(packed(pieces, lambda one: one.rows, BATCH_ROWS // _PACKS_PER_BATCH))
+    if not batches:
+        raise UsageError("No measurement fits the selection. Widen --metric, --callpath or --where.")
+    return batches
+
+
+def _pieces(store: Store, info: ModelInfo, lists: Rows, whole: Regrouped, assumption: Indices) -> Iterator[MetricPiece]:
+    is_group, is_chosen = are_groups(lists.paradigms), _selection(info, lists, whole)
+    totals = dict(zip(whole.metrics, whole.totals / _runs(store, info, whole.metrics), strict=True))
+    for metric in info.metrics:
+        counts = whole.counts(metric)
+        present = np.flatnonzero(counts)
+        own = present if is_group[present].all() else present[~is_group[present]]  # a group moves no other model
+        sample = whole.keys(metric, own[_spread(len(own), modeling.CALIBRATION_SERIES)])
+        points, chosen = np.flatnonzero(~np.isnan(totals[metric])), present[is_chosen[present]]
+        ends = np.append(0, counts[chosen].cumsum())
+        cuts = np.searchsorted(ends, np.linspace(0, ends[-1], -(-ends[-1] // BATCH_ROWS) + 1))
+        for start, stop in pairwise(np.unique(cuts)):
+            callpaths = chosen[start:stop]
+            series = {
+                "key": whole.keys(metric, callpaths),
+                "node": lists.paths.nodes[callpaths],
+                "paradigm": lists.paradigms.take(callpaths),
+                "assumption": assumption[callpaths],
+            }
+            rows = int(ends[stop] - ends[start])
+            yield MetricPiece(metric, pa.table(series), rows, points, totals[metric][points], len(own), sample)
+
+
+def _selection(info: ModelInfo, lists: Rows, whole: Regrouped) -> np.typing.NDArray[np.bool_]:
+    """Which call paths are to be fitted. Patterns are tried on those that have a row, and groups always count."""
+    if not (globs := info.selection["callpath"]):
+        return np.ones(whole.size, bool)
+    is_chosen = np.zeros(whole.size, bool)
+    for metric in info.metrics:
+        is_chosen |= whole.counts(metric) > 0
+    is_chosen[is_chosen] = lists.paths.take(is_chosen).select([*globs, *info.view.groups])
+    return is_chosen
+
+
+def _runs(store: Store, info: ModelInfo, metrics: Sequence[str]) -> Floats:
+    """How many runs have each metric at each point, shaped (K, M)."""
+    place = {name: k for k, name in enumerate(metrics)}
+    runs = np.zeros((len(place), len(info.design.points) + 1))  # the last column takes the points that are sliced away
+    derived = parse_expressions(info.view.derive)
+    for source in store.sources.values():
+        points = info.design.position(source.point_array())
+        own = np.array([place[name] for name in (*source.metrics, *derived) if name in place], np.int64)
+        runs[own[:, None], points] += source.runs
+    return np.maximum(runs[:, :-1], 1)
+
+
+def _spread(count: int, size: int) -> Indices:
+    """Up to `size` of `count` positions. Steps of the golden ratio cannot fall in with a period of the call tree."""
+    if count <= size:
+        return np.arange(count)
+    return np.unique((np.arange(size) * 0.6180339887498949 % 1 * count).astype(np.int64))

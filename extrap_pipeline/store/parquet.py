@@ -1,0 +1,199 @@
+"""Parquet files that describe themselves and notice damage.
+
+Parquet's own checksums cover the pages. The footer adds three entries: the file's description, a `Seal`, and a digest
+of these two, which is checked whenever the file is opened.
+"""
+
+from __future__ import annotations
+
+import errno
+import json
+import os
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import xxhash
+
+from ..core.atomic import appearing, reporting_write_errors, sync
+from ..core.calltree.tree import TEXT, PathTree
+from ..core.settings import MARKER
+from ..errors import StoreError
+from ..vocabulary import PARAMETER_PREFIX
+from .records import digest
+
+TREES = "trees"
+"""The folder of a store in which each distinct call tree is a file, named after its content."""
+DESCRIPTION_KEY, SEAL_KEY, DIGEST_KEY = b"extrap_pipeline", b"extrap_pipeline.seal", b"extrap_pipeline.digest"
+_PASSING_ERRORS = (errno.EMFILE, errno.ENFILE, errno.EAGAIN, errno.ESTALE)  # they say nothing about the file
+_CHUNK_BYTES = 1 << 18
+
+Description = TypeVar("Description")
+
+
+@dataclass(frozen=True)
+class Seal:
+    """What a file was like when its rows had been written. Its body is all that comes before the footer."""
+
+    tree: str = ""  # the name of the file in `TREES` to which the column `node` refers
+    metrics: Sequence[Sequence[str]] = ()  # the first and the last of each row group
+    body_bytes: int = 0
+    body_hash: str = ""
+    pyarrow: str = ""  # the version that wrote it, on which the bytes of the footer depend
+
+
+class DamagedFileError(StoreError):
+    """A file of the store that cannot be read back."""
+
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(path, cause)
+        self.path, self.cause = path, cause
+
+    def __str__(self) -> str:
+        return (
+            f"{self.path} is damaged ({self.cause}). "
+            f"`extrap-pipeline status --verify --store {_store_of(self.path)}` says how to rebuild it."
+        )
+
+
+@contextmanager
+def reporting_damage(path: Path) -> Iterator[None]:
+    """Turn a failure to read a Parquet file into an error that names the remedy."""
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise StoreError(f"{path} was removed while it was being read. Run the command again.") from error
+    except PermissionError as error:
+        raise StoreError(f"Cannot read {path}: permission denied. Ask its owner for access.") from error
+    except MemoryError:
+        raise
+    except (OSError, pa.ArrowException, KeyError, UnicodeDecodeError) as error:
+        if getattr(error, "errno", None) in _PASSING_ERRORS:
+            raise StoreError(f"Cannot read {path} ({error}). Run the command again.") from error
+        raise DamagedFileError(path, str(error).strip().partition("\n")[0].rstrip(".")) from error
+
+
+class StoredFile(pq.ParquetFile):  # type: ignore[misc]
+    """An open Parquet file of the store. Its description is checked at once, and each page as it is read."""
+
+    def __init__(self, path: Path, stream: pa.NativeFile, metadata: pq.FileMetaData, coded: Sequence[str] = ()) -> None:
+        """The text columns `coded` are read as dictionaries."""
+        super().__init__(
+            stream, metadata=metadata, page_checksum_verification=True, pre_buffer=False, read_dictionary=list(coded)
+        )
+        self.path, self.stream, self.footer = path, stream, metadata.metadata or {}
+        self.seal = self._checked_seal()
+
+    def _checked_seal(self) -> Seal:
+        description, seal, stored = (self.footer.get(key, b"") for key in (DESCRIPTION_KEY, SEAL_KEY, DIGEST_KEY))
+        if digest(description.decode(), seal.decode()) != stored.decode():
+            raise DamagedFileError(self.path, "its footer does not match its checksum")
+        return Seal(**json.loads(seal))
+
+    def description(self, parse: Callable[[dict[str, Any]], Description]) -> Description:
+        """The description that `writing_parquet` left in the footer, as an object."""
+        try:
+            return parse(json.loads(self.footer[DESCRIPTION_KEY]))
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
+            raise DamagedFileError(self.path, "it lacks the description that extrap-pipeline writes") from error
+
+    def tables(self, columns: Sequence[str] | None = None, metrics: Collection[str] = ()) -> Iterator[pa.Table]:
+        """The row groups, one at a time. With `metrics`, those are passed over that cannot hold any of them."""
+        spans = dict(enumerate(self.seal.metrics if metrics else ()))
+        for group in range(self.num_row_groups):
+            if group not in spans or any(spans[group][0] <= name <= spans[group][1] for name in metrics):
+                yield self._table(group, columns)
+
+    def _table(self, group: int, columns: Sequence[str] | None) -> pa.Table:
+        return self.read_row_group(group, columns, use_threads=False)
+
+    @property
+    def tree_file(self) -> Path:
+        """Where the call tree is. Files that have the same tree give the same path."""
+        return _store_of(self.path) / TREES / self.seal.tree
+
+    def tree(self) -> tuple[PathTree, pa.Array]:
+        """The call tree that the column `node` counts in, and the paradigm of each of its nodes."""
+        path = self.tree_file
+        with reporting_damage(path), pa.OSFile(str(path)) as stream:
+            file = StoredFile(path, stream, pq.read_metadata(stream))
+            table = file.read(use_threads=False)
+            if file.description(dict) != {"name": path.name, "nodes": len(table)}:
+                raise DamagedFileError(path, "it does not hold the tree that it is named after")
+            tree = PathTree(np.asarray(table["parent"]), table["region"].cast(TEXT).combine_chunks())
+            return tree, table["paradigm"].combine_chunks()
+
+    def check_body(self) -> None:
+        """Raise `DamagedFileError` unless all that comes before the footer is as it was written."""
+        if hash_of(self.stream, 0, self.seal.body_bytes) != self.seal.body_hash:
+            raise DamagedFileError(self.path, "its content does not match its checksum")
+
+
+class StoreWriter(pq.ParquetWriter):  # type: ignore[misc]
+    """Notes the metrics of each row group. Parquet's statistics have them too, but no checksum covers those."""
+
+    def __init__(self, path: Path, schema: pa.Schema, options: Mapping[str, object]) -> None:
+        super().__init__(path, schema, **options)
+        self.metrics: list[tuple[str, str]] = []
+
+    def write_table(self, table: pa.Table) -> None:
+        """Write a table as one row group."""
+        if len(table):
+            super().write_table(table, row_group_size=len(table))
+            names = table["metric"].unique().drop_null().to_pylist() if "metric" in table.column_names else []
+            self.metrics.append((min(names, default=""), max(names, default="")))
+
+
+@contextmanager
+def writing_parquet(
+    path: Path, schema: pa.Schema, description: Mapping[str, Any], tree: str = "", coded: Sequence[str] = ()
+) -> Iterator[StoreWriter]:
+    """Give a writer for a file that appears atomically. `coded` names more columns that have few distinct values."""
+    keys = [name for name in schema.names if name.startswith(PARAMETER_PREFIX) or name == "repetition"]
+    options = {
+        "use_dictionary": [*keys, *coded, *(field.name for field in schema if pa.types.is_dictionary(field.type))],
+        "column_encoding": {"node": "DELTA_BINARY_PACKED", "parent": "DELTA_BINARY_PACKED"},
+        "compression": "zstd",
+        "write_statistics": ["metric"],
+        "write_page_checksum": True,
+        "write_batch_size": 1 << 16,
+        "store_schema": False,
+    }
+    with appearing(path) as hidden, StoreWriter(hidden, schema, options) as writer:
+        yield writer
+        with pa.OSFile(str(hidden)) as body:
+            seal = Seal(tree, writer.metrics, body.size(), hash_of(body, 0, body.size()), pa.__version__)
+        texts = json.dumps(description, allow_nan=False), json.dumps(asdict(seal))
+        writer.add_key_value_metadata({DESCRIPTION_KEY: texts[0], SEAL_KEY: texts[1], DIGEST_KEY: digest(*texts)})
+
+
+def write_tree(user: Path, tree: PathTree, paradigms: pa.Array | None = None) -> str:
+    """Put a call tree into the store of the file `user`, unless it is there, and return its name."""
+    known = pa.nulls(len(tree), pa.string()) if paradigms is None else paradigms
+    columns = {"node": np.arange(len(tree)), "parent": tree.parents, "region": tree.names, "paradigm": known}
+    nodes = pa.record_batch(columns)
+    path = _store_of(user) / TREES / f"{xxhash.xxh3_128_hexdigest(nodes.serialize())}.parquet"
+    if not os.path.exists(path):  # noqa: PTH110, which is False without permission
+        with writing_parquet(path, nodes.schema, {"name": path.name, "nodes": len(tree)}, coded=["paradigm"]) as writer:
+            writer.write_table(pa.table(nodes))
+        with reporting_write_errors(path):
+            sync(path.parent)
+    return path.name
+
+
+def hash_of(stream: pa.NativeFile, start: int, stop: int) -> str:
+    """A hash of some bytes of a file."""
+    hasher = xxhash.xxh3_64()
+    for first in range(start, stop, _CHUNK_BYTES):
+        hasher.update(stream.read_at(min(_CHUNK_BYTES, stop - first), first))
+    return hasher.hexdigest()
+
+
+def _store_of(path: Path) -> Path:
+    """A file lies in the folder of its store, or one level below."""
+    return path.parent if os.path.exists(path.parent / MARKER) else path.parent.parent  # noqa: PTH110
