@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+
+from .core.options import ReaderFlags
+from .core.text_files import decode as decode
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -15,19 +17,6 @@ if TYPE_CHECKING:
     from .profile import Profile, Samples
 
 HEAD_BYTES = 16_384
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]  # in order of preference
-
-
-def decode(data: bytes) -> str:
-    """Text as editors, spreadsheets and Windows save it, with `\\n` at the end of each line and no byte-order mark."""
-    from charset_normalizer import from_bytes
-
-    # Columns of numbers resemble no language, so an encoding is never rejected or preferred for how its text looks.
-    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-    text = str(min(matches, key=lambda match: _ENCODINGS.index(match.encoding)))
-    if "\r" in text:
-        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    return text.replace("\N{BYTE ORDER MARK}", "").removesuffix("\N{SUBSTITUTE}")  # DOS ends a file with the latter.
 
 
 class Match(IntEnum):
@@ -42,22 +31,13 @@ class Match(IntEnum):
     """The content says so."""
 
 
-@dataclass(frozen=True)
-class ReadOptions:
-    """What the user said about the input. A reader ignores what does not apply to its format."""
+class ReadOptions(ReaderFlags):
+    """What the user said about the input, `ReaderFlags` included. A reader ignores what does not apply to it."""
 
-    columns: Mapping[str, str] = field(default_factory=dict)
+    columns: Mapping[str, str] = field(default_factory=dict, kw_only=False)
     """The role of a table's column by its name, from `--column NAME=ROLE`."""
-    decimal: str | None = None
-    """`.` or `,`, from `--decimal`."""
-    sheet: str | None = None
-    """The worksheet of a workbook, from `--sheet`."""
     own: Mapping[str, Any] = field(default_factory=dict)
     """The value of each `ReaderOption` that this reader declares, by its name."""
-    total: str | None = None
-    """The call path of a table that holds the total of the others, or `sum` or `none`, from `--total`."""
-    extract: Sequence[str] = ()
-    """The regular expressions of `--extract`."""
     explain: bool = False
     """Whether the remarks should show in detail what was found. A dry run asks that for one input."""
 

@@ -12,7 +12,7 @@ import typer
 
 from ..commands.shared.printout import FormatOptions
 from ..core.options import DeclaredOption
-from ..core.toml_file import parse_toml, read_text
+from ..core.text_files import parse_toml, read_text
 from ..errors import UsageError, listing, unknown_name
 
 MOST_MEGABYTES = 1

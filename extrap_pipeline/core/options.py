@@ -164,7 +164,7 @@ def _is_of_kind(value: object, kind: Any) -> bool:
 
 
 # Type checkers are not told that the classes are frozen, or mypy would give an inherited option its unparsed type.
-@dataclass_transform(kw_only_default=True, field_specifiers=(option,))
+@dataclass_transform(kw_only_default=True, field_specifiers=(option, field))
 class Options:
     """A group of options. Subclasses are frozen dataclasses whose values are checked and parsed on creation."""
 
@@ -187,7 +187,7 @@ class Options:
         hints, found = get_type_hints(cls, include_extras=True), {one.name: one for one in fields(cast(Any, cls))}
         inherited = (one.name for base in cls.__bases__ if base is not Options for one in cast(Any, base).declared())
         names = dict.fromkeys([*inspect.get_annotations(cls), *inherited])
-        return tuple(DeclaredOption.of(found[name], hints[name]) for name in names)
+        return tuple(DeclaredOption.of(found[name], hints[name]) for name in names if "option" in found[name].metadata)
 
     def __post_init__(self) -> None:
         for declared in self.declared():
@@ -309,7 +309,24 @@ class LevelOptions(Options):
     level: float = option("The level of the intervals.", "PERCENT", parse_level, default=LEVEL)
 
 
-class ReadingOptions(Options):
+class ReaderFlags(Options):
+    """The flags that readers get in `ReadOptions`. A change in one makes the inputs be read again."""
+
+    decimal: Literal[".", ","] | None = option("A table's decimal mark, where it is unclear.", "MARK", default=None)
+    sheet: str | None = option("The worksheet of a workbook.", "NAME", default=None)
+    total: str | None = option(
+        "The row or column of a table that includes the others. With 'sum' all are added, and with 'none' none.",
+        "NAME",
+        default=None,
+    )
+    extract: Texts = option(
+        "Read logs: the named groups of each match are a row of a table. May be repeated.",
+        "REGEX",
+        default=None,
+    )
+
+
+class ReadingOptions(ReaderFlags):
     """How inputs are found, read and given their parameters."""
 
     reader: str | None = option("Use this reader and do not detect the format.", "NAME", default=None)
@@ -323,18 +340,6 @@ class ReadingOptions(Options):
     )
     where: Assignments = option(*WHERE_READ, default=None)
     column: Assignments = option(*COLUMN, default=None)
-    decimal: str | None = option("A table's decimal mark, . or , where it is unclear.", "MARK", default=None)
-    sheet: str | None = option("The worksheet of a workbook.", "NAME", default=None)
-    total: str | None = option(
-        "The row or column of a table that includes the others. With 'sum' all are added, and with 'none' none.",
-        "NAME",
-        default=None,
-    )
-    extract: Texts = option(
-        "Read logs: the named groups of each match are a row of a table. May be repeated.",
-        "REGEX",
-        default=None,
-    )
     reader_option: Assignments = option("An option of one reader; `readers` lists them.", "NAME=VALUE", default=None)
     strict: bool = option("Stop at an unusable input, and store nothing.", default=False)
 
@@ -347,10 +352,7 @@ class ReadingOptions(Options):
             from_metadata={name: text[1:] for name, text in self.param.items() if text.startswith("@")},
             where=self.where,
             columns=self.column,
-            decimal=self.decimal,
-            sheet=self.sheet,
-            total=self.total,
-            extract=tuple(self.extract),
+            flags={one.name: value for one in ReaderFlags.declared() if (value := getattr(self, one.name))},
             strict=self.strict,
             reader_options=self.reader_option,
         )

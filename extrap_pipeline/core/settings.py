@@ -216,13 +216,6 @@ class IngestSettings:
     from_metadata: Mapping[str, str] = field(default_factory=dict)  # --param p=@jobsize
     where: Mapping[str, str] = field(default_factory=dict)
     columns: Mapping[str, str] = field(default_factory=dict)
-    decimal: str | None = None
-    sheet: str | None = None
-    total: str | None = None
-    extract: tuple[str, ...] = ()
+    flags: Mapping[str, Any] = field(default_factory=dict)  # the `ReaderFlags` that are set
     strict: bool = False
     reader_options: Mapping[str, str] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        if self.decimal not in (None, ".", ","):
-            raise UsageError(f"--decimal takes . or , but got {self.decimal!r}.")

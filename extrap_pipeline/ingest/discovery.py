@@ -50,7 +50,7 @@ def discover(
     forced = settings.reader
     detector = plugins.Detector({forced: plugins.named(forced)} if forced else plugins.detectable())
     # The user's expressions or recipes say which files are meant, whatever else detection would recognize.
-    asked = plugins.Detector({}) if settings.extract or "recipes" in settings.reader_options else detector
+    asked = plugins.Detector({}) if "extract" in settings.flags or "recipes" in settings.reader_options else detector
     found: dict[Path, Input] = {}
     skipped: list[Skipped] = []
     unknown: dict[Path, list[Path]] = {}
@@ -76,9 +76,7 @@ def discover(
 def read_options(settings: IngestSettings, reader: Reader, explain: bool = False) -> ReadOptions:
     """The user's settings as a reader takes them."""
     own = plugins.own_options(reader, settings.reader_options)
-    return ReadOptions(
-        settings.columns, settings.decimal, settings.sheet, own, settings.total, settings.extract, explain
-    )
+    return ReadOptions(settings.columns, own=own, explain=explain, **settings.flags)
 
 
 def _require_existing(root: Path) -> None:

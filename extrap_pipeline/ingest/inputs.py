@@ -62,13 +62,12 @@ class Input:
 
     def recipe(self, settings: IngestSettings, parameters: Collection[str] = ()) -> str:
         """A digest of all that shapes the rows besides the content. A `--where` on one of `parameters` does not."""
-        options = (settings.given, settings.from_metadata, settings.columns, settings.decimal, settings.sheet)
+        options = (settings.given, settings.from_metadata, settings.columns, settings.flags)
         declared = {one.name for one in plugins.options_of(plugins.named(self.reader))}
         own = sorted(pair for pair in settings.reader_options.items() if pair[0] in declared)
         files = [Path(text).expanduser() for _, text in own]  # An option that names a file stands for its content.
         own += [(str(file), xxhash.xxh3_64_hexdigest(file.read_bytes())) for file in files if os.path.isfile(file)]  # noqa: PTH113
-        newer = filter(None, [settings.total, settings.extract])  # so that older digests hold
-        return digest(self.reader, self.name.parameters, filters(settings, parameters), options, *own, *newer)
+        return digest(self.reader, self.name.parameters, filters(settings, parameters), options, *own)
 
 
 def filters(settings: IngestSettings, parameters: Collection[str]) -> dict[str, str]:

@@ -179,7 +179,7 @@ def prepare(task: StagingTask) -> tuple[Source, Measurements] | Excluded:
         points=points.tolist(),
         repetitions=[int(rows.repetition.min()), int(rows.repetition.max())],
         runs=_runs_per_point(rows) if isinstance(data, Samples) else [1],
-        metrics=_with_wholes(_metric_infos(rows, kinds), selected, settings.total),
+        metrics=_with_wholes(_metric_infos(rows, kinds), selected, settings.flags.get("total")),
         has_locations="sum" in rows.values,
         metadata=without_secrets(metadata),
         notes=notes,

@@ -9,6 +9,7 @@ import typer.main
 
 import extrap_pipeline as ep
 from extrap_pipeline.cli.app import COMMANDS, application
+from extrap_pipeline.core.options import ReaderFlags
 from extrap_pipeline.ingest import plugins
 from extrap_pipeline.profile import CallTree, Coded, Locations, Metric, Profile, Samples
 from extrap_pipeline.reader import Match, ReaderOption
@@ -79,6 +80,24 @@ def test_a_reader_declares_an_option_of_its_own(cli, monkeypatch):
     assert "Did you mean 'factor'" in cli("ingest", "run.p2.number", "--reader-option", "facter=5", code=2).err
     assert "Multiplies" in cli("ingest", "run.p2.number", "--reader-option", "factor=five", code=2).err
     assert "--reader-option factor=...: Multiplies" in cli("readers").out
+
+
+@pytest.mark.parametrize("flag", ReaderFlags.declared(), ids=lambda flag: flag.name)
+def test_a_change_in_a_flag_of_readers_makes_the_inputs_be_read_again(cli, monkeypatch, flag):
+    seen = []
+
+    class Recording(ScaledReader):
+        def read(self, path, options):
+            seen.append(getattr(options, flag.name))
+            return super().read(path, options)
+
+    known = (*plugins.installed(), plugins.Plugin("scaled", "scaled-reader", Recording()))
+    monkeypatch.setattr(plugins, "installed", lambda: known)
+    Path("run.p2.number").write_text("3")
+    value = {"decimal": ",", "sheet": "March", "total": "none", "extract": ["x"], "unit": {"time": "ms"}}[flag.name]
+    for given in ({}, {flag.name: value}, {flag.name: value}):
+        ep.ingest("run.p2.number", reader="scaled", jobs=1, **given)
+    assert [one or None for one in seen] == [None, value]
 
 
 class TreeReader(ScaledReader):

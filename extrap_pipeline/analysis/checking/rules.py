@@ -11,7 +11,7 @@ from typing import Any
 
 from ...core.pmnf.parsing import ParseError, Term, parse_order
 from ...core.settings import Names, PathLike, as_list, parse_point, to_number
-from ...core.toml_file import parse_toml, read_text
+from ...core.text_files import parse_toml, read_text
 from ...errors import UsageError, unknown_name
 
 MOST_MEGABYTES = 16
