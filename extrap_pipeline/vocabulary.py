@@ -51,7 +51,7 @@ def seconds_per(unit: str) -> float | None:
 
 def seconds_in(metric: str, unit: str) -> float | None:
     """How many seconds a metric's value of 1 is, if it is a time. A time without a unit is taken to be in seconds."""
-    return seconds_per(unit or "s" * ("time" in metric.lower()))
+    return 1.0 if not unit and "time" in metric.lower() else seconds_per(unit)
 
 
 def in_base_unit(unit: str) -> tuple[str, float] | None:

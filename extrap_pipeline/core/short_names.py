@@ -63,7 +63,7 @@ class ShortName:
             return text
         if self.end < room:
             return text[: room - 1] + ELLIPSIS
-        tail = text[self.start : self.end] + ELLIPSIS * (self.end < len(text))
+        tail = text[self.start : self.end] + _gap(self.end, len(text))
         return text[: max(room - len(tail) - 1, 0)].rstrip(ELLIPSIS) + ELLIPSIS + tail[1 - room :]
 
 
@@ -83,9 +83,10 @@ def short_paths(paths: Sequence[str], room: int, among: Iterable[str] = ()) -> l
     lines = []
     for names in _chains(paths, among):
         line = names[-1].within(room)
+        cut = ELLIPSIS + _SEPARATOR
         for depth in reversed(range(len(names) - 1)):
-            cut = ELLIPSIS + _SEPARATOR
-            if len(longer := names[depth].text + _SEPARATOR + line) + len(cut) * (depth > 0) > room:
+            longer = names[depth].text + _SEPARATOR + line
+            if len(cut + longer if depth else longer) > room:
                 line = cut + line if len(cut + line) <= room else line
                 break
             line = longer
@@ -116,6 +117,11 @@ def _chains(paths: Sequence[str], among: Iterable[str]) -> list[list[ShortName]]
 def _with_telling_word(text: str, position: int) -> ShortName:
     """A text with its word at the `position` where it first differs from both of its neighbours in the alphabet."""
     return ShortName(text, *_word_at(text, min(position, len(text) - 1))) if position else ShortName(text, 0, 0)
+
+
+def _gap(start: int, end: int) -> str:
+    """What stands for a stretch of text that is left out."""
+    return ELLIPSIS if start < end else ""
 
 
 def _shared_start(texts: list[str]) -> int:
@@ -174,13 +180,15 @@ class _Signature:
             return whole[start:end]
         if not spans and piece.kind == "hidden":
             return ""
-        start += whole[start] == " "
+        if whole[start] == " ":
+            start += 1
         bracket = whole[start] in _CLOSING and whole[end - 1] == _CLOSING[whole[start]]
-        text, position, last = "", start + bracket, end - bracket
+        position, last = (start + 1, end - 1) if bracket else (start, end)
+        text = ""
         for a, b in spans:
-            text += ELLIPSIS * (a > position) + whole[max(a, position) : min(b, last)]
+            text += _gap(position, a) + whole[max(a, position) : min(b, last)]
             position = max(position, b)
-        text += ELLIPSIS * (position < last)
+        text += _gap(position, last)
         return whole[start] + text + whole[end - 1] if bracket else f"{text} "
 
 

@@ -60,8 +60,11 @@ def table(
         widths[shrink] = max(cell_len(row[shrink]) for row in cells)
 
     def line(row: Sequence[str]) -> str:
-        padded = [(cell, " " * (room - cell_len(cell))) for cell, room in zip(row, widths, strict=True)]
-        return _GAP.join("".join(p[::-1] if h[:1] == ">" else p) for p, h in zip(padded, headers, strict=True)).rstrip()
+        padded = []
+        for header, cell, room in zip(headers, row, widths, strict=True):
+            padding = " " * (room - cell_len(cell))
+            padded.append(padding + cell if header.startswith(">") else cell + padding)
+        return _GAP.join(padded).rstrip()
 
     lines = [_UNDERLINED + line(cells[0]) + _PLAIN]
     indent = " " * (sum(widths[: shrink or 0]) + len(_GAP) * (shrink or 0) + 2)

@@ -126,8 +126,9 @@ class Modeler:
         powers, logs = self._given()
         alone = () if self._switch("force_combination_exponents", False) else (0.0,)
         chosen = list(product([*alone, *powers], [*alone, *logs]))
-        keeps_usual = not (powers or logs) or self._switch("retain_default_exponents", False)
-        return [shape for shape in dict.fromkeys(chosen + usual * keeps_usual) if any(shape)]
+        if not (powers or logs) or self._switch("retain_default_exponents", False):
+            chosen += usual
+        return [shape for shape in dict.fromkeys(chosen) if any(shape)]
 
 
 def _options(words: Sequence[str]) -> dict[str, str]:
