@@ -14,13 +14,16 @@ from ..core.settings import Names, View
 from ..modeling.stats.repetitions import combine
 from ..modeling.stats.student import mean_intervals
 from ..profile import Floats
+from ..program.observations import rows_of
 from ..program.prediction import describe
+from ..program.quality import with_quality
 from ..store import Store
 from ..store.columns import finite, lists
 from ..store.derived import view_metrics, view_paths, view_rows
 from ..store.design import in_parameters, largest
 from ..store.folder import choose_metrics
 from ..store.models import StoredModels
+from ..store.rows import Rows
 from ..vocabulary import PARAMETER_PREFIX
 
 _SHOWN = ("metric", "formula", "constant", "terms", "rss", "adjusted_r2", "smape", "flags", "runner_up")
@@ -88,25 +91,27 @@ def measurements(store: Store, view: View, metric: Names, callpath: Names) -> Me
     if callpath:
         paths = view_paths(store, view, metrics)[0]
         chosen = paths.take(paths.select(callpath))
-    rows = view_rows(store, view, metrics, chosen)
+    return listed_rows(view_rows(store, view, metrics, chosen), view, {name: known[name].unit for name in metrics})
+
+
+def listed_rows(rows: Rows, view: View, units: dict[str, str]) -> MeasurementList:
+    """The answer of `measurements` for some rows."""
     rows = rows.take(np.lexsort((rows.repetition, rows.point, rows.callpath, rows.metric)))
     parameters = zip(rows.design.names, rows.design.full.T, strict=True)
     columns = {
-        "metric": pa.array(metrics, pa.large_string()).take(rows.metric),
+        "metric": pa.array(rows.metrics, pa.large_string()).take(rows.metric),
         **{PARAMETER_PREFIX + name: column[rows.point] for name, column in parameters},
         "repetition": rows.repetition,
         "value": rows.value,
     }
     top = rows.design.points[largest(rows.design.points)].tolist()
-    units = {name: known[name].unit for name in metrics}
     facts = Facts(str(view), units, dict(zip(rows.design.parameters, top, strict=True)))
     return Answer(pa.table(columns), facts, Measurement, rows.paths.take(rows.callpath))
 
 
 def show(models: StoredModels, detail: bool) -> ModelList:
     """The models in the order of the call tree, and on request the points behind each."""
-    order = np.argsort(models.paths.tree_order())
-    models = models.take(np.lexsort((order, callpaths.positions(models.column("metric"), pa.array(models.metrics)))))
+    models = with_quality(in_tree_order(models))
     columns = {name: models.column(name) for name in (*_SHOWN, "segments", "points", "measured")}
     columns["growth"] = growth_texts(models.formulas, models.info.parameters)
     columns["outgrow_probability"] = models.column("outgrow_probability")
@@ -115,10 +120,16 @@ def show(models: StoredModels, detail: bool) -> ModelList:
     return Answer(pa.table(columns), Facts(*describe(models)), ListedModel, models.paths)
 
 
+def in_tree_order(models: StoredModels) -> StoredModels:
+    """The models by metric, and each call path followed by its callees."""
+    order = np.argsort(models.paths.tree_order())
+    return models.take(np.lexsort((order, callpaths.positions(models.column("metric"), pa.array(models.metrics)))))
+
+
 def measured_values(models: StoredModels) -> tuple[Floats, Floats]:
     """The points (M, P) and the repetitions (S, M, R) behind models of one metric, in the order of the models."""
     info = models.info
-    rows = view_rows(models.store, info.view, models.metrics, models.paths)
+    rows = rows_of(models)
     series = rows.series()
     found = models.paths.positions(series.paths)
     absent = np.full((1, *series.values.shape[1:]), np.nan)  # for a call path whose runs were removed since

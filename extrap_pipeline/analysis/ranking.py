@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,14 +14,16 @@ from numpy.typing import NDArray
 from ..core.answer import Answer, Facts
 from ..core.pmnf.text import growth_texts
 from ..core.settings import Grouping, Names
-from ..modeling import Forecast
+from ..modeling.stats.arrays import Mask
 from ..profile import Floats, Indices
-from ..program import sums, totals
+from ..program import totals
+from ..program.members import SummedModels
 from ..program.prediction import as_points, describe, forecast_at, predictions
+from ..program.shares import measured_shares, shares_of, total_of
+from ..program.sums import summed_by
 from ..program.targets import scaled_parameter
 from ..store.columns import finite
 from ..store.models import ModelInfo, StoredModels
-from ..store.sums import are_groups
 from . import speedup
 from .crossing import STEP, first_crossing, scan
 from .scaling_line import FastestScale
@@ -58,6 +61,7 @@ class RankFacts(Facts):
     ranked: int
     leader: str  # in the largest run
     total: ProgramTotal
+    level: float  # of the intervals, in percent
     fastest: FastestScale | None
     scaling: list[str]  # under strong scaling, what `speedup` finds
 
@@ -84,6 +88,8 @@ class Place:
     upper: float | None = None
     formula_value: float | None = None
     share: float | None = None
+    share_lower: float | None = None
+    share_upper: float | None = None
     separated: bool = True
 
 
@@ -103,36 +109,39 @@ def rank(
 
     `by_risk` orders by the worse end of the interval at the point. Of a rate, the lowest values come first.
     """
-    info, program, chosen = models.info, totals.whole_program(models), totals.without_idle(models.selected(callpath))
-    along, groups = scaled_parameter(info, along), None if by == "callpath" else totals.group(chosen, by)
-    ranked, target = sums.fit_sums([groups]) if groups else chosen, as_points(point or horizon(info, along))
-    forecast = forecast_at(ranked, target)
-    prediction, lower, upper = forecast.prediction[:, 0], forecast.lower[:, 0], forecast.upper[:, 0]
-    whole = _whole(program, forecast if program is ranked else forecast_at(program, target))
-    sign, risk = (-1, -lower) if info.metrics[models.metrics[0]].is_rate else (1, upper)
+    info, along, total = models.info, scaled_parameter(models.info, along), total_of(models)
+    ranked, program = summed_by(_candidates(models, callpath, by), by), totals.whole_program(models)
+    target = as_points(point or horizon(info, along))
+    sign = -1 if info.metrics[models.metrics[0]].is_rate else 1
     if point:
-        order = np.argsort(-(risk if by_risk else sign * prediction), kind="stable")[:top]
-        extra = {
-            "prediction": prediction,
-            "lower": lower,
-            "upper": upper,
-            "formula_value": ranked.formula_values(target)[:, 0],
-            "share": _share(prediction, whole.prediction),
-            **_possible_places(np.minimum(sign * lower, sign * upper), risk),
+        forecast = forecast_at(ranked, target)
+        prediction, lower, upper = forecast.prediction[:, 0], forecast.lower[:, 0], forecast.upper[:, 0]
+        best, worst = np.minimum(sign * lower, sign * upper), np.maximum(sign * lower, sign * upper)
+        order = np.argsort(-(worst if by_risk else sign * prediction), kind="stable")[:top]
+        rows = ranked.take(order)
+        share = shares_of(rows, total, target)
+        numbers = {
+            **{name: values[order, 0] for name, values in vars(forecast).items()},
+            "formula_value": rows.formula_values(target)[:, 0],
+            "share": share.prediction[:, 0],
+            "share_lower": share.lower[:, 0],
+            "share_upper": share.upper[:, 0],
+            **{name: values[order] for name, values in _possible_places(best, worst).items()},
         }
     else:
-        order = order_by_growth(ranked, program, along, prediction)[::sign][:top]
-        extra = {"negligible": is_negligible(prediction, ranked.measured, program)}
-    rows, leader = ranked.take(order), _leader(totals.without_groups(ranked))
-    numbers = {"measured": ranked.measured, "measured_share": _share(ranked.measured, whole.measured), **extra}
+        far = predictions(ranked, target)[:, 0]
+        order = order_by_growth(ranked, program, along, far)[::sign][:top]
+        rows, numbers = ranked.take(order), {"negligible": is_negligible(far, ranked.measured, program)[order]}
+    leader = _leader(totals.without_groups(ranked))
+    numbers = {"measured": rows.measured, "measured_share": measured_shares(rows, total), **numbers}
     columns = {
         "rank": pa.array(np.arange(1, len(rows) + 1)),
         **{name: rows.column(name) for name in ("callpath", "metric", "formula")},
         "growth": growth_texts(rows.formulas, info.parameters, info.parameters.index(along) if along else None),
         "flags": rows.column("flags"),
-        "is_group": are_groups(rows.column("paradigm")),
-        **(_members(groups, rows, target) if groups else {}),
-        **{name: finite(v[order]) if v.dtype.kind == "f" else pa.array(v[order]) for name, v in numbers.items()},
+        "is_group": totals.is_group(rows),
+        **({} if by == "callpath" else _members(rows, target)),
+        **{name: finite(values) if values.dtype.kind == "f" else pa.array(values) for name, values in numbers.items()},
         "outgrow_probability": rows.column("outgrow_probability"),
         "overtakes_at": finite(_overtaking(rows, leader, point or info.largest, along)),
     }
@@ -145,7 +154,8 @@ def rank(
         by_risk=by_risk,
         ranked=len(ranked),
         leader=leader.callpaths[0].as_py(),
-        total=whole if point else ProgramTotal(whole.measured),
+        total=_total(total, point),
+        level=models.level,
         fastest=scaling.facts.fastest if scaling else None,
         scaling=list(findings(scaling)) if scaling else [],
     )
@@ -157,19 +167,26 @@ def horizon(info: ModelInfo, along: str | None) -> dict[str, float]:
     return {name: value * (HORIZON if name == along else 2) for name, value in info.largest.items()}
 
 
-def _whole(program: StoredModels, forecast: Forecast) -> ProgramTotal:
-    """The sums over the program. The bounds assume that all errors point one way, so they are on the safe side."""
-    added = (float(np.nansum(part)) for part in (program.measured, forecast.prediction, forecast.lower, forecast.upper))
-    return ProgramTotal(*(total if totals.adds_up(program) and np.isfinite(total) else None for total in added))
+def _candidates(models: StoredModels, callpath: Names, by: Grouping) -> StoredModels:
+    """The selected models of work. A stated total does not compete with its parts."""
+    chosen = models.selected(callpath)
+    if by == "program":
+        return chosen
+    chosen = totals.without_idle(chosen)
+    is_total = totals.is_total(chosen) & (by == "callpath") & (not models.info.view.inclusive)
+    return chosen.take(totals.unless_none(~is_total)) if is_total.any() else chosen
+
+
+def _total(total: StoredModels | None, point: Mapping[str, float] | None) -> ProgramTotal:
+    if total is None:
+        return ProgramTotal()
+    ahead = vars(forecast_at(total, as_points(point))).values() if point else ()
+    return ProgramTotal(*finite(np.array([*total.measured, *(values[0, 0] for values in ahead)])).to_pylist())
 
 
 def _leader(models: StoredModels) -> StoredModels:
     harm = -models.measured if models.info.metrics[models.metrics[0]].is_rate else models.measured
     return models.take(np.nan_to_num(harm, nan=-np.inf).argmax(0, keepdims=True))
-
-
-def _share(values: Floats, whole: float | None) -> Floats:
-    return values / whole if whole else np.full(len(values), np.nan)
 
 
 def _possible_places(lower: Floats, upper: Floats) -> dict[str, NDArray[Any]]:
@@ -192,12 +209,12 @@ def order_by_growth(models: StoredModels, program: StoredModels, along: str | No
     return np.lexsort((-far, -log, -poly, -first_log, -first_poly, is_negligible(far, models.measured, program)))
 
 
-def _members(groups: totals.Groups, rows: StoredModels, target: Floats) -> dict[str, pa.Array]:
+def _members(rows: StoredModels, target: Floats) -> dict[str, pa.Array]:
     """How many call paths each sum has, and which of them is the largest at the target."""
-    group = rows.paths.positions(groups.names)
-    leads = groups.first_by(np.argsort(-predictions(groups.members, target)[:, 0], kind="stable"))[group]
-    members = np.bincount(groups.member_of)[group]
-    return {"members": pa.array(members), "leading_member": groups.members.paths.take(leads).text()}
+    assert isinstance(rows, SummedModels)
+    members, ranges = rows.used
+    leads = ranges.largest(np.nan_to_num(predictions(members, target)[:, 0]))
+    return {"members": pa.array(ranges.count), "leading_member": members.paths.take(leads).text()}
 
 
 def _overtaking(rows: StoredModels, leader: StoredModels, point: Mapping[str, float], along: str | None) -> Floats:
@@ -208,17 +225,17 @@ def _overtaking(rows: StoredModels, leader: StoredModels, point: Mapping[str, fl
     result = np.full(len(rows), np.nan)
     if along is None or (start := rows.info.largest[along]) <= 0 or leader.info.metrics[leader.metrics[0]].is_rate:
         return result
-    rivals = rows.take(np.arange(len(rows))[:EXPLAINED])
 
-    def leads(scales: Floats, values: Callable[[StoredModels, Floats], Floats] = predictions) -> NDArray[np.bool_]:
-        """Whether each row is above the leader at each of its own scales, which are shaped (rows, Q)."""
+    def leads(rivals: StoredModels, values: Callable[[StoredModels, Floats], Floats], scales: Floats) -> Mask:
+        """Whether each rival is above the leader at each of its own scales, which are shaped (rivals, Q)."""
         distinct, index = np.unique(scales, return_inverse=True)
         bar = values(leader, as_points(point, along, distinct))[0, index].reshape(scales.shape)
-        is_rival = rivals.paths.nodes != leader.paths.nodes
-        return np.asarray((values(rivals, as_points(point, along, scales)) > bar * (1 + 1e-9)) & is_rival[:, None])
+        return np.asarray(values(rivals, as_points(point, along, scales)) > bar * (1 + 1e-9))
 
-    starts = np.full(len(rivals), start)
-    by_formulas = leads(scan(starts, _FARTHEST), lambda some, at: some.formulas.evaluate(at)).any(axis=1)
-    stop = max(start * CROSSING_REACH, point[along] * STEP)  # the scan's last step must reach the target
-    result[: len(rivals)] = np.where(by_formulas, first_crossing(leads, starts, stop), np.nan)
+    first = np.flatnonzero(rows.paths.nodes[:EXPLAINED] != leader.paths.nodes)
+    scales = scan(np.full(len(first), start), _FARTHEST)
+    first = first[leads(rows.take(first), lambda some, at: some.formulas.evaluate(at), scales).any(axis=1)]
+    if len(first):
+        stop = max(start * CROSSING_REACH, point[along] * STEP)  # the scan's last step must reach the target
+        result[first] = first_crossing(partial(leads, rows.take(first), predictions), np.full(len(first), start), stop)
     return result

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from ..core.settings import Scaling
 from ..errors import UsageError
 from ..modeling.stats.arrays import TINY, Mask
 from ..profile import Floats, Indices
+from ..program.lines import ForecastLine
 from ..program.observations import observe
 from ..program.prediction import FARTHEST, as_points, forecast_at
 from ..store.models import ModelInfo, StoredModels
@@ -98,6 +100,10 @@ class ScalingLine:
         counts = np.unique(self._column) if self.is_straight else self.counts
         return counts[counts >= self.counts[0]] if len(self.runs) else counts
 
+    @cached_property
+    def _line(self) -> ForecastLine:
+        return ForecastLine(self.program, self.point, self.name)
+
     @property
     def _column(self) -> Floats:
         info = self.program.info
@@ -111,9 +117,10 @@ class ScalingLine:
 
     def times(self, counts: Floats) -> Floats:
         """(3, Q) the time and the ends of its interval. Between the runs, the forecast is bent to pass through them."""
-        found = forecast_at(self.program, self.points(np.concatenate([self.counts, counts])))
+        wanted = np.concatenate([self.counts, counts])
+        found = self._line(wanted) if self.is_straight else forecast_at(self.program, self.points(wanted))
         values, runs = np.maximum(np.vstack([found.prediction, found.lower, found.upper]), TINY), len(self.runs)
-        values /= np.concatenate([self.counts, counts]) if self.is_summed else 1
+        values /= wanted if self.is_summed else 1
         if not runs:
             return values
         misfit = np.interp(np.log(counts), np.log(self.counts), np.log(self.measured / values[0, :runs]), 0, 0)

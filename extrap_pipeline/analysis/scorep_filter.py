@@ -17,10 +17,10 @@ from ..core.calltree.callpaths import CallPaths
 from ..core.settings import Names
 from ..core.text import point_text
 from ..errors import UsageError, listing
-from ..fitting.stores import fit_slice
 from ..modeling.stats.arrays import TINY, Mask
 from ..profile import Floats, unescape
 from ..program import totals
+from ..program.loading import in_view
 from ..program.prediction import TargetFacts, describe, predicted_at
 from ..store import Store
 from ..store.columns import finite
@@ -99,7 +99,7 @@ def decide(
     view = models.info.view
     if view.inclusive or view.reduce not in ("mean", "sum"):
         log.info("Fitting the exclusive means, which a filter is judged by. The stored models stay as they are.")
-        models = fit_slice(models, replace(view, inclusive=False, reduce="mean"), names)
+        models = in_view(models, replace(view, inclusive=False, reduce="mean"))
     models = totals.without_groups(models)
     time, counts = totals.without_idle(models.of_metric(names[0])), models.of_metric(names[1])
     row = time.paths.positions(counts.paths)

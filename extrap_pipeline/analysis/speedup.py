@@ -13,11 +13,11 @@ from ..core.answer import Answer, Facts
 from ..core.settings import Names, Scaling
 from ..core.text import number
 from ..errors import ExtrapError, UsageError, listing
-from ..fitting.stores import fit_slice
 from ..modeling.stats.arrays import TINY
 from ..profile import Floats
 from ..program import sums, totals
 from ..program.direction import GAIN, direction_of
+from ..program.loading import in_view
 from ..program.prediction import REACH, as_points, predictions
 from ..store.columns import finite, lists
 from ..store.models import StoredModels, time_metric
@@ -155,7 +155,7 @@ def _in_wall_time(models: StoredModels, name: str) -> StoredModels:
     )
     if view == wall or (is_multiple and view == replace(wall, reduce="sum")):
         return models
-    return fit_slice(models, wall, models.metrics)
+    return in_view(models, wall)
 
 
 def _counts(line: ScalingLine, target: float | None, end: float, named: list[float]) -> Floats:

@@ -11,6 +11,7 @@ from ..core.options import (
     AT,
     EXPECT,
     JUNIT,
+    LevelOptions,
     Point,
     RuleOptions,
     SelectionOptions,
@@ -20,7 +21,7 @@ from ..core.options import (
 )
 from ..core.settings import PathLike
 from ..core.terminal import heading, paragraph, table
-from ..core.text import interval, number
+from ..core.text import interval, number, probability
 from ..errors import UsageError, counted
 from .shared.destinations import OutputOptions
 from .shared.printout import (
@@ -44,7 +45,7 @@ _ROWS = 20
 DEFAULT_RULES = "expectations.toml"
 
 
-class CheckOptions(RuleOptions, SelectionOptions, StoreOptions, DirectionOptions, OutputOptions):
+class CheckOptions(RuleOptions, SelectionOptions, StoreOptions, DirectionOptions, OutputOptions, LevelOptions):
     expect: Texts = option(*EXPECT, default=None, kw_only=False)
     metric: Texts = option("The metric to check. May be repeated.  [default: time]", "NAME", default=None)
     at: Point = option(*AT._replace(help="The scale of budgets that name none."), default=None)
@@ -76,7 +77,7 @@ def verdicts(options: CheckOptions, rules: Sequence[Rule]) -> Verdicts:
     junit = options.destination(options.junit)
     store = store_of(options)
     pairs = judging.rule_metrics(loading.load_info(store), rules, options.metric)
-    models = loading.load_models(store, [name for _, name in pairs], options.where)
+    models = loading.load_models(store, [name for _, name in pairs], options.where, level=options.level)
     answer = judging.check(models, pairs, options.callpath, options.at, options.directions)
     if junit:
         write_junit(junit, "check", verdict_cases(answer))
@@ -157,6 +158,7 @@ def _note(row: Verdict, unit: str) -> str:
     if row.budget is not None:
         predicted = f"{number(row.prediction)} {unit}".strip()
         parts.append(f"predicted {predicted} ({interval(row.lower, row.upper)})")
+        parts.append(f"kept with a probability of {probability(row.probability)}")
     else:
         if row.r2 is not None:
             parts.append(f"R\u00b2 {row.r2:.3f}")

@@ -56,10 +56,12 @@ def execute(options: ModelOptions) -> ModelResult:
 
 def refit(store: Store, view: View, options: FittingOptions, executor: Executor) -> ModelResult:
     """Bring the models of a locked store up to date."""
-    from ..fitting.stores import fit_store
+    from ..fitting.stores import planned_models
+    from ..program.storing import store_program
 
-    metrics, globs = options.metric, options.callpath
-    info, refitted = fit_store(store, view, options.model_settings(), metrics, globs, executor)
+    store.require_data()
+    wanted = planned_models(store, view, options.model_settings(), options.metric, options.callpath)
+    info, refitted = store_program(store, wanted, executor)
     for hint in info.hints:
         log.warning("%s", hint)
     return _result(info, refitted)

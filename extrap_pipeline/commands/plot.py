@@ -8,15 +8,17 @@ from typing import TYPE_CHECKING, Literal
 
 from ..core.options import (
     BASELINE,
+    BY,
     ONE_METRIC,
     TARGET,
+    LevelOptions,
     Point,
     SelectionOptions,
     StoreOptions,
     Texts,
     option,
 )
-from ..core.settings import PathLike
+from ..core.settings import Grouping, PathLike
 from ..core.terminal import paragraph
 from ..errors import ExtrapError, UsageError
 from .shared.destinations import OutputOptions
@@ -33,13 +35,14 @@ AxisScale = Literal["auto", "log", "linear"]
 MOST_PLOTTED = 8
 
 
-class PlotOptions(StoreOptions, OutputOptions, SelectionOptions):
+class PlotOptions(StoreOptions, OutputOptions, SelectionOptions, LevelOptions):
     out: PathLike | None = option("The file to write: .png, .svg or .pdf.", "FILE", default=None, kw_only=False)
     at: Point = option(*TARGET, default=None)
     metric: Texts = option(*ONE_METRIC, default=None)
     kind: PlotKind = option(
         "Measurements and forecasts, shares of the total, or a map over two parameters.", default="curves"
     )
+    by: Grouping = option(*BY, default="callpath")
     along: str | None = option("The parameter on the x axis.  [default: the processes]", "NAME", default=None)
     top: int = option("Plot the N call paths that are largest at the target.", "N", default=5)
     baseline: PathLike | None = option(*BASELINE, default=None)
@@ -61,10 +64,10 @@ def execute(options: PlotOptions) -> Figure:
     require_matplotlib()
     from ..report.figures import drawing
 
-    models = load_one_metric(store_of(options), options.metric, options.where)
+    models = load_one_metric(store_of(options), options.metric, options.where, level=options.level)
     subject = subject_of(models, options.at, options.callpath, options.where, options.baseline, options.along)
     scales = options.x_scale, options.y_scale
-    figure = drawing.draw(subject, options.kind, options.top, options.at, scales)
+    figure = drawing.draw(subject, options.kind, options.top, options.at, scales, options.by)
     if target:
         drawing.save(figure, target)
     return figure
@@ -109,6 +112,7 @@ def terminal(options: PlotFlags) -> Printout:
     \b
     Examples:
       extrap-pipeline plot --out top.pdf --at p=16384
+      extrap-pipeline plot --out kinds.pdf --by kind --kind shares
       extrap-pipeline plot --out solve.svg --callpath '*solve' --baseline last-week
       extrap-pipeline plot --out map.png --callpath MPI_Allreduce --kind heatmap
     """

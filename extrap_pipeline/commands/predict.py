@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ..core.options import AT, Point, option
 from ..core.terminal import heading, table
-from ..core.text import flagged, interval, number, point_text, with_unit
+from ..core.text import flagged, interval, number, percent, point_text, with_unit
 from ..errors import UsageError
 from .shared.printout import (
     Printout,
@@ -20,7 +20,7 @@ from .shared.signature import takes
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ..program.prediction import Predictions
+    from ..analysis.predicting import Predictions
 
 _ROWS = 10
 
@@ -30,25 +30,26 @@ class PredictOptions(SummingOptions):
 
 
 def execute(options: PredictOptions) -> Predictions:
-    from ..program import prediction
+    from ..analysis import predicting
+    from ..program.prediction import target_point
 
     if not options.at:
         raise UsageError("Say where to predict, as in --at p=4096.")
-    models = options.series()
-    return prediction.predict(models, prediction.target_point(models.info, options.at))
+    models = options.models()
+    return predicting.predict(options.rows(models), models, target_point(models.info, options.at))
 
 
 @takes(PredictOptions)
 def predict(options: PredictOptions) -> pd.DataFrame:
-    """The value of each call path and metric at a point such as `{"p": 4096}`, with a 95% interval.
+    """The value of each call path and metric at a point such as `{"p": 4096}`, and its share, with intervals.
 
-    With `by="program"`, there is one row per metric, from a model of the sum of all call paths.
+    With `by="program"`, there is one row per metric: the sum of all call paths.
     """
     return execute(options).frame()
 
 
 def terminal(options: PredictOptions, output: TableOptions) -> Printout:
-    """Predict each call path at a point, with a 95% interval.
+    """Predict each call path at a point, with an interval.
 
     \b
     Examples:
@@ -70,12 +71,14 @@ def _prediction_lines(answer: Predictions, top: int) -> Iterator[str]:
                 row.callpath,
                 number(row.prediction),
                 interval(row.lower, row.upper),
+                percent(row.share),
                 number(row.formula_value),
             ]
             for row in rows
         ]
         notes = [flagged(row.formula, row.flags) for row in rows]
         yield heading(f"{with_unit(metric, facts.units[metric])} at {point_text(facts.at)} ({facts.view})")
-        yield from table(["Call path", ">Predicted", "95% interval", ">Formula's value"], cells, 0, notes)
+        heads = ["Call path", ">Predicted", f"{facts.level:g}% interval", ">Share", ">Formula's value"]
+        yield from table(heads, cells, 0, notes)
         yield from left_out(len(rows), len(own), "call paths")
         yield ""

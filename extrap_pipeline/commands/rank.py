@@ -97,7 +97,7 @@ def ranking_lines(answer: Ranking) -> Iterator[str]:
     if facts.at:
         columns[">Predicted"] = [number(row.prediction) for row in rows]
         columns[">Share "] = [percent(row.share) + " " for row in rows]
-        columns["95% interval"] = [interval(row.lower, row.upper) for row in rows]
+        columns[f"{facts.level:g}% interval"] = [interval(row.lower, row.upper) for row in rows]
     if has_probabilities := any(row.outgrow_probability is not None for row in rows):
         columns[">Outgrows"] = [probability(row.outgrow_probability) for row in rows]
     yield from table(list(columns), list(zip(*columns.values(), strict=True)), 1, [_note(row, facts) for row in rows])
@@ -122,6 +122,8 @@ def _note(row: Place, facts: RankFacts) -> str:
     parts = [row.formula]
     if facts.at and Flag.FORECAST_DEPARTS_FROM_FORMULA.words in row.flags:
         parts[0] += f" = {number(row.formula_value)}"
+    if percent(row.share_lower) != percent(row.share_upper):
+        parts.append(f"share {percent(row.share_lower)} to {percent(row.share_upper)}")
     if row.members > 1:
         parts.append(f"{counted(row.members, 'call path')}, led by {shortened(row.leading_member, 60)}")
     if (scale := row.overtakes_at) is not None and (along := facts.along):
@@ -134,13 +136,9 @@ def _note(row: Place, facts: RankFacts) -> str:
 def _whole_program(facts: RankFacts, unit: str) -> Iterator[str]:
     total, unit = facts.total, f" {unit}".rstrip()
     if total.measured is not None and total.prediction is not None and facts.at:
-        bounds = interval(total.lower, total.upper)
-        added = (
-            " That range adds up all intervals, and `predict --by program` may narrow it." if facts.ranked > 1 else ""
-        )
         yield paragraph(
             f"Whole program: {number(total.measured)}{unit} now, and {number(total.prediction)}{unit} "
-            f"({bounds}) at {point_text(facts.at)}.{added}"
+            f"({interval(total.lower, total.upper)}) at {point_text(facts.at)}."
         )
     if facts.scaling:
         yield paragraph(" ".join(["This is strong scaling.", *facts.scaling, "`speedup` says more."]))

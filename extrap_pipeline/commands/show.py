@@ -35,7 +35,7 @@ class ShowOptions(SummingOptions):
 def execute(options: ShowOptions) -> ModelList:
     from ..analysis import listing
 
-    return listing.show(options.series(), options.detail)
+    return listing.show(options.rows(options.models()), options.detail)
 
 
 @takes(ShowOptions)

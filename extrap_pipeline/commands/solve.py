@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING
 from ..core.options import AT, ONE_METRIC, Point, Texts, option
 from ..core.settings import to_number
 from ..core.terminal import heading, paragraph
-from ..core.text import at_point, number, with_unit
+from ..core.text import at_point, number, probability, with_unit
 from ..errors import UsageError, counted, unknown_name
-from ..vocabulary import seconds_in
 from .shared.printout import (
     FormatOptions,
     Printout,
@@ -24,7 +23,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from ..analysis.solving import Solutions
-    from ..store.models import StoredModels
 
 
 log = logging.getLogger(__name__)
@@ -32,7 +30,9 @@ log = logging.getLogger(__name__)
 
 class SolveOptions(QueryOptions):
     for_: str = option("The parameter to solve for.", "NAME", kw_only=False)
-    budget: str | float = option("The most that the metric may be, such as 3600, 1h or 4GiB.", "AMOUNT", kw_only=False)
+    budget: str | float = option(
+        "The most that the metric may be, such as 3600, 1h, 4GiB or 5000core-h.", "AMOUNT", kw_only=False
+    )
     at: Point = option(*AT._replace(help="The other parameters.  [default: as in the largest run]"), default=None)
     metric: Texts = option(*ONE_METRIC, default=None)
 
@@ -50,21 +50,13 @@ def execute(options: SolveOptions) -> Solutions:
         raise UsageError(f"All modeled runs have the same {name}, so its effect is unknown. Add runs that change it.")
     if name not in info.parameters:
         raise unknown_name("parameter", name, info.parameters)
-    if options.reduce is None:
-        _warn_of_the_view(models)
     point = prediction.target_point(info, {**at, name: info.largest[name]})
-    return solving.solve(models, name, solving.budget_in_unit(models, amount, unit), point)
-
-
-def _warn_of_the_view(models: StoredModels) -> None:
-    """A budget is mostly one of wall-clock time, which not every view gives."""
-    reduce, (metric,) = models.info.view.reduce, models.metrics
-    if reduce == "sum":
+    answer = solving.solve(models, name, amount, unit, point)
+    if options.reduce is None and info.view.reduce == "sum" and answer.facts.budget_unit != solving.CORE_HOURS:
         log.warning(
             "These models are sums over all processes, and so is the budget. --reduce mean takes it per process."
         )
-    elif reduce == "mean" and models.store.is_hybrid and seconds_in(metric, models.info.metrics[metric].unit):
-        log.warning("The mean over all threads and streams can be below wall-clock time: --reduce main-thread is not.")
+    return answer
 
 
 def _parse_budget(budget: str | float) -> tuple[float, str]:
@@ -74,7 +66,7 @@ def _parse_budget(budget: str | float) -> tuple[float, str]:
         return 3600 * int(clock[1]) + 60 * int(clock[2]) + int(clock[3]), "s"
     if (amount := to_number(text)) is not None:
         return amount, ""
-    parts = re.fullmatch(r"([-+.\d]+(?:[eE][-+]?\d+)?) ?([^\W\d]\S*)", text)
+    parts = re.fullmatch(r"([-+.\d]+(?:[eE][-+]?\d+)?) ?([^\W\d]\S*(?: hours?)?)", text)
     if parts is None or (amount := to_number(parts[1])) is None:
         raise UsageError(f"--budget takes a number and perhaps a unit, such as 3600, 1h or 4GiB, but got {budget!r}.")
     return amount, parts[2]
@@ -84,8 +76,8 @@ def _parse_budget(budget: str | float) -> tuple[float, str]:
 def solve(options: SolveOptions) -> pd.DataFrame:
     """The largest value of the parameter `for_` at which the whole program, or the sum of `callpath`, keeps a budget.
 
-    The one row has that `value`, and the range from `lower` to `upper` that the forecast's 95% interval allows. Where
-    there is no such value, `reason` says why.
+    The one row has that `value`, and the range from `lower` to `upper` that the forecast's interval allows. Where
+    there is no such value, `reason` says why. `probability` is that of keeping the budget.
     """
     return execute(options).frame()
 
@@ -97,6 +89,7 @@ def terminal(options: SolveOptions, output: FormatOptions) -> Printout:
     Examples:
       extrap-pipeline solve --for size --budget 3600 --at p=4096
       extrap-pipeline solve --for size --budget 4GiB --metric memory
+      extrap-pipeline solve --for p --budget 5000core-h --level 80
       extrap-pipeline solve --for p --budget 10min --callpath '*MPI_*'
     """
     answer = execute(options)
@@ -107,19 +100,21 @@ def _solution_lines(answer: Solutions, is_selection: bool) -> Iterator[str]:
     (row,), facts = answer.rows(), answer.facts
     name, subject = row.parameter, counted(facts.callpaths, "call path") if is_selection else "the whole program"
     at = at_point(facts.at)
-    metric = with_unit(row.metric, facts.units[row.metric])
+    metric = with_unit(row.metric, facts.budget_unit)
+    by_interval = f"By the {facts.level:g}% interval, the budget"
+    chance = f"There the budget is kept with a probability of {probability(row.probability)}."
     yield heading(f"{metric} of {subject} within {number(row.budget, 6)}{at} ({facts.view})")
     if row.value is None:
-        yield paragraph(row.reason or "")
+        yield paragraph(f"{row.reason} {chance}")
         if row.lower:
-            yield paragraph(f"By the 95% interval, the budget may be exceeded from {name}={number(row.lower, 4)}.")
+            yield paragraph(f"{by_interval} may be exceeded from {name}={number(row.lower, 4)}.")
     else:
         value, whole = number(row.value, 4), number(row.whole_value or row.value, 4)
         rounded = "" if whole == value else f", or {whole} as a whole number"
-        yield paragraph(f"The largest {name} is {value}{rounded}.")
+        yield paragraph(f"The largest {name} is {value}{rounded}. {chance}")
         sure = f"is kept up to {name}={number(row.lower, 4)}" if row.lower else f"may be exceeded at any {name}"
         unsure = f"is exceeded from {name}={number(row.upper, 4)}" if row.upper else f"may be kept at any larger {name}"
-        yield paragraph(f"By the 95% interval, the budget {sure}, and it {unsure}.")
+        yield paragraph(f"{by_interval} {sure}, and it {unsure}.")
     if row.smallest:
         yield paragraph(f"Below {name}={number(row.smallest, 4)} the budget is exceeded.")
     yield paragraph(f"Model: {row.formula}")

@@ -18,11 +18,12 @@ import pyarrow.compute as pc
 from ..core.answer import Answer
 from ..core.settings import THRESHOLD, Names
 from ..errors import StoreError, UsageError, listing
+from ..program.loading import load_models
 from ..program.observations import Observed, observe
 from ..program.prediction import TargetFacts
 from ..program.targets import default_target
 from ..store.design import point_positions
-from ..store.models import ModelInfo, StoredModels, read_models
+from ..store.models import ModelInfo, StoredModels
 from ..store.study import StudyPart
 from . import alignment
 from .night_record import CHANGES, REPORTED, SCHEMA, NightRecord, RecordProvenance
@@ -137,7 +138,7 @@ class _Nights:
         self.labels = [part.labels[settings.label] for part in self._parts]
         self._records: dict[int, NightRecord | None] = {}
         self._observations: dict[tuple[int, str], Observed] = {}
-        self.models = lru_cache(2 * WINDOW)(lambda k: read_models(self._parts[k].path))
+        self.models = lru_cache(2 * WINDOW)(lambda k: load_models(self._parts[k].path))
 
     def __len__(self) -> int:
         return len(self._parts)

@@ -268,6 +268,7 @@ BASELINE = Option("Compare with this older store.", "STORE", reads=True)
 WHERE_READ = Option("Only the runs with this metadata, text column or parameter value.", "NAME=VALUE")
 COLUMN = Option("The role of a table's column.", "NAME=ROLE")
 PROCESSES = Option("The parameter that counts processes, if its name is unusual.", "NAME")
+BY = Option("Add up each region, each kind such as MPI, or the whole program.")
 DRY_RUN = Option("Say what would be done, and change nothing.")
 
 
@@ -309,16 +310,21 @@ class LevelOptions(Options):
     level: float = option("The level of the intervals.", "PERCENT", parse_level, default=LEVEL)
 
 
-class ReaderFlags(Options):
-    """The flags that readers get in `ReadOptions`. A change in one makes the inputs be read again."""
+class TableFlags(Options):
+    """The flags for any table, also one in memory."""
 
     decimal: Literal[".", ","] | None = option("A table's decimal mark, where it is unclear.", "MARK", default=None)
-    sheet: str | None = option("The worksheet of a workbook.", "NAME", default=None)
     total: str | None = option(
         "The row or column of a table that includes the others. With 'sum' all are added, and with 'none' none.",
         "NAME",
         default=None,
     )
+
+
+class ReaderFlags(TableFlags):
+    """The flags that readers get in `ReadOptions`. A change in one makes the inputs be read again."""
+
+    sheet: str | None = option("The worksheet of a workbook.", "NAME", default=None)
     extract: Texts = option(
         "Read logs: the named groups of each match are a row of a table. May be repeated.",
         "REGEX",

@@ -72,46 +72,47 @@ class FitWork:
         return sum(piece.rows for batch in self.batches for piece in batch) / _ROWS_FITTED_PER_SECOND
 
 
-def fit_store(
+def current_models(store: Store, wanted: ModelInfo) -> ModelInfo | None:
+    """The stored models, if they are whole and as wanted. Otherwise the user learns what replacing them loses."""
+    try:
+        if stored := read_info(store):
+            verify(store.models_file, read_checksums(store.path))
+        if stored and stored.summed:
+            members = read_info(store, store.members_file)
+            if members is None or _recipe(members)[:3] != _recipe(stored)[:3]:
+                return None
+            verify(store.members_file, read_checksums(store.path))
+    except files.DamagedFileError:
+        return None
+    if stored and _recipe(stored) == _recipe(wanted):
+        return stored
+    if stored and any(wanted.selection.values()) and stored.selection != wanted.selection:
+        log.info("The store's models are replaced by those of this selection. Run `model` without one to fit all.")
+    if stored and (dropped := stored.view.without(wanted.view.definitions).additions):
+        log.warning("The new models lack what the stored ones had. To keep it, add: %s", " ".join(dropped))
+    return None
+
+
+def fit_store(store: Store, wanted: ModelInfo, executor: Executor) -> ModelInfo:
+    """Replace the models of a locked store by a fit of each series."""
+    folder = store.staging.absolute()
+    work = FitWork.of(store, wanted, folder)
+    info, tables = _fit(store, wanted, work, executor, folder)
+    write_models(store, info, work.tree, tables)
+    return info
+
+
+def fit_unstored(
     store: Store,
     view: View,
     settings: ModelSettings,
     metrics: Sequence[str],
     globs: Sequence[str],
-    executor: Executor,
-) -> tuple[ModelInfo, bool]:
-    """Replace the models of a locked store unless they are current. Says whether it did."""
-    store.require_data()
-    wanted = planned_models(store, view, settings, metrics, globs)
-    try:
-        if stored := read_info(store):
-            verify(store.models_file, read_checksums(store.path))
-    except files.DamagedFileError:
-        stored = None
-    if stored and _recipe(stored) == _recipe(wanted):
-        return stored, False
-    if stored and (metrics or globs) and stored.selection != wanted.selection:
-        log.info("The store's models are replaced by those of this selection. Run `model` without one to fit all.")
-    if stored and (dropped := stored.view.without(view.definitions).additions):
-        log.warning("The new models lack what the stored ones had. To keep it, add: %s", " ".join(dropped))
-    folder = store.staging.absolute()
-    work = FitWork.of(store, wanted, folder)
-    info, tables = _fit(store, wanted, work, executor, folder)
-    write_models(store, info, work.tree, tables)
-    return info, True
-
-
-def fit_slice(models: StoredModels, view: View, metrics: Sequence[str]) -> StoredModels:
-    """Models of another view of the same store, with the same settings. They are not stored."""
-    return fit_unstored(models.store, view, models.info.settings, metrics, models.info.selection["callpath"])
-
-
-def fit_unstored(
-    store: Store, view: View, settings: ModelSettings, metrics: Sequence[str], globs: Sequence[str]
+    executor: Executor | None = None,
 ) -> StoredModels:
-    """The models that `fit_store` would store, fitted in this process and kept in memory."""
-    info = planned_models(store, view, settings, metrics, globs)
-    return _fit_in_memory(store, info, FitWork.of(store, info, None))
+    """The models that `fit_store` would store, kept in memory. Workers need a locked store, where their rows wait."""
+    info, folder = planned_models(store, view, settings, metrics, globs), store.staging.absolute() if executor else None
+    return _fit_in_memory(store, info, FitWork.of(store, info, folder), executor)
 
 
 def fit_rows(rows: Rows, like: StoredModels) -> StoredModels:
@@ -122,8 +123,8 @@ def fit_rows(rows: Rows, like: StoredModels) -> StoredModels:
     return _fit_in_memory(like.store, info, work)
 
 
-def _fit_in_memory(store: Store, info: ModelInfo, work: FitWork) -> StoredModels:
-    info, tables = _fit(store, info, work, Executor(), None)
+def _fit_in_memory(store: Store, info: ModelInfo, work: FitWork, executor: Executor | None = None) -> StoredModels:
+    info, tables = _fit(store, info, work, executor or Executor(), None)
     return in_own_tree(store, info, pa.concat_tables(tables), work.tree)
 
 
@@ -140,7 +141,7 @@ def planned_models(
 
 
 def _recipe(info: ModelInfo) -> tuple[object, ...]:
-    return info.release, info.data_version, info.view, info.settings, info.selection
+    return info.release, info.data_version, info.settings, info.view, info.selection, info.summed
 
 
 def _fit(

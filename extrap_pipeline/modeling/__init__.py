@@ -12,7 +12,7 @@ from .design import confounded_pairs
 from .fit import UndefinedShapeError, fit, fit_assumed
 from .forecast import Forecast, forecast, probability_within, relative_reach
 from .priors import Priors
-from .quality import POOR_SMAPE
+from .quality import POOR_SMAPE, fit_errors
 from .shapes import searches
 
 __all__ = [
@@ -26,6 +26,7 @@ __all__ = [
     "confounded_pairs",
     "fit",
     "fit_assumed",
+    "fit_errors",
     "forecast",
     "probability_within",
     "relative_reach",

@@ -85,7 +85,7 @@ def _assess(
 ) -> Fits:
     """Models with the figures of their fit, and without what only a posterior can tell."""
     terms = (formulas.coefficients != 0).sum(axis=1) if terms is None else terms
-    rss, adjusted_r2, smape = quality.errors(data, values, terms)
+    rss, adjusted_r2, smape = quality.fit_errors(data.values, data.seen, data.unit, values, terms)
     count, room, parameters = formulas.poly.shape
     return Fits(
         formulas,

@@ -15,22 +15,26 @@ NOISY = 0.1  # the relative standard deviation of a repetition
 POOR_SMAPE = 10.0  # percent
 
 
-def errors(data: Observations, fitted: Floats, terms: Indices) -> tuple[Floats, Floats, Floats]:
+def fit_errors(
+    values: Floats, seen: Mask, unit: Floats, fitted: Floats, terms: Indices
+) -> tuple[Floats, Floats, Floats]:
     """The RSS, the adjusted R^2 and the SMAPE (in percent) of the values `fitted` (M, S), each (S,) and unweighted.
 
+    They and the measured `values` are in multiples of each series' `unit`. A value that was not `seen` is 0.
     `adjusted R^2 = 1 - (1 - R^2) (points - 1) / (points - terms - 1)`. It is NaN without a degree of freedom, and 1 for
     values that are all equal. A point where the value and the fit are both 0 adds nothing to the SMAPE.
     """
-    residuals = np.where(data.seen, data.values - fitted, 0)
+    count = seen.sum(axis=0)
+    residuals = np.where(seen, values - fitted, 0)
     residuals[np.abs(residuals) < 1e-14] = 0
-    deviations = (data.values - data.values.sum(axis=0) / data.count) * data.seen
-    rss, total, dof = dot(residuals, residuals), dot(deviations, deviations), data.count - terms - 1
+    deviations = (values - values.sum(axis=0) / count) * seen
+    rss, total, dof = dot(residuals, residuals), dot(deviations, deviations), count - terms - 1
     unexplained = rss / np.where(total > 1e-27, total, np.inf)
-    adjusted = np.where(dof > 0, 1 - unexplained * (data.count - 1) / np.maximum(dof, 1), np.nan)
-    shares = np.abs(residuals) / np.maximum(np.abs(data.values) + np.abs(fitted), 1e-300)
+    adjusted = np.where(dof > 0, 1 - unexplained * (count - 1) / np.maximum(dof, 1), np.nan)
+    shares = np.abs(residuals) / np.maximum(np.abs(values) + np.abs(fitted), 1e-300)
     with np.errstate(over="ignore"):
-        rss = np.minimum(rss * np.abs(data.unit) * np.abs(data.unit), np.finfo(float).max)
-    return rss, adjusted, 200 * shares.sum(axis=0) / data.count
+        rss = np.minimum(rss * np.abs(unit) * np.abs(unit), np.finfo(float).max)
+    return rss, adjusted, 200 * shares.sum(axis=0) / count
 
 
 def levels_seen(design: SearchDesign, seen: Mask) -> Indices:

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 
-from ..core.settings import LEVEL, Names, Pairs, PathLike, Reduce, View, parse_point
+from ..core.settings import LEVEL, ModelSettings, Names, PathLike, Reduce, View
 from ..errors import UsageError
-from ..fitting.stores import fit_slice
+from ..fitting.stores import fit_unstored
 from ..store import Store
 from ..store.design import Design
 from ..store.files import DamagedFileError
-from ..store.models import ModelInfo, StoredModels, read_info, read_models
+from ..store.models import ModelInfo, StoredModels, read_info, read_models, read_models_file
+from .members import SummedModels
+from .views import assembled, with_summed_metrics
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +45,7 @@ def with_stored_series(store: Store, view: View) -> View:
 def load_models(
     store: PathLike,
     metric: Names = None,
-    where: Pairs = None,
+    where: Mapping[str, float] | None = None,
     *,
     time: bool = False,
     change: ViewChange | None = None,
@@ -50,24 +53,59 @@ def load_models(
 ) -> StoredModels:
     """The models of some metrics: by default all, or with `time` the time metric.
 
-    A slice or a view that the stored models were not fitted in is fitted now, with their settings, and is not stored.
+    `where` and `change` ask for another view than that of the stored models.
     """
     models = replace(read_models(store, metric, default_to_time=time), level=level)
     stored, fixed = models.info.view, models.info.design.fixed
-    wanted = {name: value for name, value in parse_point(where, "--where").items() if fixed.get(name) != value}
+    wanted = {name: value for name, value in (where or {}).items() if fixed.get(name) != value}
     changed = {name: value for name, value in asdict(change or ViewChange()).items() if value is not None}
     view = replace(stored, where={**stored.where, **wanted}, **changed)
-    if view == stored:
+    return _rebuilt(models, models.info) if view == stored and models.info.summed else in_view(models, view)
+
+
+def in_view(models: StoredModels, view: View) -> StoredModels:
+    """The models of the same metrics in a view. Sums are added up, and new fits are not stored."""
+    if view == models.info.view:
         return models
     Design.of(models.store, view)  # refuses a slice without runs
-    log.info("Fitting another view (%s). `model` with the same options would store these models.", view)
-    return replace(fit_slice(models, view, models.metrics), level=level)
+    return _rebuilt(models, with_summed_metrics(models.store, replace(models.info, view=view)))
+
+
+def with_settings(models: StoredModels, settings: ModelSettings) -> StoredModels:
+    """The models of the same metrics, as other settings would fit them. They are not stored."""
+    return _rebuilt(models, replace(models.info, settings=settings))
+
+
+def _rebuilt(models: StoredModels, wanted: ModelInfo) -> StoredModels:
+    """The models that `wanted` describes, as far as possible from fits that are at hand or in the store."""
+    store = models.store
+
+    def fitter(view: View, metrics: Sequence[str], globs: Sequence[str]) -> StoredModels:
+        def has_them(info: ModelInfo | None) -> bool:
+            recipe = wanted.data_version, wanted.settings, view, list(globs)
+            return (
+                info is not None
+                and (info.data_version, info.settings, info.view, info.selection["callpath"]) == recipe
+                and set(metrics) <= info.metrics.keys() - info.summed
+            )
+
+        is_whole = models.metrics == metrics and len(models) == sum(models.info.metrics[n].rows for n in metrics)
+        if is_whole and has_them(models.info) and not isinstance(models, SummedModels):
+            return models
+        for file in store.models_file, store.members_file:
+            if has_them(read_info(store, file)):
+                return read_models_file(store, file, metrics)
+        if wanted.settings == models.info.settings:
+            log.info("Fitting another view (%s). `model` with the same options would store these models.", view)
+        return fit_unstored(store, view, wanted.settings, metrics, globs)
+
+    return replace(assembled(wanted, models.metrics, fitter), level=models.level)
 
 
 def load_one_metric(
     store: PathLike,
     metric: Names = None,
-    where: Pairs = None,
+    where: Mapping[str, float] | None = None,
     *,
     change: ViewChange | None = None,
     level: float = LEVEL,

@@ -14,10 +14,11 @@ from ..modeling.stats.arrays import Mask, median
 from ..modeling.stats.noise import noise_scale
 from ..modeling.stats.repetitions import summarize
 from ..profile import Floats, Indices
-from ..store.derived import view_rows
+from ..store.derived import summed_rows, view_rows
 from ..store.design import in_parameters, point_positions
 from ..store.models import StoredModels
 from ..store.rows import Rows
+from .members import SummedModels
 
 FEWEST_FOR_A_BATCH = 8
 """Fewer series than this say nothing about what they have in common."""
@@ -64,6 +65,19 @@ class Observed:
         return Observed(names, points, *tables, self.run_scatter, self.run_dof)
 
 
+def rows_of(models: StoredModels, view: View | None = None) -> Rows:
+    """The value of each run behind models of one metric, under their own view or another."""
+    (metric,), view = models.metrics, view or models.info.view
+    if isinstance(models, SummedModels) and models.are_labels:
+        members, ranges = models.used
+        owner, member = ranges.pairs()
+        if metric in models.info.summed:  # the members are exclusive
+            view = replace(view, inclusive=False)
+        return summed_rows(models.store, view, metric, members.paths.take(member), models.paths.take(owner))
+    whole = len(models) == models.info.metrics[metric].rows and not models.info.selection["callpath"]
+    return view_rows(models.store, view, [metric], None if whole else models.paths)
+
+
 def observe(
     models: StoredModels, view: View | None = None, *, measure: Measure | None = None, level_runs: bool = False
 ) -> Observed:
@@ -71,9 +85,7 @@ def observe(
 
     `level_runs` divides each run by the factor by which most of its call paths differ from the point's other runs.
     """
-    (metric,), measure = models.metrics, measure or models.info.settings.measure
-    whole = len(models) == models.info.metrics[metric].rows and not models.info.selection["callpath"]
-    rows = view_rows(models.store, view or models.info.view, [metric], None if whole else models.paths)
+    rows, measure = rows_of(models, view), measure or models.info.settings.measure
     run_scatter = run_dof = 0.0
     if level_runs and len(rows.value):
         rows, run_scatter, run_dof = _leveled(rows)

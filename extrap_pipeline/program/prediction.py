@@ -4,21 +4,21 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
-import pyarrow as pa
+import pyarrow.compute as pc
 
 from .. import modeling
-from ..core.answer import Answer, Facts
-from ..core.calltree.callpaths import positions
-from ..core.settings import Pairs, parse_point
+from ..core.answer import Facts
+from ..core.settings import LEVEL, Pairs, parse_point
 from ..core.text import point_text
 from ..errors import UsageError, unknown_name
-from ..modeling.stats.intervals import interval_of_sum
-from ..profile import Floats, Indices
-from ..store.columns import finite
+from ..modeling import Forecast
+from ..profile import Floats
 from ..store.models import ModelInfo, StoredModels
+from .intervals import Moments, at_level, interval_of_sum, trend_points
+from .members import Ranges, SummedModels, members_of
 
 REACH = 16
 """The default target has so many times the processes of the largest run."""
@@ -26,6 +26,7 @@ FARTHEST = 64
 """More than so many times past the runs, a scale that is searched for is only a guess."""
 LARGEST_TARGET = 1e30
 _BLOCK_CELLS = 32_000
+_MEMBER_CELLS = 1_000_000
 
 log = logging.getLogger(__name__)
 
@@ -35,39 +36,7 @@ class TargetFacts(Facts):
     """The facts of an answer about one point."""
 
     at: dict[str, float]
-
-
-@dataclass(frozen=True)
-class Prediction:
-    """One model at the target."""
-
-    callpath: str
-    prediction: float | None
-    lower: float | None
-    upper: float | None
-    formula_value: float | None
-    formula: str
-    flags: list[str]
-
-
-Predictions = Answer[TargetFacts, Prediction]
-
-
-@dataclass(frozen=True)
-class SummedModels(StoredModels):
-    """Models that were fitted to sums of call paths. Their predictions are the sums of those of their `terms`.
-
-    A call path that is still small hardly shows in a sum, however fast it grows, so the terms predict better.
-    """
-
-    terms: StoredModels
-    sum_of: Indices  # for each term, the key of its sum
-
-    @property
-    def keys(self) -> Indices:
-        """A number for each model, which stays when others are left out."""
-        metric = positions(self.column("metric"), pa.array(list(self.info.metrics)))
-        return metric * len(self.tree) + self.paths.nodes
+    level: float = field(default=LEVEL, kw_only=True)  # of the intervals, in percent
 
 
 def target_point(info: ModelInfo, at: Pairs) -> dict[str, float]:
@@ -106,24 +75,39 @@ def as_points(point: Mapping[str, float], along: str | None = None, values: Floa
     return points
 
 
-def forecast_at(models: StoredModels, points: Floats) -> modeling.Forecast:
-    """The forecasts at `points`, shaped (Q, P) or per model (S, Q, P).
+def forecast_at(models: StoredModels, points: Floats) -> Forecast:
+    """The forecasts at `points`, shaped (Q, P) or per model (S, Q, P), with intervals of the models' level."""
+    if not isinstance(models, SummedModels) or not len(models):
+        return own_forecasts(models, points)
+    if not models.forecasters.keys() & set(models.metrics):
+        return _summed_forecasts(models, points)
+    found = np.empty((3, len(models), points.shape[-2]))
+    for name in models.metrics:
+        rows = np.flatnonzero(np.asarray(pc.equal(models.column("metric"), name)))
+        forecaster = models.forecasters.get(name, forecast_at)
+        found[:, rows] = [*vars(forecaster(models.take(rows), points[rows] if points.ndim == 3 else points)).values()]
+    return Forecast(*found)
+
+
+def own_forecasts(models: StoredModels, points: Floats, level: float | None = None) -> Forecast:
+    """The forecasts of models that were fitted as series.
 
     They are worked out in blocks, so that the arrays in between stay in the processor's cache.
     """
     found, step = np.empty((3, len(models), points.shape[-2])), max(_BLOCK_CELLS // max(points.shape[-2], 1), 1)
     for rows in (slice(start, start + step) for start in range(0, len(models) if found.size else 0, step)):
         at = points[rows] if points.ndim == 3 else points
-        block = modeling.forecast(models.formulas[rows], models.forecast_state[rows], at, models.level)
+        block = modeling.forecast(models.formulas[rows], models.forecast_state[rows], at, level or models.level)
         found[0, rows], found[1, rows], found[2, rows] = block.prediction, block.lower, block.upper
-    if isinstance(models, SummedModels) and len(models):
-        _add_up(models, points, found)
-    return modeling.Forecast(*found)
+    return Forecast(*found)
 
 
 def predictions(models: StoredModels, points: Floats) -> Floats:
     """The predictions alone, shaped (S, Q)."""
-    return forecast_at(models, points).prediction
+    members, ranges = members_of(models)
+    if members is models or points.ndim == 3:
+        return forecast_at(models, points).prediction
+    return np.hstack([ranges.reduce(np.nan_to_num(predictions(members, some))) for some in _blocks(points, members)])
 
 
 def predicted_at(models: StoredModels, point: Mapping[str, float]) -> Floats:
@@ -131,28 +115,49 @@ def predicted_at(models: StoredModels, point: Mapping[str, float]) -> Floats:
     return predictions(models, as_points(point))[:, 0]
 
 
-def _add_up(models: SummedModels, points: Floats, found: Floats) -> None:
-    """Replace the forecasts (3, S, Q) of the sums that have terms."""
-    row = positions(pa.array(models.sum_of), pa.array(models.keys))
-    terms, row = models.terms.take(row >= 0), row[row >= 0]
-    each, added = forecast_at(terms, points[row] if points.ndim == 3 else points), np.zeros(found.shape)
-    for total, values in zip(added, (each.prediction, each.lower, each.upper), strict=True):
-        np.add.at(total, row, np.nan_to_num(values))
-    row = np.unique(row)
-    found[:, row] = added[0, row], *interval_of_sum(added[:, row], found[:, row])
+def moments_at(models: StoredModels, points: Floats) -> Moments:
+    """What the interval of each model needs to know of its members, at points (Q, P) or (S, Q, P)."""
+    members, ranges = members_of(models)
+    if points.ndim == 3:
+        owner, member = ranges.pairs()
+        members, ranges, points = members.take(member), Ranges.consecutive(ranges.count), points[owner]
+    near, back, _ = trend_points(points, models.info.design.points)
+    if isinstance(members, SummedModels):
+        found = forecast_at(replace(members, level=LEVEL), points)
+    else:
+        found = own_forecasts(members, points, LEVEL)
+    return Moments.of(found, _at_few(members, near), _at_few(members, back)).added(ranges)
 
 
-def predict(models: StoredModels, point: Mapping[str, float]) -> Predictions:
-    """Each model's prediction with its 95% interval, beside the formula's own value."""
-    forecast = forecast_at(models, as_points(point))
-    columns = {
-        "metric": models.column("metric"),
-        **{name: finite(getattr(forecast, name)[:, 0]) for name in ("prediction", "lower", "upper")},
-        "formula_value": finite(models.formula_values(as_points(point))[:, 0]),
-        "formula": models.column("formula"),
-        "flags": models.column("flags"),
-    }
-    return Answer(pa.table(columns), TargetFacts(*describe(models), at=dict(point)), Prediction, models.paths)
+def _at_few(models: StoredModels, points: Floats) -> Floats:
+    """The predictions at points that mostly repeat."""
+    if points.ndim == 3:
+        return predictions(models, points)
+    distinct, index = np.unique(points, axis=0, return_inverse=True)
+    return predictions(models, distinct)[:, index.ravel()]
+
+
+def _blocks(points: Floats, members: StoredModels) -> list[Floats]:
+    """The points in pieces at which the forecasts of all members take a bounded amount of memory."""
+    pieces = min(-(-len(members) * points.shape[-2] // _MEMBER_CELLS), points.shape[-2])
+    return np.array_split(points, max(pieces, 1), axis=-2)
+
+
+def _summed_forecasts(models: SummedModels, points: Floats) -> Forecast:
+    members, ranges = models.used
+    is_sum, found = ranges.count > 1, np.empty((3, len(models), points.shape[-2]))
+    if not is_sum.all():
+        alone = replace(members.take(ranges.first[~is_sum]), level=models.level)
+        found[:, ~is_sum] = [*vars(forecast_at(alone, points[~is_sum] if points.ndim == 3 else points)).values()]
+    if is_sum.any():
+        sums, measured = models if is_sum.all() else models.take(is_sum), models.info.design.points
+        steady = np.asarray(sums.column("steadiness"))[:, None]
+        pieces = [
+            interval_of_sum(moments_at(sums, some), trend_points(some, measured)[2], steady)
+            for some in _blocks(points[is_sum] if points.ndim == 3 else points, sums.used[0])
+        ]
+        found[:, is_sum] = np.concatenate([[*vars(at_level(piece, models.level)).values()] for piece in pieces], axis=2)
+    return Forecast(*found)
 
 
 def describe(models: StoredModels) -> tuple[str, dict[str, str], dict[str, float]]:

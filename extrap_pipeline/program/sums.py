@@ -1,4 +1,4 @@
-"""Models of sums: the whole program, a kind or a region is added up for each run, and fitted as one series."""
+"""The models of the whole program, of kinds and of regions."""
 
 from __future__ import annotations
 
@@ -7,114 +7,102 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from ..core.calltree.callpaths import CallPaths
+from ..core.calltree.callpaths import CallPaths, positions
 from ..core.settings import Grouping
-from ..errors import StoreError, UsageError, listing
+from ..errors import UsageError, listing
 from ..fitting.stores import fit_rows
-from ..modeling.stats.arrays import TINY
-from ..profile import Indices
-from ..store.columns import numbered
-from ..store.derived import summed_rows
-from ..store.measurements import Measurements
-from ..store.memory import MemoryStore
+from ..modeling.stats.arrays import Mask
+from ..profile import SUM_OF_ALL
 from ..store.models import StoredModels
-from ..store.rows import Rows
-from ..store.views import column_for
+from ..vocabulary import WHOLE_PROGRAM
 from . import totals
-from .prediction import FARTHEST, SummedModels, as_points, predictions
-
-MOST_TERMS = 256
+from .members import Ranges, SummedModels, members_of, with_members
+from .observations import rows_of
+from .prediction import own_forecasts
+from .rows import summed_table
 
 log = logging.getLogger(__name__)
+
+
+def program_model(models: StoredModels) -> StoredModels:
+    """The one model of the whole program, or of the sum of some call paths, from those of one metric."""
+    return summed_by(models, "program")
 
 
 def summed_by(models: StoredModels, by: Grouping) -> StoredModels:
     """The models of each metric's sums. Of several metrics, those are left out that have no such sum."""
     if by == "callpath":
         return models
-    parts, refused = [], {}
+    counted, labels, refused = [], [], {}
     for name in models.metrics:
+        own = np.flatnonzero(np.asarray(pc.equal(models.column("metric"), name)))
         try:
-            parts.append(totals.group(models.of_metric(name), by))
+            is_counted, own_labels = _labels(models if len(own) == len(models) else models.take(own), by)
         except UsageError as error:
             refused[name] = error
-    if not parts:
+            continue
+        counted.append(own[is_counted])
+        labels.append(own_labels.cast(pa.large_string()))
+    if not counted:
         raise next(iter(refused.values()))
     if refused:
         log.info("Leaving out %s, whose values do not add up.", listing(refused))
-    return fit_sums(parts)
+    return sum_by(models.take(np.concatenate(counted)), pa.concat_arrays(labels))
 
 
-def program_model(models: StoredModels) -> StoredModels:
-    """The one model of the whole program, from those of one metric."""
-    return fit_sums([totals.group(models, "program")])
+def sum_by(models: StoredModels, labels: pa.Array) -> SummedModels:
+    """For each metric and label, the sum of its models. No model may include another, as a caller does its callee."""
+    names, metrics = CallPaths.parse(labels), models.metrics
+    key = positions(models.column("metric"), pa.array(metrics)) * len(names.tree) + names.nodes
+    members, own = members_of(models)
+    order = np.argsort(key, kind="stable")
+    owner, member = own[order].pairs()
+    keys, count = np.unique(key[order][owner], return_counts=True)
+    members, ranges = members.take(member), Ranges.consecutive(count)
+    metric, node = np.divmod(keys, len(names.tree))
+    table = summed_table(members, ranges, node, pa.nulls(len(keys), pa.string()))
+    rows = zip(metrics, np.bincount(metric).tolist(), strict=True)
+    described = {name: replace(models.info.metrics[name], rows=count) for name, count in rows}
+    info = replace(models.info, metrics=described)
+    sums = SummedModels(models.store, info, table, names.tree, members, are_labels=True, level=models.level)
+    return _with_fitted_extremes(sums, ranges)
 
 
-def fit_sums(parts: list[totals.Groups]) -> StoredModels:
-    """The models of groups, whose `parts` each have one metric. A group of one keeps the model of its member."""
-    fitted, tables, terms, keys = _fit(parts), [], [], []
-    for part in (part for part in parts if part.members.metrics[0] in fitted.info.metrics):
-        own = fitted.of_metric(name := part.members.metrics[0])
-        group = own.paths.positions(part.names)
-        is_alone = np.bincount(part.member_of)[group] == 1
-        first = part.members.take(part.first_by(np.arange(len(part.members)))[group]).table
-        both = pa.concat_tables([own.table, first.set_column(0, "node", own.table["node"])])
-        tables.append(both.take(np.arange(len(own)) + is_alone * len(own)))
-        table, member_of = _terms(part)
-        node = np.append(own.paths.nodes, -1)[part.names.positions(own.paths)][member_of]
-        terms.append(table.filter(node >= 0))
-        keys.append(list(fitted.info.metrics).index(name) * len(fitted.tree) + node[node >= 0])
-    members = replace(parts[0].members, table=pa.concat_tables(terms))
-    return SummedModels(fitted.store, fitted.info, pa.concat_tables(tables), fitted.tree, members, np.concatenate(keys))
+def _labels(models: StoredModels, by: Grouping) -> tuple[Mask, pa.Array]:
+    """Which models of one metric go into a sum, and the name of that sum for each of them."""
+    info, (metric,) = models.info, models.metrics
+    if by == "program":
+        counted = totals.in_program(models)
+        if counted.sum() > 1 and info.metrics[metric].whole != SUM_OF_ALL:
+            raise UsageError(
+                f"The call paths of {metric} are ratios or alternatives, which add up to no whole program. "
+                "Choose one with --callpath, or make it with --group."
+            )
+        is_all = len(models) == info.metrics[metric].rows and not info.selection["callpath"]
+        return counted, pa.repeat(WHOLE_PROGRAM if is_all else "selected call paths", counted.sum())
+    counted = totals.unless_none(~totals.is_group(models))
+    models = models.take(counted)
+    if info.view.inclusive or not totals.adds_up(models):
+        raise UsageError(
+            f"--by {by} adds values up, which is wrong for inclusive ones, extremes, ratios, totals and alternatives."
+        )
+    labels = (models.paths.regions() if by == "region" else totals.kinds(models)).cast(pa.string())
+    is_beside = totals.is_concurrent(models)
+    is_mixed = is_beside & np.asarray(pc.is_in(labels, labels.filter(~is_beside)))
+    return counted, pc.if_else(is_mixed, pc.binary_join_element_wise(labels, "(concurrent)", " "), labels)
 
 
-def _fit(parts: list[totals.Groups]) -> StoredModels:
-    like, names = parts[0].members, CallPaths.concat([part.names for part in parts]).unique()
-    metrics, found = [part.members.metrics[0] for part in parts], []
-    for part, metric in zip(parts, metrics, strict=True):
-        rows = summed_rows(like.store, like.info.view, metric, part.members.paths, part.names.take(part.member_of))
-        callpath = rows.paths.positions(names).astype(np.int32)[rows.callpath]
-        rows = replace(rows, paths=names, paradigms=pa.nulls(len(names), pa.string()), callpath=callpath)
-        found.append(rows.of_metrics(metrics))
-    if not any(len(rows.value) for rows in found) or found[0].design.parameters != like.info.parameters:
-        raise StoreError("The store's runs have changed since it was modeled. Run `extrap-pipeline model`.")
-    rows = found[0].followed_by(found[1:])
-    return replace(fit_rows(rows, like), store=_as_store(rows, like))
-
-
-def _terms(groups: totals.Groups) -> tuple[pa.Table, Indices]:
-    """The models whose forecasts add up to those of the groups, and the group of each. Extremes have none.
-
-    Past the `MOST_TERMS` largest members of a group, now or far away, the rest is fitted as one more sum.
-    """
-    models, sizes = groups.members, np.bincount(groups.member_of)
-    kept = (sizes[groups.member_of] > 1) & (models.info.metrics[models.metrics[0]].combine == "sum")
-    if sizes.max() <= MOST_TERMS or not kept.any():
-        return models.take(kept).table, groups.member_of[kept]
-    far = as_points(models.info.largest) * FARTHEST
-    values = np.abs(np.nan_to_num(predictions(models, np.vstack([models.info.design.points[[0, -1]], far]))))
-    order = np.lexsort((-(values / np.maximum(values.sum(axis=0), TINY)).max(axis=1), groups.member_of))
-    is_rest = np.argsort(order) - (sizes.cumsum() - sizes)[groups.member_of] >= MOST_TERMS
-    rest, kept = _fit([totals.Groups(models.take(is_rest), groups.names, groups.member_of[is_rest])]), kept & ~is_rest
-    table = pa.concat_tables([models.take(kept).table, rest.table])
-    return table, np.append(groups.member_of[kept], rest.paths.positions(groups.names))
-
-
-def _as_store(rows: Rows, like: StoredModels) -> MemoryStore:
-    """A store in memory that gives these rows in the view of some models."""
-    first = np.unique(numbered(rows.point, rows.repetition), return_index=True)[1]
-    source = replace(
-        next(iter(like.store.sources.values())),
-        path=str(like.store.path),
-        parameters=list(rows.design.names),
-        points=rows.design.full.tolist(),
-        runs=np.bincount(rows.point[first], minlength=len(rows.design.full)).tolist(),
-        metrics={name: like.info.metrics[name] for name in rows.metrics},
-        has_locations=True,
-        main_threads=1,
-        locations=1,
-    )
-    values = {column_for(like.info.view.reduce, like.info.view.inclusive): rows.value}
-    columns = rows.callpath, rows.metric, rows.point, rows.repetition
-    return MemoryStore(source, Measurements(rows.paths, None, rows.metrics, *columns, values))
+def _with_fitted_extremes(sums: SummedModels, ranges: Ranges) -> SummedModels:
+    """A metric of minima or maxima has no sum. Its extreme in each run is fitted as a series."""
+    table, order, forecasters = sums.table, np.arange(len(sums)), {}
+    for name in sums.metrics:
+        rows = np.flatnonzero(np.asarray(pc.equal(sums.column("metric"), name)))
+        if sums.info.metrics[name].combine in ("min", "max") and ranges.count[rows].max() > 1:
+            own = sums.take(rows)
+            fitted = fit_rows(rows_of(own), own)
+            fitted = fitted.table.take(own.paths.positions(fitted.paths)).set_column(0, "node", own.table["node"])
+            order[rows], forecasters[name] = len(table) + np.arange(len(rows)), own_forecasts
+            table = pa.concat_tables([table, with_members(fitted, ranges[rows], np.ones(len(rows)))])
+    return replace(sums, table=table.take(order), forecasters=forecasters)

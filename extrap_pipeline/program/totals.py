@@ -1,7 +1,8 @@
-"""The whole program, and sums over groups of its call paths."""
+"""Which models make up the whole program, and of what kind each is."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,13 +11,11 @@ import pyarrow.compute as pc
 
 from ..core.calltree.callpaths import CallPaths
 from ..core.calltree.tree import inverse
-from ..core.settings import Grouping
-from ..errors import UsageError
-from ..modeling.stats.arrays import Numbers
+from ..core.pmnf import Flag
+from ..modeling.stats.arrays import Mask, Numbers
 from ..profile import SUM_OF_ALL, Floats, Indices
 from ..store.models import StoredModels
-from ..store.sums import are_groups
-from ..vocabulary import IDLE_REGIONS, KIND_RULES, WHOLE_PROGRAM, Kind
+from ..vocabulary import GROUP_PARADIGM, IDLE_REGIONS, KIND_RULES, Kind
 
 
 @dataclass(frozen=True)
@@ -42,28 +41,6 @@ class Groups:
         return order[inverse(self.member_of[order], len(self.names))]
 
 
-def group(models: StoredModels, by: Grouping) -> Groups:
-    """The call paths of one metric by their region, by their kind, or as the whole program."""
-    info = models.info
-    is_all = len(models) == info.metrics[models.metrics[0]].rows and not info.selection["callpath"]
-    models = without_groups(models)
-    if by == "program":
-        models = whole_program(models)
-        if len(models) > 1 and info.metrics[models.metrics[0]].whole != SUM_OF_ALL:
-            raise UsageError(
-                f"The call paths of {models.metrics[0]} are ratios or alternatives, which add up to no whole program. "
-                "Choose one with --callpath, or make it with --group."
-            )
-        labels = pa.repeat(WHOLE_PROGRAM if is_all else "selected call paths", len(models))
-    elif info.view.inclusive or not adds_up(models):
-        raise UsageError(
-            f"--by {by} adds values up, which is wrong for inclusive ones, extremes, ratios, totals and alternatives."
-        )
-    else:
-        labels = models.paths.regions() if by == "region" else kinds(models)
-    return Groups.of(models, labels)
-
-
 def kinds(models: StoredModels) -> pa.Array:
     """The `Kind` of each model, by what the profiler said or else by name."""
     paradigms, paths = models.column("paradigm").fill_null(""), models.paths.pruned()
@@ -75,17 +52,46 @@ def kinds(models: StoredModels) -> pa.Array:
     return pa.array([Kind.COMPUTATION.value, *(rule.kind.value for rule in KIND_RULES)]).take(found)
 
 
+def is_group(models: StoredModels) -> Mask:
+    """Which models are those of `--group`. They repeat what others hold."""
+    return np.asarray(pc.equal(models.column("paradigm"), GROUP_PARADIGM).fill_null(False))
+
+
+def is_idle(models: StoredModels) -> Mask:
+    """Which models are of a GPU stream's idle time, which is no work."""
+    names = models.tree.names
+    return np.asarray(pc.is_in(names, pa.array(IDLE_REGIONS, names.type)))[models.paths.nodes]
+
+
+def is_concurrent(models: StoredModels) -> Mask:
+    """Which models are of what runs beside the main threads, and so adds nothing to the wall clock."""
+    return np.asarray(models.flags & Flag.CONCURRENT != 0)
+
+
+def is_total(models: StoredModels) -> Mask:
+    """Which models of one metric are the total that a table or a log states."""
+    total = models.info.metrics[models.metrics[0]].whole if len(models) else None
+    return models.paths.equal_to(total) if total else np.zeros(len(models), bool)
+
+
+def has_share(models: StoredModels, total: StoredModels) -> Mask:
+    """Which models are a part of a total. Concurrent and idle ones are, only if the total consists of such."""
+    return ~((is_concurrent(models) & ~is_concurrent(total)) | (is_idle(models) & ~is_idle(total)))
+
+
+def unless_none(chosen: Mask) -> Mask:
+    """The chosen rows, or all if none is chosen."""
+    return chosen if chosen.any() else ~chosen
+
+
 def without_groups(models: StoredModels) -> StoredModels:
-    """All but the models of `--group`, which repeat what others hold, unless there are no others."""
-    is_group = are_groups(models.column("paradigm"))
-    return models.take(~is_group) if is_group.any() and not is_group.all() else models
+    """All but the models of `--group`, unless there are no others."""
+    return _only(models, unless_none(~is_group(models)))
 
 
 def without_idle(models: StoredModels) -> StoredModels:
-    """The models of work: all but those of a GPU stream's idle time, unless there are no others."""
-    names = models.tree.names
-    is_idle = np.asarray(pc.is_in(names, pa.array(IDLE_REGIONS, names.type)))[models.paths.nodes]
-    return models.take(~is_idle) if is_idle.any() and not is_idle.all() else models
+    """The models of work: all but the idle ones, unless there are no others."""
+    return _only(models, unless_none(~is_idle(models)))
 
 
 def adds_up(models: StoredModels) -> bool:
@@ -94,16 +100,33 @@ def adds_up(models: StoredModels) -> bool:
     return all(info.combine == "sum" and (info.whole == SUM_OF_ALL or len(models) == 1) for info in metrics)
 
 
+def in_program(models: StoredModels) -> Mask:
+    """Which models of one metric add up to the whole program: the total, or else all, or the roots if inclusive."""
+    if (stated := is_total(models)).any():
+        return stated
+    counted = _without(models, is_group, is_idle, is_concurrent)
+    if models.info.view.inclusive:
+        counted[counted] = models.paths.take(counted).parents() < 0
+    return counted
+
+
 def whole_program(models: StoredModels) -> StoredModels:
-    """The models of one metric whose sum is the whole program: all, the total, or the roots if they are inclusive."""
-    models = without_groups(models)
-    for name in models.metrics:
-        if (total := models.info.metrics[name].whole) and (found := models.paths.equal_to(total)).any():
-            return models.take(found)
-    return models.take(models.paths.parents() < 0) if models.info.view.inclusive else without_idle(models)
+    """The models that are `in_program`."""
+    return _only(models, in_program(models))
 
 
 def parts_of_program(models: StoredModels) -> StoredModels:
     """The exclusive models of one metric that the whole program consists of: a total's parts, if it has any."""
-    models, total = without_groups(models), models.info.metrics[models.metrics[0]].whole
-    return without_idle(models.take(~models.paths.equal_to(total)) if total and len(models) > 1 else models)
+    return _only(models, _without(models, is_group, is_total, is_idle, is_concurrent))
+
+
+def _without(models: StoredModels, *sorts: Callable[[StoredModels], Mask]) -> Mask:
+    """The rows that are of none of these sorts. A sort stays if nothing else would."""
+    kept = np.ones(len(models), bool)
+    for is_of_sort in sorts:
+        kept[kept] = unless_none(~is_of_sort(models)[kept])
+    return kept
+
+
+def _only(models: StoredModels, chosen: Mask) -> StoredModels:
+    return models if chosen.all() else models.take(chosen)

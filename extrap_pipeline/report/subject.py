@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -24,7 +25,7 @@ class Subject:
 
     models: StoredModels
     globs: list[str]
-    where: Pairs
+    where: Mapping[str, float] | None
     chosen: NDArray[np.bool_]  # which of the models fit `globs`
     target: dict[str, float]
     along: str | None  # the parameter that is scaled up
@@ -79,7 +80,7 @@ def subject_of(
     models: StoredModels,
     at: Pairs,
     callpath: Names,
-    where: Pairs,
+    where: Mapping[str, float] | None,
     baseline: PathLike | None,
     along: str | None = None,
 ) -> Subject:

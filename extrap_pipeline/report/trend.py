@@ -13,8 +13,9 @@ import pyarrow.compute as pc
 
 from ..compare.gate import changes_over
 from ..core.calltree.callpaths import CallPaths
+from ..program.loading import load_models
 from ..store import Store
-from ..store.models import ModelInfo, StoredModels, read_info, read_models
+from ..store.models import ModelInfo, StoredModels, read_info
 from ..store.study import Study, StudyPart
 from .subject import Subject
 
@@ -104,5 +105,5 @@ def _followed(subject: Subject, metric: str, changes: pa.Table) -> CallPaths:
 def _models_of(part: StudyPart, followed: dict[str, CallPaths]) -> dict[str, StoredModels]:
     info = read_info(Store.open(part.path))
     metrics: Sequence[str] = [name for name in followed if info and name in info.metrics]
-    night = {name: read_models(part.path, name) for name in metrics}
+    night = {name: load_models(part.path, name) for name in metrics}
     return {name: models.among(followed[name]) for name, models in night.items()}

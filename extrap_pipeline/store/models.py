@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -114,7 +114,7 @@ class StoredModels:
     def __len__(self) -> int:
         return len(self.table)
 
-    def take(self, rows: NDArray[Any]) -> StoredModels:
+    def take(self, rows: NDArray[Any]) -> Self:
         """The models at these positions, or where this mask is true."""
         return replace(self, table=self.table.filter(rows) if rows.dtype == bool else self.table.take(rows))
 
@@ -195,7 +195,7 @@ class StoredModels:
         values[segments.series[segment], point] = segments.formulas.evaluate(points)[segment, point]
         return values
 
-    def of_metric(self, metric: str) -> StoredModels:
+    def of_metric(self, metric: str) -> Self:
         """The models of one metric."""
         return self.take(np.asarray(pc.equal(self.column("metric"), metric)))
 
@@ -319,8 +319,6 @@ def encode_models(
 ) -> pa.Table:
     """The rows of the models file for one fitted block. `series` has `node` and `paradigm`; `names` are parameters."""
     count = len(models)
-    raised = (models.flags[:, None] & np.array([flag.value for flag in Flag])) != 0
-    words = pa.array([flag.words for flag in Flag]).take(np.nonzero(raised)[1])
     uncertain = np.isfinite(models.runner_up.constant)
     runner_up = formula_texts(models.runner_up[uncertain], names).take(
         pa.array(uncertain.cumsum() - 1, mask=~uncertain)
@@ -330,7 +328,7 @@ def encode_models(
         metrics,
         *encode_formulas(models.formulas, names),
         *(finite(values) for values in (models.rss, models.adjusted_r2, models.smape)),
-        lists(raised.sum(axis=1), words),
+        encode_flags(models.flags),
         runner_up,
         _encode_segments(models.segments, count, names),
         models.points,
@@ -341,6 +339,12 @@ def encode_models(
         lists(np.full(count, 4 * len(names)), pa.array(models.growth_bounds.ravel())),
     ]
     return pa.table(columns, schema=TABLE_SCHEMA)
+
+
+def encode_flags(flags: NDArray[np.int64]) -> pa.Array:
+    """The column `flags`, from the bits of `Flag`."""
+    raised = (flags[:, None] & np.array([flag.value for flag in Flag])) != 0
+    return lists(raised.sum(axis=1), pa.array([flag.words for flag in Flag]).take(np.nonzero(raised)[1]))
 
 
 def decode_formulas(constant: pa.Array, terms: pa.Array, names: Sequence[str]) -> Formulas:

@@ -10,9 +10,12 @@ import pyarrow as pa
 
 from ... import modeling
 from ...core.pmnf import Flag
-from ...fitting.stores import fit_slice
+from ...core.settings import LEVEL
 from ...modeling.stats.arrays import Mask
-from ...profile import Indices
+from ...profile import Floats, Indices
+from ...program.intervals import probability_below
+from ...program.loading import with_settings
+from ...program.members import SummedModels
 from ...program.prediction import as_points, forecast_at
 from ...store.models import StoredModels
 from ..growth import leading_order, order_texts
@@ -30,7 +33,7 @@ REASONS = (
     "it seems to grow past the limit, but the noise could explain that",
     "it grows in a parameter that the expectation does not name",
     "it grows faster than any formula of the search space",
-    "the budget lies inside the prediction's 95% interval",
+    "the budget lies inside the prediction's interval",
     "the measured runs exceed the budget already, and it does not fall",
 )
 _FEW, _NOISY, _UNSURE, _UNNAMED, _TOO_STEEP, _STRADDLES, _EXCEEDED = range(1, len(REASONS))
@@ -44,12 +47,13 @@ class Judgement:
     reason: Indices  # positions in `REASONS`
     divergence: pa.Array  # null for a budget
     forecast: modeling.Forecast | None = None  # (S, 1) at a budget's point
+    probability: Floats | None = None  # that the budget is kept
 
 
 def judge_growth(models: StoredModels, expected: Expectation) -> Judgement:
     """The verdict is that on the formula, unless the credible range of growth leaves it open."""
     slowest, fastest = models.growth_bounds
-    now = forecast_at(models, as_points(models.info.largest))
+    now = forecast_at(replace(models, level=LEVEL), as_points(models.info.largest))
     value, margin = now.prediction[:, 0], (now.upper - now.prediction)[:, 0]
     # Any constant outgrows an expectation that falls, so there it must be more than the noise.
     summands = Summands.of(models.formulas, margin * expected.falls)
@@ -90,7 +94,8 @@ def judge_budget(models: StoredModels, budget: float, point: Mapping[str, float]
     within = [upper <= limit, prediction <= limit, (lower <= limit) & ~exceeded]
     verdict = np.select(within, [MATCH, APPROXIMATE, INCONCLUSIVE], MISMATCH)
     reason = np.where((lower <= limit) & (upper > limit), np.where(exceeded, _EXCEEDED, _STRADDLES), 0)
-    return Judgement(verdict, reason, pa.nulls(len(models), pa.string()), there)
+    probability = probability_below(there, limit, models.level)[:, 0]
+    return Judgement(verdict, reason, pa.nulls(len(models), pa.string()), there, probability)
 
 
 def with_expected_shapes(models: StoredModels, expected: Expectation) -> StoredModels:
@@ -102,13 +107,14 @@ def with_expected_shapes(models: StoredModels, expected: Expectation) -> StoredM
     extra = sorted(factor for factor in factors if any(factor) and not modeling.searches(settings, *factor))
     if not extra:
         return models
-    wider = replace(models.info, settings=replace(settings, extra_shapes=(*settings.extra_shapes, *extra)))
-    fitted = fit_slice(replace(models, info=wider), models.info.view, models.metrics)
+    fitted = with_settings(models, replace(settings, extra_shapes=(*settings.extra_shapes, *extra)))
     if fitted.info.parameters != models.info.parameters:  # runs were added or removed since
         return models
     summands, row = Summands.of(fitted.formulas), models.paths.positions(fitted.paths)
     distance = np.abs(summands.orders[..., None, :] - np.array(extra)).sum(axis=-1).min(axis=(2, 3))
     takes = (row >= 0) & np.asarray(((distance < 1e-9) & summands.counted).any(axis=1))[row]
+    if isinstance(fitted, SummedModels):  # the sums come with their members
+        return fitted.take(row) if takes.any() and (row >= 0).all() else models
     own = fitted.table.take(np.maximum(row, 0))
     own = own.set_column(own.schema.get_field_index("node"), "node", models.table["node"])  # the trees differ
     both = replace(models, table=pa.concat_tables([models.table, own]))

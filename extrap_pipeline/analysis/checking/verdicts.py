@@ -19,6 +19,7 @@ from ...errors import UsageError, listing
 from ...profile import Indices
 from ...program.direction import with_directions
 from ...program.prediction import REACH, target_point
+from ...program.quality import with_quality
 from ...store.columns import finite
 from ...store.folder import choose_metrics
 from ...store.models import ModelInfo, StoredModels, default_metric
@@ -55,6 +56,7 @@ class Verdict:
     lower: float | None
     upper: float | None
     budget: float | None
+    probability: float | None  # that the budget is kept
     rule: str
     reason: str | None
 
@@ -139,7 +141,7 @@ def _judge(models: StoredModels, rule: Rule) -> tuple[StoredModels, Judgement]:
     info = models.info
     if rule.budget is None:
         expected = Expectation.of(*rule.orders(info.parameters), info.parameters, rule.judged)
-        models = with_expected_shapes(models, expected)
+        models = with_quality(with_expected_shapes(models, expected))
         return models, judge_growth(models, expected)
     if not rule.at and info.parameters:
         example = point_text({name: REACH * value for name, value in info.largest.items()})
@@ -176,6 +178,7 @@ def _rows(models: StoredModels, judgement: Judgement, group: _Group) -> pa.Table
         "lower": finite(forecast.lower[:, 0]) if forecast else nothing,
         "upper": finite(forecast.upper[:, 0]) if forecast else nothing,
         "budget": pa.repeat(pa.scalar(rule.budget, pa.float64()), len(models)),
+        "probability": nothing if judgement.probability is None else finite(judgement.probability),
         "rule": pa.array([str(rule) for _, rule, _ in group]).take(member),
         "reason": pa.array(REASONS, pa.string()).take(judgement.reason),
         "number": np.array([number for number, *_ in group])[member],

@@ -22,4 +22,4 @@ def load(options: LoadOptions) -> Models:
     """Open the models of a store. Another slice or view than the stored one is fitted now, and is not stored."""
     from .models import Models
 
-    return Models(options.series())
+    return Models(options.rows(options.models()))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from ...analysis import listing
 from ...analysis.points import PointValues, point_arrays, values_at
-from ...core.options import parse_names
+from ...core.options import LevelOptions, parse_names
 from ...core.pmnf import notation
 from ...core.settings import Names, Pairs, parse_point
 from ...core.text import printable, shortened, with_unit
@@ -20,6 +21,7 @@ from ...errors import ExtrapError, UsageError, counted
 from ...errors import listing as listed
 from ...profile import Floats
 from ...program import sums
+from ...program.observations import rows_of
 from ...store.folder import choose_metrics
 from ...store.models import StoredModels, time_metric
 from ...vocabulary import PARAMETER_PREFIX
@@ -66,15 +68,15 @@ class Models:
             stored = stored.take(np.isin(np.asarray(stored.column("metric")), names))
         return Models(stored if callpath is None else stored.selected(_texts(callpath, "callpath")))
 
-    def predict(self, points: pd.DataFrame | Mapping[str, ArrayLike]) -> pd.DataFrame:
+    def predict(self, points: pd.DataFrame | Mapping[str, ArrayLike], level: float | None = None) -> pd.DataFrame:
         """The forecasts at many points, given as a DataFrame or as a dict of arrays such as `{"p": [1024, 4096]}`.
 
         There is one row per model and point, with `callpath`, `metric`, `param_<name>`, `prediction`, the ends `lower`
-        and `upper` of its 95% interval, and `formula_value`.
+        and `upper` of its interval, and `formula_value`. `level` is in percent, and by default that of `fit` or `load`.
         """
         import pandas as pd
 
-        stored = self._stored
+        stored = _at_level(self._stored, level)
         at, _ = point_arrays(stored.info, points)
         columns: dict[str, Any] = {}
         for name in "callpath", "metric":
@@ -86,10 +88,12 @@ class Models:
         frame.attrs = {"view": str(stored.info.view), "units": stored.units}
         return frame
 
-    def whole_program(self, metric: str | None = None) -> Model:
-        """A model of the sum of all these call paths in each run, by default of the time."""
+    def sum(self, metric: str | None = None) -> Model:
+        """The model of the sum of these call paths, by default of the time. Nothing is counted twice."""
         own = self.select(metric=metric)._stored if metric else _of_time(self._stored)
         return Model(sums.program_model(own))
+
+    whole_program = sum
 
     def to_frame(self) -> pd.DataFrame:
         """One row per model, with the columns of `show`."""
@@ -191,8 +195,9 @@ class Model:
         return self._at(values, named).prediction
 
     def interval(self, /, *values: ArrayLike, **named: ArrayLike) -> tuple[Floats, Floats]:
-        """The lower and the upper end of the forecast's 95% interval."""
-        found = self._at(values, named)
+        """The ends of the forecast's interval. `level=80` sets its level, unless a parameter has that name."""
+        level = None if "level" in self._stored.info.design.names else named.pop("level", None)
+        found = Model(_at_level(self._stored, level))._at(values, named)
         return found.lower, found.upper
 
     def formula_value(self, /, *values: ArrayLike, **named: ArrayLike) -> Floats:
@@ -207,8 +212,7 @@ class Model:
 
     def measurements(self) -> pd.DataFrame:
         """The value of each run behind it, with the columns of the function `measurements`."""
-        frame = listing.measurements(self._stored.store, self._stored.info.view, self.metric, self.callpath).frame()
-        return frame[frame["callpath"] == self.callpath].reset_index(drop=True)
+        return listing.listed_rows(rows_of(self._stored), self._stored.info.view, self._stored.units).frame()
 
     def latex(self) -> str:
         """The formula for LaTeX's math mode, without dollar signs. Segments become `cases`, which needs amsmath."""
@@ -241,6 +245,10 @@ class Model:
 
     def _repr_latex_(self) -> str:
         return f"${self.latex()}$"
+
+
+def _at_level(stored: StoredModels, level: Any) -> StoredModels:
+    return stored if level is None else replace(stored, level=LevelOptions(level=level).level)
 
 
 def _of_time(stored: StoredModels) -> StoredModels:

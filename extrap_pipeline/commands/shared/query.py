@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ...core.options import PROCESSES, LevelOptions, Options, SelectionOptions, StoreOptions, Texts, option
+from ...core.options import BY, PROCESSES, LevelOptions, Options, SelectionOptions, StoreOptions, Texts, option
 from ...core.settings import Grouping, Reduce
 from ...errors import UsageError
 from .stores import store_of
@@ -28,7 +28,7 @@ class DirectionOptions(Options):
 
 
 class QueryOptions(StoreOptions, SelectionOptions, LevelOptions):
-    """A view that the stored models were not fitted in is fitted on the spot, and is not stored."""
+    """Inclusive values are added up. Any other view than the stored one is fitted on the spot, and is not stored."""
 
     reduce: Reduce | None = option("How threads and ranks are combined.  [default: as modeled]", default=None)
     inclusive: bool | None = option("Whether values include callees.  [default: as modeled]", default=None)
@@ -46,12 +46,10 @@ class QueryOptions(StoreOptions, SelectionOptions, LevelOptions):
 class SummingOptions(QueryOptions):
     """For commands that can answer for sums of call paths."""
 
-    by: Grouping = option(
-        "Model the sum of each region, of each kind such as MPI, or of the whole program.", default="callpath"
-    )
+    by: Grouping = option(*BY, default="callpath")
 
-    def series(self) -> StoredModels:
-        """The models of the selected call paths, or of their sums."""
+    def rows(self, models: StoredModels) -> StoredModels:
+        """The selected call paths among the `models`, or their sums."""
         from ...program.sums import summed_by
 
-        return summed_by(self.models().selected(self.callpath), self.by)
+        return summed_by(models.selected(self.callpath), self.by)

@@ -90,10 +90,14 @@ class PathTree:
         own = np.asarray(pc.binary_length(self.names)) + len(SEPARATOR)
         return _sum_from_root(self.parents, own) - len(SEPARATOR)
 
+    @cached_property
+    def sizes(self) -> Indices:
+        """How many nodes each subtree has."""
+        return _subtree_sizes(self.parents, self.levels)
+
     def preorder(self, key: Indices) -> Indices:
         """Each node's position when it is followed at once by its callees, and siblings go by a key below 2^31."""
-        sizes = _subtree_sizes(self.parents, self.levels)
-        return _sum_from_root(self.parents, _before(self.parents, key, sizes) + 1) - 1
+        return _sum_from_root(self.parents, _before(self.parents, key, self.sizes) + 1) - 1
 
     def with_callers(self, nodes: Indices) -> Indices:
         """These nodes and all above them, sorted and distinct."""

@@ -170,7 +170,7 @@ def _legends(axes: Axes, scene: Scene, curves: list[_Curve]) -> None:
         "baseline": (line(linestyle="none", marker="o", markersize=5, markerfacecolor="white"), "baseline"),
         "formula": (line(), "formula"),
         "continued": (line(linestyle=_DOTTED, linewidth=0.8), "continued"),
-        "forecast": (band, "forecast, 95%"),
+        "forecast": (band, f"forecast, {scene.models.level:g}%"),
         "change point": (line(linestyle="-.", linewidth=0.8), "change point"),
     }
     entries = [entry for kind, entry in key.items() if kind in drawn]

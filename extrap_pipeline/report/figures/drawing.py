@@ -14,6 +14,7 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from ...core import outputs
+from ...core.settings import Grouping
 from ..subject import Subject
 from . import style
 from .curves import draw_curves
@@ -28,11 +29,18 @@ _DOTS_PER_INCH = 200
 log = logging.getLogger(__name__)
 
 
-def draw(subject: Subject, kind: str, top: int, given: Mapping[str, float], scales: tuple[str, str]) -> Figure:
+def draw(
+    subject: Subject,
+    kind: str,
+    top: int,
+    given: Mapping[str, float],
+    scales: tuple[str, str],
+    by: Grouping = "callpath",
+) -> Figure:
     """The figure of the `top` largest models. `given` are the parameters that the user has set."""
     along = subject.along
     point = best_line(subject, along, given) if kind == "curves" and along else subject.target
-    scene = Scene(*largest_models(subject, 1 if kind == "heatmap" else top), point, along, *scales)
+    scene = Scene(*largest_models(subject, 1 if kind == "heatmap" else top, by), point, along, *scales)
     free = [along, second_parameter(scene)] if kind == "heatmap" else [along]
     with matplotlib.rc_context(style.SETTINGS):
         figure = Figure((_INCHES[0], _INCHES[1] + _LEGEND_LINE * len(scene.models)), layout="constrained")

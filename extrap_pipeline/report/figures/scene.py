@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from ...core.settings import Grouping
 from ...core.short_names import path_labels
 from ...core.text import point_text
 from ...profile import Floats
-from ...program import prediction, totals
+from ...program import prediction
+from ...program.sums import summed_by
 from ...store.models import StoredModels
 from ..subject import Subject
 from .style import Scale, shortened
@@ -30,7 +32,7 @@ class Scene:
     """A few models of one metric, largest first, seen along a parameter. The other parameters are as in `point`."""
 
     models: StoredModels
-    program: StoredModels  # the models whose sum is the whole program
+    program: StoredModels  # all models of the metric, of which shares are taken
     baseline: StoredModels | None  # of the same call paths
     point: dict[str, float]
     along: str | None
@@ -60,19 +62,23 @@ class Scene:
         return np.asarray(np.all([np.ones(len(points), bool), *same], axis=0))
 
 
-def largest_models(subject: Subject, count: int) -> tuple[StoredModels, StoredModels, StoredModels | None]:
-    """The chosen models with the largest predictions, the whole program, and the baseline's models of the former."""
-    models = subject.models.take(subject.chosen)
+def largest_models(
+    subject: Subject, count: int, by: Grouping
+) -> tuple[StoredModels, StoredModels, StoredModels | None]:
+    """The chosen models or sums with the largest predictions, all models, and the baseline's of the former."""
+    models = summed_by(subject.models.take(subject.chosen), by)
     predicted = prediction.predicted_at(models, subject.target)
-    if subject.globs and len(models) > count:
+    if subject.globs and by == "callpath" and len(models) > count:
         log.info("%s call paths fit. The plot has the %d largest at the target.", f"{len(models):,}", count)
     models, old = models.take(np.argsort(-predicted, kind="stable")[:count]), subject.baseline
     if old is not None:
-        old = old.of_metric(models.metrics[0])
+        old = replace(old, level=models.level).of_metric(models.metrics[0])
+        if by != "callpath" and len(old):
+            old = summed_by(old.selected(subject.globs), by)
         old = old.among(models.paths)
         if not len(old):
             log.warning("The baseline has none of the plotted call paths.")
-    return models, totals.whole_program(subject.models), old
+    return models, subject.models, old
 
 
 def best_line(subject: Subject, along: str, given: Mapping[str, float]) -> dict[str, float]:

@@ -9,8 +9,8 @@ from matplotlib.ticker import PercentFormatter
 
 from ...errors import UsageError
 from ...program import totals
-from ...program.prediction import as_points, forecast_at
-from ...store.sums import are_groups
+from ...program.prediction import as_points, predictions
+from ...program.shares import total_of
 from . import style
 from .scene import Scene
 from .style import COLOURS, MARKERS, REST
@@ -26,15 +26,17 @@ def draw_shares(axes: Axes, scene: Scene) -> None:
     own = scene.scale(along, scene.x_scale)
     x = own.steps(_STEPS)
     points = as_points(scene.point, along, x)
-    whole = np.array([np.nansum(forecast_at(scene.program, one).prediction) for one in points[:, None]])
-    if not totals.adds_up(models) or not whole.any():
+    total = total_of(scene.program)
+    whole = predictions(total, points)[0] if total else np.zeros(len(x))
+    if total is None or not whole.any():
         raise UsageError(f"{models.metrics[0]} has no total to take shares of. Leave out --kind, or change --metric.")
-    shares = np.divide(
-        forecast_at(models, points).prediction, whole, out=np.zeros((len(models), len(x))), where=whole != 0
-    )
-    labels, rest = scene.labels, 1 - shares.sum(axis=0)
+    has_share = totals.has_share(models, total)
+    labels = [label for label, shown in zip(scene.labels, has_share, strict=True) if shown]
+    models = models.take(has_share)
+    shares = np.divide(predictions(models, points), whole, out=np.zeros((len(models), len(x))), where=whole != 0)
+    rest = 1 - shares.sum(axis=0)
     handles: list[Artist] = []
-    overlap = models.info.view.inclusive or are_groups(models.column("paradigm")).any()
+    overlap = models.info.view.inclusive or totals.is_group(models).any()
     if overlap or (shares < 0).any() or (rest < -1e-9).any():
         for share, colour, marker in zip(shares, COLOURS, MARKERS, strict=False):
             handles += axes.plot(x, share, color=colour, marker=marker, markevery=8, markersize=4)

@@ -1,0 +1,73 @@
+"""Models as a LaTeX table for a paper or a proposal."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..core.outputs import MARK
+from ..core.pmnf import Flag
+from ..core.pmnf.notation import LATEX, latex_range, latex_symbol, latex_text
+from ..core.short_names import path_labels
+from ..core.text import number, point_text, printable, with_unit
+from ..store.models import StoredModels
+
+_Row = Mapping[str, Any]
+_NAME_ROOM = 40
+_BREAK = re.compile(r"(?<=::)|(?<=_)(?!_)|(?<=[a-z])(?=[A-Z])")
+
+
+def latex_lines(table: pa.Table, models: StoredModels, point: Mapping[str, float], totals: list[_Row]) -> Iterator[str]:
+    """A `longtable` of the rows of some models. With a point, they have forecasts, and `totals` close their metrics."""
+    names = {name: latex_symbol(name) for name in models.info.parameters}
+    level = f"{models.level:g}\\% interval"
+    heads = [f"Forecast & {level}", "Share (\\%)"] if point else ["SMAPE (\\%)"]
+    widths, columns = ((0.2, 0.25), 5) if point else ((0.36, 0.4), 3)
+    yield f"% {MARK} ({printable(str(models.info.view))})"
+    yield r"% Needs \usepackage[T1]{fontenc} and \usepackage{longtable}."
+    yield r"\begingroup\footnotesize\setlength{\tabcolsep}{4pt}"
+    yield rf"\begin{{longtable}}{{p{{{widths[0]}\linewidth}}p{{{widths[1]}\linewidth}}{'r' * (columns - 2)}}}"
+    yield rf"Name & Model & {' & '.join(heads)} \\ \hline \endhead"
+    for metric, unit in models.units.items():
+        rows = table.filter(pc.field("metric") == metric).to_pylist()
+        title = with_unit(metric, unit) + (f" at {point_text(point)}" if point else "")
+        yield rf"\multicolumn{{{columns}}}{{l}}{{\rule{{0pt}}{{3ex}}\textbf{{{latex_text(title)}}}}} \\*"
+        for row, label in zip(rows, path_labels([row["callpath"] for row in rows], _NAME_ROOM), strict=True):
+            name = r"\allowbreak{}".join(map(latex_text, _BREAK.split(label.replace("…", "..."))))
+            yield _line(rf"\texttt{{{name}}}", row, names)
+        for row in totals:
+            if row["metric"] == metric:
+                yield r"\hline " + _line(r"\textbf{Whole program}", row, names)
+    yield r"\end{longtable}\endgroup"
+
+
+def _line(name: str, row: _Row, names: Mapping[str, str]) -> str:
+    lines = [f"${LATEX.write(part, names)}$ for ${latex_range(part, names)}$" for part in row["segments"] or ()]
+    lines = lines or [f"${LATEX.write(row, names)}$"]
+    if flags := [flag for flag in row["flags"] if flag != Flag.SEGMENTED.words]:
+        lines.append(rf"\emph{{{', '.join(flags)}}}")
+    if "prediction" not in row:
+        figures = ["--" if row["smape"] is None else f"{row['smape']:.1f}"]
+    else:
+        figures = [_number(row["prediction"]), f"{_number(row['lower'])} to {_number(row['upper'])}", _share(row)]
+    formula = r" \newline ".join(lines)
+    return rf"\raggedright {name} & \raggedright {formula} & {' & '.join(figures)} \\"
+
+
+def _number(value: float | None) -> str:
+    if value is None:
+        return "--"
+    mantissa, _, exponent = number(value).replace(",", r"\,").partition("e")
+    return rf"${mantissa} \cdot 10^{{{int(exponent)}}}$" if exponent else f"${mantissa}$"
+
+
+def _share(row: _Row) -> str:
+    if row["share"] is None:
+        return "--"
+    if row["share_lower"] == row["share_upper"] or row["share_lower"] is None:
+        return f"{100 * row['share']:.1f}"
+    return f"{100 * row['share']:.1f} ({100 * row['share_lower']:.0f} to {100 * row['share_upper']:.0f})"

@@ -1,0 +1,81 @@
+"""The row that stands for a sum among the models: its formula, its flags and what else follows from its members."""
+
+from __future__ import annotations
+
+import numpy as np
+import pyarrow as pa
+
+from ..core.pmnf import Flag, Formulas
+from ..core.pmnf.growth import outgrows
+from ..modeling.stats.arrays import TINY
+from ..profile import Floats, Indices
+from ..store.columns import finite, lists
+from ..store.models import StoredModels, encode_flags, encode_formulas
+from .intervals import along_the_runs, steadiness
+from .members import Ranges, with_members
+from .merging import merged_formulas, probes
+from .prediction import predictions
+
+FLAGGED_SHARE = 0.25
+"""A sum has the flags of members that make up this share of it, in the largest run or `AHEAD` times past it."""
+AHEAD = 16
+
+
+def summed_table(members: StoredModels, ranges: Ranges, node: Indices, paradigm: pa.Array) -> pa.Table:
+    """The rows of a `SummedModels` with these call paths. Those of several members lack their quality."""
+    is_sum = ranges.count > 1
+    table, steady = members.table, np.ones(len(ranges))
+    if is_sum.any():
+        table = pa.concat_tables([table, _sums(members, ranges[is_sum])])
+        steady[is_sum] = steadiness(predictions(members, along_the_runs(members.info.design.points)), ranges[is_sum])
+    table = table.take(np.where(is_sum, len(members) + is_sum.cumsum() - 1, ranges.first))
+    for name, column in ("node", pa.array(node)), ("paradigm", paradigm):
+        table = table.set_column(table.schema.get_field_index(name), name, column)
+    return with_members(table, ranges, steady)
+
+
+def _sums(members: StoredModels, ranges: Ranges) -> pa.Table:
+    info, count = members.info, len(ranges)
+    formulas = merged_formulas(members.formulas, ranges, probes(info))
+    along = info.design.resource_parameter or next(iter(info.parameters), None)
+    ahead = [value * AHEAD if name == along else value for name, value in info.largest.items()]
+    sizes = np.abs(members.formulas.evaluate(np.array([[*info.largest.values()], ahead])))
+    sizes = np.nan_to_num(sizes, posinf=1e300) + TINY
+    leader = ranges.largest(sizes[:, 1])
+    is_measured = ranges.reduce(np.isfinite(members.measured), np.logical_or)
+    outgrowing = np.asarray(members.column("outgrow_probability"), dtype=float)
+    with np.errstate(invalid="ignore"):
+        outgrowing = ranges.reduce(np.nan_to_num(outgrowing) * sizes[:, 1]) / ranges.reduce(
+            np.isfinite(outgrowing) * sizes[:, 1]
+        )
+    columns = {
+        **{name: members.column(name).take(leader) for name in ("node", "metric", "forecast")},
+        **dict(zip(("formula", "constant", "terms"), encode_formulas(formulas, info.parameters), strict=True)),
+        "flags": encode_flags(_flags(members.flags, sizes, ranges)),
+        "points": pa.array(ranges.reduce(np.asarray(members.column("points")), np.maximum)),
+        "measured": finite(np.where(is_measured, ranges.reduce(np.nan_to_num(members.measured)), np.nan)),
+        "outgrow_probability": finite(outgrowing.round(3)),
+        "growth_bounds": _growth_bounds(formulas, members.take(leader)),
+    }
+    schema = members.table.schema
+    return pa.table([columns.get(field.name, pa.nulls(count, field.type)) for field in schema], schema=schema)
+
+
+def _flags(of_members: Indices, sizes: Floats, ranges: Ranges) -> Indices:
+    """One concurrent member makes a sum concurrent. Other flags need the `FLAGGED_SHARE`."""
+    of_any, least = ranges.reduce(of_members, np.bitwise_or), FLAGGED_SHARE * ranges.reduce(sizes)
+    flags = of_any & Flag.CONCURRENT
+    for flag in Flag(int(np.bitwise_or.reduce(of_any))):
+        flagged = np.where((of_members & flag != 0)[:, None], sizes, 0)
+        flags[(ranges.reduce(flagged) >= least).any(axis=1)] |= flag
+    return np.asarray(flags)
+
+
+def _growth_bounds(formulas: Formulas, leaders: StoredModels) -> pa.Array:
+    """The range of growth of each sum's largest member, widened to hold the growth of the sum's formula."""
+    parameters = len(leaders.info.parameters)
+    own = np.array([formulas.growth(k) for k in range(parameters)]).reshape(parameters, 2, len(formulas))
+    own, (slowest, fastest) = own.transpose(2, 0, 1), leaders.growth_bounds
+    slowest = np.where(outgrows(slowest, own)[..., None], own, slowest)
+    fastest = np.where(outgrows(own, fastest)[..., None], own, fastest)
+    return lists(np.full(len(own), 4 * parameters), pa.array(np.stack([slowest, fastest], axis=2).ravel()))

@@ -1,0 +1,54 @@
+"""The share of the whole program that a model has."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..modeling import Forecast
+from ..profile import SUM_OF_ALL, Floats
+from ..store.models import StoredModels
+from . import totals
+from .intervals import at_level, interval_of_sum, propagate, trend_points
+from .prediction import forecast_at, moments_at
+from .sums import program_model
+
+
+def shares_at(rows: StoredModels, models: StoredModels, points: Floats) -> Forecast:
+    """The shares of some `rows` at points (Q, P), of the program that all `models` of their metric make up."""
+    return shares_of(rows, total_of(models), points)
+
+
+def total_of(models: StoredModels) -> StoredModels | None:
+    """The model of the whole program, if the models of one metric add up to one."""
+    return program_model(models) if totals.adds_up(totals.whole_program(models)) else None
+
+
+def shares_of(rows: StoredModels, total: StoredModels | None, points: Floats) -> Forecast:
+    """The same from the `total_of` the models. What is concurrent, and what has no total, has NaN."""
+    if total is None:
+        return Forecast(*np.full((3, len(rows), len(points)), np.nan))
+    part = forecast_at(rows, points)
+    if total.info.metrics[total.metrics[0]].whole == SUM_OF_ALL:
+        whole, rest = forecast_at(total, points), rest_of(rows, total, points)
+        found = propagate(lambda values: values[0] / (values[0] + values[1]), [part, rest])
+    else:  # a table has measured its total apart from the parts
+        whole = forecast_at(total, points)
+        found = propagate(lambda values: values[0] / values[1], [part, whole])
+    with np.errstate(all="ignore"):
+        share = np.where(totals.has_share(rows, total)[:, None], part.prediction / whole.prediction, np.nan)
+    is_whole = np.isclose(share, 1, rtol=1e-9, atol=0)
+    lower, upper = np.minimum(found.lower, share), np.maximum(np.minimum(found.upper, 1), share)
+    return Forecast(share, np.where(is_whole, share, lower), np.where(is_whole, share, upper))
+
+
+def measured_shares(rows: StoredModels, total: StoredModels | None) -> Floats:
+    """(S,) the shares in the largest run."""
+    if total is None or not total.measured[0]:
+        return np.full(len(rows), np.nan)
+    return np.where(totals.has_share(rows, total), rows.measured / total.measured, np.nan)
+
+
+def rest_of(parts: StoredModels, whole: StoredModels, points: Floats) -> Forecast:
+    """For each of some parts, the forecast of what one sum holds besides it."""
+    rest = moments_at(whole, points).without(moments_at(parts, points))
+    return at_level(interval_of_sum(rest, trend_points(points, whole.info.design.points)[2]), whole.level)
