@@ -13,6 +13,7 @@ from ..commands.shared.printout import Printout
 from ..core.options import DeclaredOption
 from .output import emit
 from .settings_file import take_defaults
+from .startup import postpone_pandas
 
 UNPARSED = {"allow_extra_args": True, "ignore_unknown_options": True, "help_option_names": []}
 """With these settings, Typer hands over a command's words untouched."""
@@ -45,6 +46,7 @@ def with_flags(terminal: Callable[..., Printout]) -> Callable[..., None]:
         def chosen(group: Any) -> Any:
             return group(**{one.name: given[one.name] for one in group.declared() if one.name in given})
 
+        postpone_pandas()
         try:
             printout = terminal(*map(chosen, groups.values()))
             emit(printout, given.get("format", "table"))

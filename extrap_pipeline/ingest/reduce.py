@@ -14,7 +14,7 @@ from .blocks import Block, Converter, Rows, cut_into_blocks
 from .callpaths import MergedTree, merge_siblings
 from .statistics import MAX, MEAN, MIN, STATISTICS, main_thread_mean, summarize, summarize_extremes, summary_columns
 
-BLOCK_CELLS = 1 << 19
+BLOCK_CELLS = 1 << 20
 
 _COMBINE: dict[str, np.ufunc] = {"sum": np.add, "min": np.fmin, "max": np.fmax}
 _COLUMNS = (*STATISTICS, "main_thread")

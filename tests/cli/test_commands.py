@@ -154,6 +154,17 @@ def test_a_run_with_nothing_to_fit_imports_no_special_functions(cli):
     assert (first, again) == (True, False)
 
 
+def test_pandas_is_imported_only_on_demand_and_arrow_then_knows_a_series(ready):
+    program = (
+        "import sys; from extrap_pipeline.cli import main\n"
+        "try: main(['rank'])\n"
+        "except SystemExit: print('pandas' in sys.modules)\n"
+        "import pandas, pyarrow; print(pyarrow.array(pandas.Series([1, 2], index=[1, 0])).to_pylist())"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
+    assert done.stdout.splitlines()[-2:] == ["False", "[1, 2]"]
+
+
 def test_a_closed_pipe_is_no_error(ready):
     command = [sys.executable, "-m", "extrap_pipeline", "measurements", "--format", "csv"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
