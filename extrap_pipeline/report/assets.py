@@ -36,7 +36,7 @@ def bundle(entry: str) -> str:
         parts[name] = f"modules.{name} = (() => {{\n{body}return {{ {exports} }};\n}})();\n"
 
     add(entry)
-    return '"use strict";\nconst modules = {};\n' + "".join(parts.values())
+    return '"use strict";\nvar modules = {};\n' + "".join(parts.values())
 
 
 def styles() -> str:

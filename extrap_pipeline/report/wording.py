@@ -68,8 +68,10 @@ def unit_of(info: ModelInfo, metric: str) -> str:
 
 def label_of(info: ModelInfo, metric: str) -> str:
     """What stands on an axis: `time [s]`, or `time [s, summed over locations]`."""
-    notes = [info.metrics[metric].unit, "summed over locations" * _is_summed(info, metric)]
-    return f"{metric} [{', '.join(filter(None, notes))}]" if any(notes) else metric
+    note = info.metrics[metric].unit
+    if _is_summed(info, metric):
+        note = f"{note}, summed over locations".removeprefix(", ")
+    return f"{metric} [{note}]" if note else metric
 
 
 def _is_summed(info: ModelInfo, metric: str) -> bool:

@@ -7,8 +7,9 @@ const [LONGEST_WHOLE_ADDRESS, LONGEST_WORD] = [80, 24];
 const escaped = (name) => name.replaceAll(SEPARATOR, ESCAPED_SEPARATOR);
 export const unescaped = (name) => name.replaceAll(ESCAPED_SEPARATOR, SEPARATOR);
 
-/** Two FNV-1a hashes of a text with different multipliers, as at most 14 letters and digits. */
-function hash(text) {
+/** The digest of a name below a caller's digest: two FNV-1a hashes with different multipliers, in base 36. */
+function digestBelow(caller, name) {
+  const text = `${caller} ${name}`;
   let [low, high] = [0x811c9dc5, 0x811c9dc5];
   for (let k = 0; k < text.length; k++) {
     low = Math.imul(low ^ text.charCodeAt(k), 0x01000193);
@@ -19,8 +20,7 @@ function hash(text) {
 
 export class CallTree {
   #ends;
-  #digests = [];
-  #found = new Map();
+  #hashed = [];
 
   /** `name` and `short` are numbers in the string table `text`. `telling` has a start and an end for each node. */
   constructor({ depth, name, short, telling }, text) {
@@ -64,37 +64,22 @@ export class CallTree {
     if (whole.length <= LONGEST_WHOLE_ADDRESS) return whole;
     const { text, start, end } = this.shortName(node);
     const word = (text.slice(start, end) || text).replace(/\W/g, "").slice(0, LONGEST_WORD);
-    return `${word}~${this.#digest(node)}`;
+    return `${word}~${this.#digests()[node]}`;
   }
 
   /** The node of an address or of a whole call path, or -1. */
   find(address) {
-    if (!this.#found.has(address)) this.#found.set(address, this.#follow(address) ?? this.#withDigest(address));
-    return this.#found.get(address);
+    const ofPath = address.split(SEPARATOR).map(unescaped).reduce(digestBelow, "");
+    const node = this.#digests().indexOf(ofPath);
+    return node >= 0 ? node : this.#digests().indexOf(address.split("~").at(-1));
   }
 
-  #follow(path) {
-    let node = -1;
-    for (const name of path.split(SEPARATOR).map(unescaped)) {
-      const parent = node;
-      do node++;
-      while (node < this.size && !(this.parent[node] === parent && this.name(node) === name));
-      if (node === this.size) return null;
+  /** A hash of each node's whole call path, so that its address holds in every report that has it. */
+  #digests() {
+    for (let node = this.#hashed.length; node < this.size; node++) {
+      this.#hashed.push(digestBelow(this.#hashed[this.parent[node]] ?? "", this.name(node)));
     }
-    return node;
-  }
-
-  #withDigest(address) {
-    const digest = address.split("~").at(-1);
-    return this.parent.findIndex((_, node) => this.#digest(node) === digest);
-  }
-
-  /** A hash of a node's whole call path, so that its address holds in every report that has it. */
-  #digest(node) {
-    for (let next = this.#digests.length; next <= node; next++) {
-      this.#digests.push(hash(`${this.#digests[this.parent[next]] ?? ""}${this.name(next)}`));
-    }
-    return this.#digests[node];
+    return this.#hashed;
   }
 
   /** The nearest callers that tell a node from others of its name among `nodes`. */

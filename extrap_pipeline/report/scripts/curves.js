@@ -164,7 +164,7 @@ export function curvesChart(series, through, axis, choices) {
 /** Without a parameter there is no curve: the runs of each call path stand side by side. */
 export function stripChart(series, choices) {
   const curves = series.map((one) => {
-    const x = one.position - 0.2 * one.isOld;
+    const x = one.isOld ? one.position - 0.2 : one.position;
     const measured = one.models.details.measurements(one.row).map((runs) => ({ ...runs, x }));
     return { ...styled(one, series), measured, fitted: [], forecast: [], target: [] };
   });

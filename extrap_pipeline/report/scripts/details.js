@@ -3,7 +3,7 @@
 import { parameters } from "./data.js";
 import { byId, el, fill } from "./dom.js";
 import { counted, exact, interval, number, probability, shortened, withUnit } from "./format.js";
-import { callers, nodeName } from "./names.js";
+import { nodeName, placeAmong } from "./names.js";
 import { badge, datum, flagsOf, formula, swatch } from "./parts.js";
 import { parameterName, pointText } from "./points.js";
 import { tell } from "./state.js";
@@ -93,11 +93,7 @@ const factList = (facts) =>
 
 function heading(tree, nodes, position) {
   const node = nodes[position];
-  const told = tree.tellingCallers(node, nodes).map((caller) => shortened(tree.short(caller)));
-  const place = told.length
-    ? el("bdi.callers", el("span", `in ${told.join(" in ")}`))
-    : nodes.length < 2 && callers(tree, node);
-  return el("div.line", swatch(position), el("b", nodeName(tree, node)), place);
+  return el("div.line", swatch(position), el("b", nodeName(tree, node)), placeAmong(tree, node, nodes));
 }
 
 function legendLine(models, nodes, position, point) {

@@ -46,3 +46,12 @@ export const press = (id, pressed) => byId(id).setAttribute("aria-pressed", pres
 export function pressSwitch(key, value) {
   for (const button of all(`[data-${key}]`)) button.setAttribute("aria-pressed", button.dataset[key] === value);
 }
+
+/** Run the action that a key press stands for, if there is one. A letter counts in both cases, but not with Ctrl. */
+export function obey(event, actions) {
+  const isCharacter = event.key.length === 1;
+  const action = actions[isCharacter ? event.key.toLowerCase() : event.key];
+  if (!action || event.altKey || (isCharacter && event.key !== " " && (event.ctrlKey || event.metaKey))) return;
+  event.preventDefault();
+  action();
+}

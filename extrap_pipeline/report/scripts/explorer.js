@@ -1,6 +1,6 @@
 // The view of the call tree: its search, its focus and its three layouts, beside the plot.
 
-import { byId, el, fill, pressSwitch } from "./dom.js";
+import { byId, el, fill, obey, pressSwitch } from "./dom.js";
 import { counted, exact } from "./format.js";
 import { groupName, showIcicle } from "./icicle.js";
 import { Listing } from "./listing.js";
@@ -15,28 +15,30 @@ let [listing, listingKey] = [null, ""];
 
 export function setUpExplorer() {
   const search = byId("search");
-  search.addEventListener("keydown", (event) => {
-    if ((event.key !== "Enter" && event.key !== "ArrowDown") || !listing?.matches.length) return;
-    event.preventDefault();
-    choose(listing.tree, [], listing.firstMatch(), false);
-    if (showsIcicle()) return byId("tree-icicle").querySelector('[tabindex="0"]')?.focus();
-    byId("rows").focus();
-    revealRow(listing.firstMatch());
-  });
-  addEventListener("keydown", (event) => {
-    if (event.target.matches("input, select")) return;
-    if (event.key === "Escape" && state.view === "tree") widen();
-    if (event.key !== "/") return;
-    event.preventDefault();
+  const startSearch = () => {
     update({ view: "tree" });
     search.focus();
+  };
+  search.addEventListener("keydown", (event) => obey(event, { Enter: goToHit, ArrowDown: goToHit }));
+  addEventListener("keydown", (event) => {
+    if (!event.target.matches("input, select")) obey(event, { "/": startSearch, Escape: widen });
   });
   setUpTable();
   setUpPlot();
 }
 
+/** Plot the first hit of the search, and put the keyboard's focus on it. */
+function goToHit() {
+  if (!listing?.matches.length) return;
+  choose(listing.tree, [], listing.firstMatch(), false);
+  if (showsIcicle()) return byId("tree-icicle").querySelector('[tabindex="0"]')?.focus();
+  byId("rows").focus();
+  revealRow(listing.firstMatch());
+}
+
 /** Leave the list of an icicle's cell, or else the focused subtree. */
 function widen() {
+  if (state.view !== "tree") return;
   if (state.among) update({ among: "" }, true);
   else if (state.focus) update({ focus: "" }, true);
 }

@@ -1,13 +1,13 @@
 // The view of the findings, which Python wrote for one target. Its links open the plot that proves each.
 
 import { description, shared } from "./data.js";
-import { all, announce, byId, fill } from "./dom.js";
+import { announce, byId, fill } from "./dom.js";
 import { shortened } from "./format.js";
 import { nodeLabel, nodeName, placeAmong } from "./names.js";
 import { formula } from "./parts.js";
 import { pointText } from "./points.js";
 import { openPlot } from "./selection.js";
-import { state, update } from "./state.js";
+import { state } from "./state.js";
 
 const LABEL_ROOM = 36;
 const prepared = new Set();
@@ -23,19 +23,10 @@ export function prepareLinks(part, tree) {
     const { metric, aim = "{}" } = name.dataset;
     const node = Number(name.dataset.node);
     const below = name.closest(".subject")?.querySelector(".second");
-    fill(name, below ? nodeName(tree, node) : shortened(nodeLabel(tree, node, nodes, LABEL_ROOM)));
+    if (!name.firstChild)
+      fill(name, below ? nodeName(tree, node) : shortened(nodeLabel(tree, node, nodes, LABEL_ROOM)));
     below?.append(placeAmong(tree, node, nodes, 3) || "");
     if (metric) name.onclick = () => openPlot(tree, node, { metric: Number(metric), ...JSON.parse(aim) });
-  }
-}
-
-/** Let the links to a change open its row in the trends, in its metric. */
-export function setUpFindings() {
-  for (const button of all("[data-trend]")) {
-    button.onclick = async () => {
-      const select = [(await shared).tree.address(Number(button.dataset.trend))];
-      update({ view: "trends", metric: Number(button.dataset.metric), filter: "", select });
-    };
   }
 }
 

@@ -1,7 +1,5 @@
 // Orders of growth, each as the exponents `poly` and `log` of `x^poly * log2(x)^log`.
 
-import { exponent } from "./format.js";
-
 export const CONSTANT = { poly: 0, log: 0 };
 const LINEAR = { poly: 1, log: 0 };
 const TOLERANCE = 1e-9;
@@ -28,16 +26,6 @@ export function growthClass(growth) {
   if (outgrows(growth, LINEAR)) return "superlinear";
   if (outgrows(LINEAR, growth)) return growth.poly > TOLERANCE ? "sublinear" : "logarithmic";
   return "linear";
-}
-
-/** `p^(1/2) * log2(p)`, or `1` where nothing grows. */
-export function growthText({ poly, log }, name) {
-  const factor = (base, power) => {
-    const text = exponent(power);
-    if (text === "0" || text === "1") return text === "1" && base;
-    return text.includes("/") ? `${base}^(${text})` : `${base}^${text}`;
-  };
-  return [factor(name, poly), factor(`log2(${name})`, log)].filter(Boolean).join(" * ") || "1";
 }
 
 /** A growth's value at `x`. */

@@ -3,7 +3,7 @@
 
 import { Cells } from "./cells.js";
 import { description, parameters } from "./data.js";
-import { el, fill } from "./dom.js";
+import { el, fill, obey } from "./dom.js";
 import { counted, number, percent, withUnit } from "./format.js";
 import { GROWTH_CLASSES } from "./growth.js";
 import { nodeName } from "./names.js";
@@ -79,18 +79,14 @@ function onKey(event, { ranking, cells, options }, cell, level) {
   const [node] = cell.nodes;
   const row = cells.levels[level].toSorted((a, b) => a.left - b.left);
   const holds = (outer, inner) => Math.abs(outer.left + outer.size / 2 - inner.left - inner.size / 2) < outer.size / 2;
-  const actions = {
+  obey(event, {
     ArrowLeft: () => row[row.indexOf(cell) - 1]?.element.focus(),
     ArrowRight: () => row[row.indexOf(cell) + 1]?.element.focus(),
     ArrowUp: () => cells.levels[level - 1]?.find((above) => holds(above, cell))?.element.focus(),
     ArrowDown: () => cells.levels[level + 1]?.find((below) => holds(cell, below))?.element.focus(),
     " ": () => (cell.nodes.length === 1 && rowOf[node] >= 0 ? options.onPick(node, true) : cell.element.click()),
     f: () => focusOn(tree, cell.isSmall ? tree.parent[node] : node, ZOOMED),
-  };
-  const action = actions[event.key === "F" ? "f" : event.key];
-  if (!action || event.altKey || event.ctrlKey || event.metaKey) return;
-  event.preventDefault();
-  action();
+  });
 }
 
 function key(levels) {

@@ -4,7 +4,7 @@ import { setUpControls, showControls } from "./controls.js";
 import { loadMetric } from "./data.js";
 import { announce, byId } from "./dom.js";
 import { setUpExplorer, showExplorer } from "./explorer.js";
-import { setUpFindings, showFindings } from "./findings.js";
+import { showFindings } from "./findings.js";
 import { showOverview } from "./overview.js";
 import { rankingOf } from "./ranking.js";
 import { state, VIEWS_OF_MODELS, watch } from "./state.js";
@@ -73,6 +73,5 @@ async function redraw() {
 
 setUpControls();
 setUpExplorer();
-setUpFindings();
 watch(redraw);
 addEventListener("resize", redraw);

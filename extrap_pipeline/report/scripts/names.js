@@ -22,7 +22,7 @@ function parts({ text, start, end }, match) {
 }
 
 /** What a node says when it is pointed at: its whole name, and its callers. */
-export function nodeTitle(tree, node) {
+function nodeTitle(tree, node) {
   const callers = tree.callers(node).reverse().map(tree.short).join(" ‹ ");
   return shortened(tree.name(node), LONGEST_TITLE) + (callers && `\nin ${shortened(callers, 400)}`);
 }

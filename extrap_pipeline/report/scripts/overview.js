@@ -3,6 +3,7 @@
 import { DOUBTFUL, showAnswers } from "./answers.js";
 import { description, largestRun, parameters } from "./data.js";
 import { byId, el, fill, pressSwitch } from "./dom.js";
+import { prepareLinks } from "./findings.js";
 import { counted, interval, labelled } from "./format.js";
 import { showIcicle } from "./icicle.js";
 import { placeAmong } from "./names.js";
@@ -87,9 +88,8 @@ function showRanking(ranking, hasBands) {
   const { models, point } = ranking;
   const title = `Ranking by ${labelled(models.about)}${atPoint(point)}`;
   fill(byId("ranking-title"), el("span", { title }, title));
-  const room =
-    Math.floor((byId("ranking").parentElement.clientHeight - HEAD_HEIGHT) / ROW_HEIGHT) - models.about.addsUp;
-  const count = Math.max(room, FEWEST_ROWS);
+  const room = Math.floor((byId("ranking").parentElement.clientHeight - HEAD_HEIGHT) / ROW_HEIGHT);
+  const count = Math.max(models.about.addsUp ? room - 1 : room, FEWEST_ROWS); // the total takes one row
   const order = state.by === "risk" && ranking.hasWorstCase ? ranking.orderByRisk() : ranking.order;
   const top = Array.from(order.subarray(0, count));
   const charted = hasBands ? chartedRows(ranking, top) : [];
@@ -122,8 +122,9 @@ export async function showOverview(ranking) {
   showSwitches(panels, panel, ranking.hasWorstCase);
   showAnswers(ranking, state.axis);
   showNote(models);
+  prepareLinks(byId("overview"), models.tree);
   const charted = showRanking(ranking, panel === "shares");
   if (panel === "shares") await showShares(ranking, charted, state.axis);
-  if (panel === "speedup") await showSpeedup(models.tree, point);
+  if (panel === "speedup") await showSpeedup(point);
   if (panel === "icicle") showWhereItGrows(ranking);
 }

@@ -37,9 +37,8 @@ export function growthChip(models, row, axis) {
 }
 
 export function growthTitle(axis) {
-  return parameters.length > 1
-    ? `Growth in ${shortened(parameters[axis].name, 8)}`
-    : "Growth".repeat(parameters.length);
+  if (parameters.length > 1) return `Growth in ${shortened(parameters[axis].name, 8)}`;
+  return parameters.length ? "Growth" : "";
 }
 
 export const badge = (kind) => el("span.badge", { "data-kind": kind }, kind);

@@ -3,7 +3,6 @@
 import { axisLayout, bandColour, border, colour, draw, parameterAxis, plain, scale, trace } from "./charts.js";
 import { description, parameters } from "./data.js";
 import { byId, el, fill } from "./dom.js";
-import { prepareLinks } from "./findings.js";
 import { exact, number, percent, withUnit } from "./format.js";
 import { assignment } from "./points.js";
 import { update } from "./state.js";
@@ -53,12 +52,11 @@ function drawChart(id, ideal, yaxis, lines = []) {
 }
 
 /** Draw the panel. It is for the report's own target, and says so if `point` differs in what it holds fixed. */
-export async function showSpeedup(tree, point) {
+export async function showSpeedup(point) {
   const place = Object.entries(at).map(([name, value]) => assignment(name, exact(value)));
   const title = `${kind === "strong" ? "Strong" : "Weak"} scaling${place.length ? ` at ${place.join(", ")}` : ""}`;
   fill(byId("panel-title"), el("span", { title }, title));
   byId("speedup-target").hidden = parameters.every(({ name }, k) => !(name in at) || at[name] === point[k]);
-  prepareLinks(byId("speedup"), tree);
   byId("all-speedups").onclick = () => {
     update({ view: "findings" });
     byId("scaling").scrollIntoView();

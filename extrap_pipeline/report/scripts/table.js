@@ -1,7 +1,7 @@
 // The table of call paths. Only the rows in sight exist as elements.
 
 import { parameters } from "./data.js";
-import { all, byId, el, fill } from "./dom.js";
+import { all, byId, el, fill, obey } from "./dom.js";
 import { counted, percent, shortened } from "./format.js";
 import { callers, hiddenMatch, nodeName } from "./names.js";
 import { badge, datum, flagChip, formula, growthChip, growthTitle, riskChip, shareBar, swatch } from "./parts.js";
@@ -146,7 +146,7 @@ function onKey(event) {
     else pick(cursor, event.shiftKey);
   };
   const parent = rows.findLastIndex(({ level }, position) => position < at && level < rows[at].level);
-  const actions = {
+  obey(event, {
     ArrowDown: () => go(at + 1),
     ArrowUp: () => go(at - 1),
     PageDown: () => go(at + page),
@@ -157,12 +157,8 @@ function onKey(event) {
     ArrowLeft: () => (canOpen && isOpen(cursor) ? setOpen(cursor, false) : parent >= 0 && go(parent)),
     Enter: () => at >= 0 && pick(cursor, false),
     " ": () => at >= 0 && pick(cursor, true),
-    ...(!event.ctrlKey && !event.metaKey && { f: () => at >= 0 && focusOn(listing.tree, cursor) }),
-  };
-  const action = actions[event.key === "F" ? "f" : event.key];
-  if (!action || event.altKey || !rows.length) return;
-  event.preventDefault();
-  action();
+    f: () => at >= 0 && focusOn(listing.tree, cursor),
+  });
 }
 
 export function setUpTable() {
@@ -171,7 +167,7 @@ export function setUpTable() {
     scrolled = viewport.scrollTop;
     drawRows();
   });
-  viewport.addEventListener("keydown", onKey);
+  viewport.addEventListener("keydown", (event) => rows.length > 0 && onKey(event));
   for (const button of all("[data-sort]")) {
     const { sort } = button.dataset;
     const again = () => listing.isFlat && state.sort === sort && state.order === "usual";

@@ -2,7 +2,7 @@
 
 import { axisLayout, colour, draw, extent, placesAxis, plain, scale, trace, verticalLine } from "./charts.js";
 import { description, largestRun, loadNights, parameters } from "./data.js";
-import { byId, el, fill } from "./dom.js";
+import { byId, el, fill, obey } from "./dom.js";
 import { change, counted, interval, labelled, number, shortened } from "./format.js";
 import { callers, nodeName, placeAmong } from "./names.js";
 import { badge, datum, subjectCell } from "./parts.js";
@@ -65,21 +65,12 @@ function when({ change: kind, night, first_night: first }) {
 function trendRow(tree, node, days, { nodes, current, search }) {
   const { measured, forecast, change: mark } = days.at(-1);
   const latest = latestChange(days);
-  const name = el(
-    "button.link",
-    { "data-key": node, tabindex: node === current ? 0 : -1 },
-    nodeName(tree, node, search),
-  );
-  const onkeydown = (event) => {
-    const next = nodes[nodes.indexOf(node) + { ArrowDown: 1, ArrowUp: -1 }[event.key]];
-    if (next === undefined) return;
-    event.preventDefault();
-    byId("trend-rows").querySelector(`[data-key="${next}"]`).focus();
-    update({ select: [tree.address(next)] });
-  };
+  const name = el("button.link", { tabindex: node === current ? 0 : -1 }, nodeName(tree, node, search));
+  const go = (step) => () => update({ select: [tree.address(nodes[nodes.indexOf(node) + step] ?? node)] });
+  const onkeydown = (event) => obey(event, { ArrowUp: go(-1), ArrowDown: go(1) });
   return el(
     "tr",
-    { "aria-current": node === current, onclick: () => update({ select: [tree.address(node)] }), onkeydown },
+    { "aria-current": node === current, onclick: go(0), onkeydown },
     subjectCell([name, placeAmong(tree, node, nodes)], latest && [badge(latest.change), el("span.note", when(latest))]),
     el("td.course", sparkline(days)),
     el("td.number.now", datum(measured), mark?.ratio > 0 && el("div.second", change(mark.ratio))),
