@@ -1,5 +1,6 @@
 """A browser that fails a test on any console error or network request."""
 
+import re
 from itertools import count
 from math import log2
 from pathlib import Path
@@ -9,11 +10,24 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import extrap_pipeline as ep
+from extrap_pipeline.report.packing import compressed
 from tests.experiments import SCALES
 
 GRID = [{"p": p, "n": n} for p in SCALES for n in (10, 20, 30, 40, 50)]
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 VISITS = count()  # as a query, which makes the browser load a file anew
+LIBRARY = re.compile(r'(?<=id="chart-library">)[^<]*')
+REPLACE = """([html, fragment]) => {
+    const sheet = new CSSStyleSheet();
+    for (const rule of document.getElementById("plotly.js-style-global")?.sheet.cssRules ?? []) {
+        sheet.insertRule(rule.cssText, sheet.cssRules.length);
+    }
+    if (sheet.cssRules.length) document.adoptedStyleSheets = [sheet];
+    history.replaceState(null, "", `#${fragment}`);
+    document.open();
+    document.write(html);
+    document.close();
+}"""
 
 
 class Report:
@@ -89,9 +103,9 @@ def browser(chromium):
 
 @pytest.fixture(scope="package")
 def tab(browser):
-    """One offline page, and a list of what went wrong in it. A new page would have to compile plotly.js again."""
+    """One offline page, and a list of what went wrong in it."""
     page, problems = browser.new_context(offline=True).new_page(), []
-    page.set_default_timeout(60_000)
+    page.set_default_timeout(30_000)
     page.on("console", lambda message: message.type in ("error", "warning") and problems.append(message.text))
     page.on("pageerror", lambda error: problems.append(error))
     page.on("dialog", lambda dialog: problems.append(dialog))
@@ -105,14 +119,20 @@ def is_own(request):
 
 @pytest.fixture
 def visit(tab):
-    """Loads a report afresh at a fragment, on a laptop's screen. That replaces the report that was open."""
+    """Loads a report at a fragment, on a laptop's screen. That replaces the report that was open.
+
+    To start plotly.js takes two seconds. So once it runs, the next report is written into the same window without it.
+    """
     page, problems = tab
     problems.clear()
 
     def open_report(file, fragment="", screen=(1280, 720)):
         if (size := {"width": screen[0], "height": screen[1]}) != page.viewport_size:
             page.set_viewport_size(size)
-        page.goto(f"{Path(file).resolve().as_uri()}?{next(VISITS)}#{fragment}")
+        if page.evaluate("'Plotly' in window"):
+            page.evaluate(REPLACE, [LIBRARY.sub(compressed(b""), Path(file).read_text(encoding="utf-8")), fragment])
+        else:
+            page.goto(f"{Path(file).resolve().as_uri()}?{next(VISITS)}#{fragment}")
         return Report(page)
 
     yield open_report

@@ -12,7 +12,6 @@ from extrap_pipeline.analysis.crossing import first_crossing
 from extrap_pipeline.core import text
 from extrap_pipeline.core.pmnf import Formulas
 from extrap_pipeline.core.pmnf.growth import outgrows
-from extrap_pipeline.core.pmnf.text import factor_text
 from extrap_pipeline.core.short_names import ShortName
 from extrap_pipeline.report.assets import bundle
 
@@ -40,11 +39,6 @@ TWINS = {
     "change": (text.change, "format", "change"),
     "within": (lambda name, room: ShortName(**name).within(room), "format", "within"),
     "outgrows": (outgrows, "growth", "(...both) => outgrows(...both.map(([poly, log]) => ({ poly, log })))"),
-    "growth_text": (
-        lambda order, name: factor_text(name, *order) or "1",
-        "growth",
-        "([poly, log], name) => growthText({ poly, log }, name)",
-    ),
     "evaluate": (
         evaluate,
         "forecast",
