@@ -57,6 +57,11 @@ class Locations:
     thread_counts: Indices | None = None
 
     @property
+    def count(self) -> int:
+        """The number of threads and streams."""
+        return len(self.ranks) if self.thread_counts is None else int(self.thread_counts.sum())
+
+    @property
     def processes(self) -> int:
         """The number of processes. Threads and GPU streams do not count."""
         return max(len(np.unique(self.ranks[self.is_thread])), 1)

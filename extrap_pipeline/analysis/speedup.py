@@ -21,6 +21,7 @@ from ..program.loading import in_view
 from ..program.prediction import REACH, as_points, predictions
 from ..store.columns import finite, lists
 from ..store.models import StoredModels, time_metric
+from ..store.views import is_hybrid
 from ..vocabulary import counts_processes, seconds_in
 from .scaling_kind import Evidence, kind_of_scaling
 from .scaling_line import EfficientScale, FastestScale, ScalingLine, values_on_design
@@ -129,7 +130,7 @@ def speedup(
     named = [count for count in (efficient.processes, fastest and fastest.processes) if count]
     counts, formula = _counts(line, at.get(name), end, named), program.column("formula")[0].as_py()
     facts = SpeedupFacts(
-        view=str(replace(models.info.view, reduce="mean") if line.is_summed else models.info.view),
+        view=str(replace(models.info.view, reduce="wall-clock") if line.is_summed else models.info.view),
         units=program.units,
         largest_run=info.largest,
         scaling=kind.scaling,
@@ -148,10 +149,10 @@ def speedup(
 def _in_wall_time(models: StoredModels, name: str) -> StoredModels:
     """The models in a view whose values add up to wall-clock time, or to that times the parameter `name`."""
     view, store = models.info.view, models.store
-    wall = replace(view, reduce="main-thread" if store.keeps_main_threads else "mean", inclusive=False)
+    wall = replace(view, reduce="wall-clock", inclusive=False)
     is_multiple = name == models.info.design.process_parameter and (
         not any(source.has_locations for source in store.sources.values())
-        or (counts_processes(name) and not store.is_hybrid)
+        or (counts_processes(name) and not is_hybrid(store))
     )
     if view == wall or (is_multiple and view == replace(wall, reduce="sum")):
         return models

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -28,8 +27,6 @@ OUTGROWS_LEGEND = "Outgrows is the probability that a call path grows faster tha
 _ROWS = 15
 _NOUNS = {"callpath": "call path", "region": "region", "kind": "kind", "program": "sum"}
 
-log = logging.getLogger(__name__)
-
 
 class RankOptions(SummingOptions, DirectionOptions):
     at: Point = option(*AT, default=None, kw_only=False)
@@ -40,16 +37,13 @@ class RankOptions(SummingOptions, DirectionOptions):
 
 
 def execute(options: RankOptions) -> Ranking:
-    from ..analysis import hybrid, ranking
-    from ..program import direction, prediction, targets
+    from ..analysis import ranking
+    from ..program import direction, prediction
 
     if options.by_risk and not options.at:
         raise UsageError("--by-risk orders by the interval at a target. Add one, as in --at p=4096.")
     models = direction.with_directions(options.models(one_metric=True), options.directions)
     point = prediction.target_point(models.info, options.at) if options.at else None
-    target = point or ranking.horizon(models.info, targets.scaled_parameter(models.info, options.along))
-    if doubt := hybrid.warning(models, target):
-        log.warning("%s", doubt)
     return ranking.rank(models, point, options.callpath, options.by, options.along, options.top, options.by_risk)
 
 

@@ -54,7 +54,7 @@ def execute(options: SolveOptions) -> Solutions:
     answer = solving.solve(models, name, amount, unit, point)
     if options.reduce is None and info.view.reduce == "sum" and answer.facts.budget_unit != solving.CORE_HOURS:
         log.warning(
-            "These models are sums over all processes, and so is the budget. --reduce mean takes it per process."
+            "These models are sums over all processes, and so is the budget. --reduce wall-clock takes it per process."
         )
     return answer
 

@@ -367,8 +367,13 @@ class ReadingOptions(ReaderFlags):
 class ViewOptions(Options):
     """Which of a run's stored numbers is its value."""
 
-    reduce: Reduce | None = option("How the threads and ranks of one run are combined.  [default: mean]", default=None)
-    scaling: Scaling = option("strong takes the sum over all processes, as --reduce sum does.", default="weak")
+    reduce: Reduce | None = option(
+        "How the threads and ranks of one run are combined.  [default: wall-clock]", default=None
+    )
+    scaling: Scaling | None = option(
+        "Whether the problem grows with the processes. strong takes the sum over them, as --reduce sum does.",
+        default=None,
+    )
     inclusive: bool = option("Include callees in each value.", default=False)
     processes: str | None = option(*PROCESSES, default=None)
     derive: Annotated[Parsed[Pairs, list[str]], parse_derived] = option(
@@ -388,8 +393,8 @@ class ViewOptions(Options):
             raise UsageError(
                 f"--scaling strong means --reduce sum, but --reduce is {self.reduce}. Leave one of them out."
             )
-        reduce = "sum" if self.scaling == "strong" else self.reduce or "mean"
-        return View(reduce, self.inclusive, where or {}, self.processes, self.derive, self.group)
+        reduce = "sum" if self.scaling == "strong" else self.reduce or View.reduce
+        return View(reduce, self.inclusive, where or {}, self.processes, self.derive, self.group, self.scaling)
 
 
 class SearchOptions(Options):

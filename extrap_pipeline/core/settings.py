@@ -26,7 +26,7 @@ MOST_TERMS = 4
 MOST_EXPONENTS = 64
 LARGEST_EXPONENT = 10
 
-Reduce = Literal["mean", "max", "min", "median", "sum", "active-mean", "main-thread"]
+Reduce = Literal["wall-clock", "mean", "max", "min", "median", "sum", "active-mean", "main-thread"]
 Scaling = Literal["weak", "strong"]
 Measure = Literal["robust", "mean", "median", "min", "max"]
 Method = Literal["default", "classic"]
@@ -137,7 +137,7 @@ class View:
     and `group` add series, each as `NAME=...`.
     """
 
-    reduce: Reduce = "mean"
+    reduce: Reduce = "wall-clock"
     inclusive: bool = False
     where: Mapping[str, float] = field(default_factory=dict)
     processes: str | None = None
@@ -172,7 +172,8 @@ class View:
 
     def __str__(self) -> str:
         sliced = "".join(f", {name}={value:g}" for name, value in self.where.items())
-        return f"{'inclusive' if self.inclusive else 'exclusive'}, {self.reduce} over locations{sliced}"
+        reduced = "per process" if self.reduce == "wall-clock" else f"{self.reduce} over locations"
+        return f"{'inclusive' if self.inclusive else 'exclusive'}, {reduced}{sliced}"
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -105,6 +105,7 @@ def fit_batch(
             for n in np.unique(assumption[assumption >= 0]).tolist():
                 rows = np.flatnonzero(assumption == n)
                 fits = fits.replaced(rows, _fit_assumed(at, values[rows], plan, priors, group[rows], n))
+            fits = replace(fits, flags=fits.flags | np.asarray(series["flags"]))
             yield FittedBlock(metrics, group, points, series, all_values, fits, assumption)
 
 

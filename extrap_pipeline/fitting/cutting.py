@@ -21,6 +21,7 @@ from ..store import Store
 from ..store.models import ModelInfo
 from ..store.rows import Rows
 from ..store.sums import are_groups, packed
+from .flags import measurement_flags
 from .regrouping import Regrouped
 
 BATCH_ROWS = 1_000_000
@@ -32,7 +33,7 @@ class MetricPiece:
     """The series that a batch has of one metric, and what the modeler must know of the whole metric."""
 
     metric: str
-    series: pa.Table  # `key` in `Regrouped`, `node`, `paradigm`, and the number of its `assumption` or -1
+    series: pa.Table  # `key` in `Regrouped`, `node`, `paradigm`, `flags`, and the number of its `assumption` or -1
     rows: int
     points: Indices  # where the metric was measured, as positions in the design
     total: Floats  # at these points: the sum of all call paths of the metric, also the unselected, in a mean run
@@ -57,7 +58,7 @@ def cut_into_batches(
 def _pieces(store: Store, info: ModelInfo, lists: Rows, whole: Regrouped, assumption: Indices) -> Iterator[MetricPiece]:
     is_group, is_chosen = are_groups(lists.paradigms), _selection(info, lists, whole)
     totals = dict(zip(whole.metrics, whole.totals / _runs(store, info, whole.metrics), strict=True))
-    for metric in info.metrics:
+    for metric, flags in zip(info.metrics, measurement_flags(store, info, lists), strict=True):
         counts = whole.counts(metric)
         present = np.flatnonzero(counts)
         own = present if is_group[present].all() else present[~is_group[present]]  # a group moves no other model
@@ -71,6 +72,7 @@ def _pieces(store: Store, info: ModelInfo, lists: Rows, whole: Regrouped, assump
                 "key": whole.keys(metric, callpaths),
                 "node": lists.paths.nodes[callpaths],
                 "paradigm": lists.paradigms.take(callpaths),
+                "flags": flags[callpaths],
                 "assumption": assumption[callpaths],
             }
             rows = int(ends[stop] - ends[start])

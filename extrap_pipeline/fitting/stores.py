@@ -194,8 +194,6 @@ def _design_hints(store: Store, info: ModelInfo) -> Iterator[str]:
             f"{first} and {second} always change together, so their effects cannot be told apart, and predictions "
             f"hold only where they go on doing so. Add runs that change {first} alone."
         )
-    if info.view.reduce not in ("mean", "sum") and not all(source.has_locations for source in store.sources.values()):
-        yield f"Some inputs have one value per run and no ranks. For them --reduce {info.view.reduce} is that value."
 
 
 def _assumption_hints(plan: FitPlan, assumed: Floats) -> Iterator[str]:

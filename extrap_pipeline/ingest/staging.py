@@ -196,7 +196,7 @@ def prepare(task: StagingTask) -> tuple[Source, Measurements] | Excluded:
 def _count_locations(data: Profile | Samples, processes: Sequence[int]) -> int | None:
     """How many threads and streams an input tells apart."""
     if isinstance(data, Profile):
-        return len(data.locations.ranks) if data.locations else None
+        return data.locations.count if data.locations else None
     if data.location is None or data.process is None:
         return max(processes, default=None)
     return len(dense(data.location)[0])

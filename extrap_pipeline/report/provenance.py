@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from math import isclose
 from pathlib import Path
 
-from ..analysis import hybrid
 from ..results import Contents, Skipped
 from ..store.contents import contents_of
 from ..store.records import Source
@@ -63,8 +62,7 @@ def provenance(subject: Subject, study: Study | None) -> Provenance:
         for source in sources
         for point, runs in zip(source.points, source.runs, strict=True)
     ]
-    hidden = hybrid.warning(subject.models.of_metric(subject.metrics[0]), subject.target)
-    warnings = [*store.warnings, *info.hints, *filter(None, [hidden])]
+    warnings = [*store.warnings, *info.hints]
     if info.data_version != store.data_version:
         warnings.insert(0, "The measurements have changed since the models were fitted. Run `extrap-pipeline model`.")
     return Provenance(

@@ -57,6 +57,12 @@ FLAGS = {
     Flag.IMBALANCED: FlagWording(
         "imbalanced", Doubt.NONE, "Its slowest process takes far longer than the average, and the others may wait."
     ),
+    Flag.THROTTLED: FlagWording(
+        "throttled", Doubt.NONE, "The profiler stopped timing it during the run, so it has no forecast."
+    ),
+    Flag.INCLUDES_THROTTLED: FlagWording(
+        "includes throttled", Doubt.NONE, "It holds the time of a callee that the profiler stopped timing."
+    ),
 }
 
 

@@ -23,7 +23,7 @@ from ..core.settings import View
 from ..core.text import shortened
 from ..errors import UsageError, counted, listing
 from ..profile import Indices
-from ..vocabulary import GROUP_PARADIGM, WHOLE_PROGRAM, counts_calls
+from ..vocabulary import GROUP_PARADIGM, WHOLE_PROGRAM, counts_calls, seconds_in
 from .arithmetic import derived_metric, evaluate
 from .columns import gathered, grouped, joined
 from .design import Design
@@ -31,7 +31,7 @@ from .folder import Store
 from .records import MetricInfo
 from .rows import Rows, scan_columns
 from .sums import WholeRuns, summed, whole_runs
-from .views import scan
+from .views import is_hybrid, reduction_notes, scan
 
 Tally = Counter[tuple[str, str]]
 """By the name of a derived metric or of a group, and what happened: how many values it happened to."""
@@ -92,7 +92,8 @@ def summed_rows(store: Store, view: View, metric: str, members: CallPaths, names
 
 
 def view_notes(store: Store, view: View, metrics: Sequence[str]) -> Iterator[str]:
-    """What the user must know about the added series: which values are missing, and which were filled in."""
+    """What the user must know about the values: which are missing, which were filled in, and which stand in."""
+    yield from reduction_notes(store, view)
     added, tally = _AddedSeries.of(store, view, metrics), Tally()
     for runs in added.packs():
         if added.expressions or runs.are_tables:
@@ -167,9 +168,7 @@ class _AddedSeries:
         parts = [stored, *sums] if with_stored else sums
         if self.expressions:
             inputs = stored.followed_by(sums).of_metrics(operands)
-            if self.view.inclusive:
-                inputs = self._with_own_calls(inputs, runs)
-            parts += [self._derived(expression, inputs, tally) for expression in self.expressions]
+            parts += [self._derived(one, self._with_own_calls(one, inputs, runs), tally) for one in self.expressions]
         return self.empty.followed_by(part.of_metrics(self.empty.metrics) for part in parts)
 
     def _measured(self, with_stored: bool) -> list[str]:
@@ -184,10 +183,13 @@ class _AddedSeries:
             needed.update(named or [max(metrics, key=lambda name: metrics[name].rows)])
         return sorted(needed)
 
-    def _with_own_calls(self, inputs: Rows, runs: WholeRuns) -> Rows:
-        """A time per call divides by the calls of the call path itself, also where the time includes its callees."""
-        calls = list(filter(counts_calls, inputs.metrics))
-        own = self.renumbered(runs.read(self.store, replace(self.view, inclusive=False), calls))
+    def _with_own_calls(self, expression: Expression, inputs: Rows, runs: WholeRuns) -> Rows:
+        """A time per call divides by the calls of the call path itself, on the threads that the time is of."""
+        metrics = {name: self.store.metrics[name] for name in self._operands([expression])}
+        calls, is_timed = list(filter(counts_calls, metrics)), any(seconds_in(n, m.unit) for n, m in metrics.items())
+        if not (calls and (self.view.inclusive or (is_timed and is_hybrid(self.store)))):
+            return inputs
+        own = self.renumbered(runs.read(self.store, replace(self.view, inclusive=False), calls, is_timed))
         own = own.followed_by(self._sums(own, runs, Tally())).of_metrics(inputs.metrics)
         return inputs.take(~np.isin(inputs.metrics, calls)[inputs.metric]).followed_by([own])
 

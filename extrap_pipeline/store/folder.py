@@ -218,16 +218,6 @@ class Store:
         return dict(sorted(merged.items()))
 
     @property
-    def is_hybrid(self) -> bool:
-        """Whether the processes of some run have several threads or streams."""
-        return any((source.locations or 0) > (source.main_threads or 0) for source in self.sources.values())
-
-    @property
-    def keeps_main_threads(self) -> bool:
-        """Whether it is hybrid, and all runs have the values of their main threads."""
-        return self.is_hybrid and not any(source.lacks_main_thread for source in self.sources.values())
-
-    @property
     def data_version(self) -> str:
         """A digest that changes whenever the measurements do."""
         parts = ((s.fingerprint, s.recipe + s.reader_version, s.repetitions, s.runs) for s in self.sources.values())

@@ -74,7 +74,7 @@ class Source:
     repetitions: list[int]  # the first and the last number in use
     runs: list[int]  # how many each point has
     metrics: dict[str, MetricInfo]
-    has_locations: bool  # otherwise only `value` and `inclusive_mean` are filled
+    has_locations: bool  # otherwise it gives only the mean over its processes, and perhaps their extremes
     metadata: dict[str, str]
     notes: list[str]
     series: str = ""  # of a table with parameters of its own: a digest that is equal where the call paths are
@@ -94,9 +94,9 @@ class Source:
         return [tuple(sorted(zip(self.parameters, point, strict=True))) for point in self.points]
 
     @property
-    def lacks_main_thread(self) -> bool:
-        """Whether this profile was stored without the values for `--reduce main-thread`."""
-        return self.has_locations and self.main_threads is None and "threads" in self.metadata
+    def is_hybrid(self) -> bool:
+        """Whether its processes are known to have several threads or streams."""
+        return (self.locations or 0) > (self.main_threads or 0)
 
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> Source:

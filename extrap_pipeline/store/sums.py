@@ -32,9 +32,10 @@ class WholeRuns:
     are_tables: bool  # where a table lacks a row, the value is unknown. What a profile lacks did not run.
     are_split: bool = False  # the tables have different call paths or metrics, and so each a part of a run
 
-    def read(self, store: Store, view: View, metrics: Sequence[str]) -> Rows:
-        """The rows. Those of one run have the same point and repetition."""
-        rows = Rows.none(store, Design.of(store, view), metrics).followed_by(scan(store, view, metrics, self.files))
+    def read(self, store: Store, view: View, metrics: Sequence[str], timed_calls: bool = False) -> Rows:
+        """The rows of `scan`. Those of one run have the same point and repetition."""
+        parts = scan(store, view, metrics, self.files, timed_calls)
+        rows = Rows.none(store, Design.of(store, view), metrics).followed_by(parts)
         return _paired(rows) if self.are_split and len(rows.value) else rows
 
 

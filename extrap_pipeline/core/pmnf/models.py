@@ -27,6 +27,8 @@ class Flag(IntFlag):
     ASSUMED_SHAPE = auto()
     CONCURRENT = auto()  # it runs only beside the main threads, so it is no part of the wall-clock time
     IMBALANCED = auto()  # its slowest process takes much of the wall-clock time, and the average one far less
+    THROTTLED = auto()  # the profiler stopped timing it, so it has no forecast
+    INCLUDES_THROTTLED = auto()  # it holds the rest of the time of such a callee
 
     @property
     def words(self) -> str:
