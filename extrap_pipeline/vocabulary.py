@@ -130,7 +130,15 @@ WHOLE_PROGRAM = "whole program"
 GROUP_PARADIGM = "--group"
 """In place of a paradigm, this marks a series that is the sum of others."""
 MPI_CALL = r"^(P?MPI_[A-Z]|p?mpi_[a-z_]+_$)"  # the second form is Fortran's
-IDLE_REGIONS = ("COMPUTE IDLE", "GPU IDLE", "<gpu idle>")
+IDLE_REGIONS = ("COMPUTE IDLE", "GPU IDLE", "<gpu idle>", "<omp idle>")
+TAU_ROOT = ".TAU application"
+"""On another location than a main thread, its own time is the time between that location's tasks."""
+SLEEPING = (
+    r"(?i)^(<omp .*wait|!\$omp .*barrier|OpenMP_(IDLE|.*BARRIER)|.*(kmp|gomp)_.*(barrier|wait|suspend|yield)"
+    r"|_*(GI_+|libc_)?(pthread_cond_\w*wait|(new_)?sem_\w*wait|futex|e?poll|(clock_nano|nano|u)?sleep|select|sigwait)"
+    r"(_\w+)?($|[^\w:]))"
+)
+"""Where a thread has nothing to do. Beside the main threads, such a region is idle, and so is all that it calls."""
 _NEVER = "^\n$"
 
 KIND_RULES = (

@@ -12,19 +12,20 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ..core.answer import Answer, Facts
+from ..core.pmnf import Flag
 from ..core.pmnf.text import growth_texts
 from ..core.settings import Grouping, Names
 from ..modeling.stats.arrays import Mask
 from ..profile import Floats, Indices
 from ..program import totals
-from ..program.members import SummedModels
+from ..program.members import SummedModels, members_of
 from ..program.prediction import as_points, describe, forecast_at, predictions
 from ..program.shares import measured_shares, shares_of, total_of
 from ..program.sums import summed_by
 from ..program.targets import scaled_parameter
 from ..store.columns import finite
 from ..store.models import ModelInfo, StoredModels
-from . import speedup
+from . import serial, speedup
 from .crossing import STEP, first_crossing, scan
 from .scaling_line import FastestScale
 from .speedup_findings import findings
@@ -64,6 +65,7 @@ class RankFacts(Facts):
     level: float  # of the intervals, in percent
     fastest: FastestScale | None
     scaling: list[str]  # under strong scaling, what `speedup` finds
+    serial_parts: list[serial.SerialPart]
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,7 @@ class Place:
     outgrow_probability: float | None
     measured: float | None
     measured_share: float | None
+    slowest: float | None
     overtakes_at: float | None
     members: int = 1
     leading_member: str = ""
@@ -131,9 +134,10 @@ def rank(
     else:
         far = predictions(ranked, target)[:, 0]
         order = order_by_growth(ranked, program, along, far)[::sign][:top]
-        rows, numbers = ranked.take(order), {"negligible": is_negligible(far, ranked.measured, program)[order]}
+        rows, numbers = ranked.take(order), {"negligible": is_negligible(far, ranked, program)[order]}
     leader = _leader(totals.without_groups(ranked))
     numbers = {"measured": rows.measured, "measured_share": measured_shares(rows, total), **numbers}
+    numbers["slowest"] = serial.slowest(rows)
     columns = {
         "rank": pa.array(np.arange(1, len(rows) + 1)),
         **{name: rows.column(name) for name in ("callpath", "metric", "formula")},
@@ -158,6 +162,7 @@ def rank(
         level=models.level,
         fastest=scaling.facts.fastest if scaling else None,
         scaling=list(findings(scaling)) if scaling else [],
+        serial_parts=serial.serial_parts(models),
     )
     return Answer(pa.table(columns), facts, Place)
 
@@ -197,16 +202,18 @@ def _possible_places(lower: Floats, upper: Floats) -> dict[str, NDArray[Any]]:
     return {"best_rank": best, "worst_rank": worst, "separated": best == worst}
 
 
-def is_negligible(far: Floats, now: Floats, program: StoredModels) -> NDArray[np.bool_]:
-    """Which values stay a negligible part of today's program, now and at the horizon."""
-    return np.asarray(np.fmax(np.abs(far), np.abs(now)) <= NEGLIGIBLE * np.nansum(np.abs(program.measured)))
+def is_negligible(far: Floats, models: StoredModels, program: StoredModels) -> NDArray[np.bool_]:
+    """Which models stay a negligible part of today's program, now and at the horizon, and hold no serial part."""
+    is_small = np.fmax(np.abs(far), np.abs(models.measured)) <= NEGLIGIBLE * np.nansum(np.abs(program.measured))
+    members, ranges = members_of(models)
+    return np.asarray(is_small & ~ranges.reduce(members.flags & Flag.IMBALANCED != 0, np.logical_or))
 
 
 def order_by_growth(models: StoredModels, program: StoredModels, along: str | None, far: Floats) -> Indices:
     """Growth in the scaled parameter decides, then growth in all together, then the value at the horizon."""
     poly, log = models.formulas.growth()
     first_poly, first_log = models.formulas.growth(models.info.parameters.index(along)) if along else (poly, log)
-    return np.lexsort((-far, -log, -poly, -first_log, -first_poly, is_negligible(far, models.measured, program)))
+    return np.lexsort((-far, -log, -poly, -first_log, -first_poly, is_negligible(far, models, program)))
 
 
 def _members(rows: StoredModels, target: Floats) -> dict[str, pa.Array]:

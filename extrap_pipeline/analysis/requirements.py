@@ -28,7 +28,8 @@ from ..program.targets import scaled_parameter
 from ..store.columns import finite, lists
 from ..store.folder import choose_metrics
 from ..store.models import ModelInfo, StoredModels
-from ..vocabulary import Kind, seconds_per
+from ..store.views import gives
+from ..vocabulary import seconds_per
 from .growth import leading_order, order_texts
 from .scaling_line import fullest_line
 
@@ -45,11 +46,6 @@ _FINDINGS = ("wait state", "outgrows work", "unclear", "cannot tell", "explained
 _COLLECTIVE = (
     r"(?i)^p?(mpi|shmem|nccl)_?(\w*_)?i?"
     r"(barrier|bcast|broadcast|(all)?reduce|(all)?gather|scatter|alltoall|(ex)?scan|f?collect|to_all)"
-)
-_LOCAL_CALL = r"(?i)^p?(mpi|shmem)_(init|wtime|wtick|comm_(rank|size)|type_|(un)?pack|get_count|my_pe|n_pes)"
-_WAITING_NAME = (
-    r"(?i)barrier|wait|sync|critical|mutex|sem_|(^|[^a-z])(spin_?)?lock|pthread_(join|cond)|^nccl|"
-    r"halo|exchange|communicat|(^|[^a-z])comms?([^a-z]|$)|send|recv|receive|bcast|broadcast|allreduce|allgather|alltoall"
 )
 _TRAFFIC = r"(?i)sent|received|send|recv|messages|bytes_(put|get)"
 _TREE = np.array([0.0, 1.0])  # the order by which a collective's tree multiplies its work
@@ -141,7 +137,9 @@ def requirements(
     matters = _matters(time, prediction, point)
     table = _against_work(time, work, scaled, point, matters)
     # Messages grow with the size of a problem, so where no bytes are counted, that may be what a transfer's time shows.
-    suspects = matters & (any(re.search(_TRAFFIC, name) for name in names) or _named(time, f"{_COLLECTIVE}|barrier"))
+    suspects = matters & (
+        any(re.search(_TRAFFIC, name) for name in names) or totals.is_named(time, f"{_COLLECTIVE}|barrier")
+    )
     for other in () if along else (name for name in models.info.parameters if name != scaled):
         if len(rows := np.flatnonzero(suspects & ~np.asarray(table["wait_state"]))):
             found = _against_work(time.take(rows), work, other, point, matters[rows])
@@ -177,7 +175,7 @@ def _against_work(
     line = as_points(info.largest, along, scales)
     work = _fastest_work(time, counts, axis, line)
     work_metric, work_growth = work.fastest.flatten()
-    finding = _findings(time, work, axis, line, _can_wait(time, kinds, work) & matters)
+    finding = _findings(time, work, axis, line, (totals.is_waiting(time) | work.communicates) & matters)
     columns = {
         "wait_state": finding == _FINDINGS.index("wait state"),
         "finding": pa.array(_FINDINGS).take(finding),
@@ -194,7 +192,9 @@ def _against_work(
 def _findings(time: StoredModels, work: _Work, axis: int, line: Floats, may_wait: Mask) -> Indices:
     """Positions in `_FINDINGS`. Time outgrows work for sure only if the slowest growth that the data allow does."""
     known, own = np.isfinite(work.order[:, 0]), leading_order(time.formulas, axis)
-    is_collective = _named(time, _COLLECTIVE) & (time.info.parameters[axis] == time.info.design.process_parameter)
+    is_collective = totals.is_named(time, _COLLECTIVE) & (
+        time.info.parameters[axis] == time.info.design.process_parameter
+    )
     explained = work.order + is_collective[:, None] * _TREE
     excess = (_factors(time, line) / work.factors).max(axis=1)
     faster = known & outgrows(own, explained) & (excess >= LEAST_EXCESS)
@@ -203,18 +203,6 @@ def _findings(time: StoredModels, work: _Work, axis: int, line: Floats, may_wait
         surely[faster] = outgrows(time.take(faster).growth_bounds[0][:, axis], explained[faster])
     tests = [surely & may_wait, surely, faster, ~known, outgrows(own, np.zeros(2))]
     return np.select(tests, range(len(tests)), len(tests))
-
-
-def _can_wait(time: StoredModels, kinds: pa.Array, work: _Work) -> Mask:
-    """Which call paths communicate or synchronise: by their kind, their name, or the bytes that they move."""
-    in_library = np.asarray(pc.is_in(kinds, pa.array([Kind.MPI.value, Kind.SHMEM.value])))
-    return np.asarray((in_library & ~_named(time, _LOCAL_CALL)) | _named(time, _WAITING_NAME) | work.communicates)
-
-
-def _named(models: StoredModels, pattern: str) -> Mask:
-    """Whether each call path's own function fits the pattern. Its arguments and template arguments do not count."""
-    names = pc.replace_substring_regex(models.paths.regions(), r"(.)[(<].*", r"\1")
-    return np.asarray(pc.match_substring_regex(names, pattern))
 
 
 def _matters(time: StoredModels, prediction: Floats, point: Mapping[str, float]) -> Mask:
@@ -258,9 +246,9 @@ def _fastest_work(time: StoredModels, counts: StoredModels, axis: int, line: Flo
 def _imbalance(time: StoredModels, axis: int) -> tuple[Floats, Floats, Mask]:
     """The maximum over the mean at both ends of the fullest line of runs along an axis, and whether it grows."""
     info, nothing = time.info, np.full(len(time), np.nan)
-    if not all(source.has_locations for source in time.store.sources.values()):
+    if not gives(time.store, "max"):
         return nothing, nothing, np.zeros(len(time), bool)
-    mean, most = (observe(time, replace(info.view, reduce=reduce)) for reduce in ("mean", "max"))
+    mean, most = (observe(time, replace(info.view, reduce=reduce)) for reduce in ("wall-clock", "max"))
     points = mean.points_in(info.parameters)
     used = (mean.value > 0) & (most.value > 0) & (points > 0).all(axis=1)
     ratio = np.log(np.divide(most.value, mean.value, out=np.ones(used.shape), where=used))

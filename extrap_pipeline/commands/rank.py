@@ -52,7 +52,8 @@ def rank(options: RankOptions) -> pd.DataFrame:
     """Call paths by their predicted value at a point or, without one, by their growth.
 
     `outgrow_probability` is the probability that a call path grows faster than the whole program.
-    `attrs` holds the whole program's `total`, today's `leader`, and under strong scaling the `fastest` scale.
+    `slowest` is the value on the slowest location of the largest run. `attrs` holds the whole program's `total`,
+    today's `leader`, the `serial_parts`, and under strong scaling the `fastest` scale.
     """
     return execute(options).frame()
 
@@ -75,6 +76,8 @@ def terminal(options: RankOptions, output: FormatOptions) -> Printout:
 
 def ranking_lines(answer: Ranking) -> Iterator[str]:
     """A ranking with each row's formula below it, then the whole program."""
+    from ..core.pmnf import Flag
+
     rows, facts = answer.rows(), answer.facts
     ((metric, unit),) = facts.units.items()
     noun, now = _NOUNS[facts.by], point_text(facts.largest_run) or "the only point"
@@ -82,6 +85,8 @@ def ranking_lines(answer: Ranking) -> Iterator[str]:
     title = f"at {point_text(facts.at)}" if facts.at else by_growth
     if facts.by_risk:
         title += ", by the upper end of the interval"
+    for part in facts.serial_parts:
+        yield from [paragraph(part.sentence), ""]
     yield heading(f"{with_unit(metric, unit)} {title} ({facts.view})")
     columns = {">#": [_place(row, facts) for row in rows], noun.capitalize(): [row.callpath for row in rows]}
     if not facts.at:
@@ -102,6 +107,8 @@ def ranking_lines(answer: Ranking) -> Iterator[str]:
         legend += " ~ marks a place that the intervals cannot separate from another."
     if has_probabilities:
         legend += f" {OUTGROWS_LEGEND}"
+    if any(Flag.CONCURRENT.words in row.flags for row in rows):
+        legend += " What is concurrent runs only on other threads or GPU streams, and is not part of the total."
     yield paragraph(legend)
     yield from _whole_program(facts, unit)
 
@@ -118,6 +125,8 @@ def _note(row: Place, facts: RankFacts) -> str:
         parts[0] += f" = {number(row.formula_value)}"
     if percent(row.share_lower) != percent(row.share_upper):
         parts.append(f"share {percent(row.share_lower)} to {percent(row.share_upper)}")
+    if Flag.IMBALANCED.words in row.flags and row.slowest is not None:
+        parts.append(f"{number(row.slowest)} on the slowest location")
     if row.members > 1:
         parts.append(f"{counted(row.members, 'call path')}, led by {shortened(row.leading_member, 60)}")
     if (scale := row.overtakes_at) is not None and (along := facts.along):

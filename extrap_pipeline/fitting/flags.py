@@ -16,8 +16,8 @@ from ..profile import INCLUDES_THROTTLED, THROTTLED, Floats, Indices
 from ..store import Store
 from ..store.models import ModelInfo, time_metric
 from ..store.rows import Rows
-from ..store.views import concurrent_nodes, counts_of, gives, read_rows
-from ..vocabulary import IDLE_REGIONS
+from ..store.views import concurrent_nodes, counts_of, gives, is_hybrid, read_rows
+from ..vocabulary import IDLE_REGIONS, TAU_ROOT
 
 LEAST_SHARE = 0.1
 """An imbalanced call path takes at least this share of the wall-clock time on its slowest location."""
@@ -79,5 +79,6 @@ def _imbalanced_nodes(store: Store, info: ModelInfo, metric: str) -> Indices:
     found = is_imbalanced(own_slowest, own, wall_clock)
     explained = np.bincount(paths.tree.parents + 1, np.where(with_callees, slowest, 0), len(paths) + 1)[1:]
     found |= with_callees & (slowest - explained >= LEAST_SHARE * wall_clock)
-    found[found] = ~np.isin(paths.take(found).regions().to_pylist(), IDLE_REGIONS)
+    idle = [*IDLE_REGIONS, TAU_ROOT] if is_hybrid(store) else IDLE_REGIONS
+    found[found] = ~np.isin(paths.take(found).regions().to_pylist(), idle)
     return np.flatnonzero(found)

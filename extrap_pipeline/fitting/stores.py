@@ -213,17 +213,16 @@ def _assumption_hints(plan: FitPlan, assumed: Floats) -> Iterator[str]:
 def _strong_scaling_hint(info: ModelInfo, time: MetricPiece | None) -> Iterator[str]:
     """Point out a total that falls with the number of processes, by a regression of logarithms."""
     design, name = info.design, info.design.resource_parameter
-    if time is None or name is None or info.view.reduce == "sum":
+    if time is None or name is None or info.view.reduce == "sum" or info.view.scaling:
         return
     runs = np.column_stack([design.points[time.points], time.total])
     logs = np.log(runs[(runs > 0).all(axis=1)])
-    if len(logs) < 3:
+    if len(logs) < 3 or modeling.confounded_pairs(design.points):
         return
     logs -= logs.mean(axis=0)
     slope = np.linalg.lstsq(logs[:, :-1], logs[:, -1])[0][design.parameters.index(name)]
     if slope < STRONG_SCALING_SLOPE:
         yield (
-            f"The total {time.metric} falls like {name}^{slope:.2f}, which looks like strong scaling. "
-            "These models are per process. --scaling strong models the sum over all processes instead, where ideal "
-            "scaling is a constant."
+            f"The total {time.metric} falls like {name}^{slope:.2f}. These models are per process. If all runs solve "
+            "one problem, --scaling strong models the sum over all processes, where ideal scaling is a constant."
         )

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from .. import modeling
 from ..core.answer import Facts
+from ..core.pmnf import Flag
 from ..core.settings import LEVEL, Pairs, parse_point
 from ..core.text import point_text
 from ..errors import UsageError, unknown_name
@@ -76,7 +77,17 @@ def as_points(point: Mapping[str, float], along: str | None = None, values: Floa
 
 
 def forecast_at(models: StoredModels, points: Floats) -> Forecast:
-    """The forecasts at `points`, shaped (Q, P) or per model (S, Q, P), with intervals of the models' level."""
+    """The forecasts at `points`, shaped (Q, P) or per model (S, Q, P), with intervals of the models' level.
+
+    A throttled call path has none. It still counts in sums, since its caller holds the rest of its time.
+    """
+    found, is_throttled = _forecasts(models, points), models.flags & Flag.THROTTLED != 0
+    for values in vars(found).values():
+        values[is_throttled] = np.nan
+    return found
+
+
+def _forecasts(models: StoredModels, points: Floats) -> Forecast:
     if not isinstance(models, SummedModels) or not len(models):
         return own_forecasts(models, points)
     if not models.forecasters.keys() & set(models.metrics):
@@ -103,10 +114,10 @@ def own_forecasts(models: StoredModels, points: Floats, level: float | None = No
 
 
 def predictions(models: StoredModels, points: Floats) -> Floats:
-    """The predictions alone, shaped (S, Q)."""
+    """The predictions alone, shaped (S, Q), as they count in sums."""
     members, ranges = members_of(models)
     if members is models or points.ndim == 3:
-        return forecast_at(models, points).prediction
+        return _forecasts(models, points).prediction
     return np.hstack([ranges.reduce(np.nan_to_num(predictions(members, some))) for some in _blocks(points, members)])
 
 

@@ -62,10 +62,10 @@ def _sums(members: StoredModels, ranges: Ranges) -> pa.Table:
 
 
 def _flags(of_members: Indices, sizes: Floats, ranges: Ranges) -> Indices:
-    """One concurrent member makes a sum concurrent. Other flags need the `FLAGGED_SHARE`."""
+    """One concurrent member makes a sum concurrent. No sum is throttled. Other flags need the `FLAGGED_SHARE`."""
     of_any, least = ranges.reduce(of_members, np.bitwise_or), FLAGGED_SHARE * ranges.reduce(sizes)
     flags = of_any & Flag.CONCURRENT
-    for flag in Flag(int(np.bitwise_or.reduce(of_any))):
+    for flag in Flag(int(np.bitwise_or.reduce(of_any))) & ~Flag.THROTTLED:
         flagged = np.where((of_members & flag != 0)[:, None], sizes, 0)
         flags[(ranges.reduce(flagged) >= least).any(axis=1)] |= flag
     return np.asarray(flags)

@@ -15,7 +15,13 @@ from ..core.pmnf import Flag
 from ..modeling.stats.arrays import Mask, Numbers
 from ..profile import SUM_OF_ALL, Floats, Indices
 from ..store.models import StoredModels
-from ..vocabulary import GROUP_PARADIGM, IDLE_REGIONS, KIND_RULES, Kind
+from ..vocabulary import GROUP_PARADIGM, IDLE_REGIONS, KIND_RULES, SLEEPING, TAU_ROOT, Kind
+
+_LOCAL_CALL = r"(?i)^p?(mpi|shmem)_(init|wtime|wtick|comm_(rank|size)|type_|(un)?pack|get_count|my_pe|n_pes)"
+_WAITING_NAME = (
+    r"(?i)barrier|wait|sync|critical|mutex|sem_|(^|[^a-z])(spin_?)?lock|pthread_(join|cond)|^nccl|"
+    r"halo|exchange|communicat|(^|[^a-z])comms?([^a-z]|$)|send|recv|receive|bcast|broadcast|allreduce|allgather|alltoall"
+)
 
 
 @dataclass(frozen=True)
@@ -58,9 +64,25 @@ def is_group(models: StoredModels) -> Mask:
 
 
 def is_idle(models: StoredModels) -> Mask:
-    """Which models are of a GPU stream's idle time, which is no work."""
-    names = models.tree.names
-    return np.asarray(pc.is_in(names, pa.array(IDLE_REGIONS, names.type)))[models.paths.nodes]
+    """Which models are of a GPU stream or a further thread that has nothing to do, which is no work."""
+    names, nodes = models.tree.names, models.paths.nodes
+    idle = np.asarray(pc.is_in(names, pa.array(IDLE_REGIONS, names.type)))[nodes]
+    if not (concurrent := is_concurrent(models)).any():
+        return idle
+    sleeps = models.tree.with_callees(np.asarray(pc.match_substring_regex(names, SLEEPING)))
+    return np.asarray(idle | (concurrent & (sleeps | np.asarray(pc.equal(names, TAU_ROOT)))[nodes]))
+
+
+def is_named(models: StoredModels, pattern: str) -> Mask:
+    """Whether each call path's own function fits the pattern. Its arguments and template arguments do not count."""
+    names = pc.replace_substring_regex(models.paths.regions(), r"(.)[(<].*", r"\1")
+    return np.asarray(pc.match_substring_regex(names, pattern))
+
+
+def is_waiting(models: StoredModels) -> Mask:
+    """Which call paths communicate or synchronise, by their kind or their name."""
+    in_library = np.asarray(pc.is_in(kinds(models), pa.array([Kind.MPI.value, Kind.SHMEM.value])))
+    return np.asarray((in_library & ~is_named(models, _LOCAL_CALL)) | is_named(models, _WAITING_NAME))
 
 
 def is_concurrent(models: StoredModels) -> Mask:

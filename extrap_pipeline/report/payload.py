@@ -218,6 +218,6 @@ def _growth(models: StoredModels, program: StoredModels) -> Columns:
     for axis, along in enumerate(models.info.parameters or [None]):
         far = predictions(models, as_points(ranking.horizon(models.info, along)))[:, 0]
         place = np.argsort(ranking.order_by_growth(models, program, along, far))
-        axes.append((place, ranking.is_negligible(far, models.measured, program), *models.formulas.growth(axis)))
+        axes.append((place, ranking.is_negligible(far, models, program), *models.formulas.growth(axis)))
     names = ("growthPlace", "negligible", "growthPoly", "growthLog")
     return {name: np.column_stack(columns) for name, columns in zip(names, zip(*axes, strict=True), strict=True)}

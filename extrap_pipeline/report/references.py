@@ -142,9 +142,9 @@ def _imbalance(waiting: Section, models: StoredModels) -> Iterator[tuple[Mapping
         return
     time = models.of_metric(rows[0]["metric"])
     time = time.take(paths_of([row["callpath"] for row in rows]).positions(time.paths))
-    other = replace(view, reduce="mean" if view.reduce == "max" else "max")
+    other = replace(view, reduce="wall-clock" if view.reduce == "max" else "max")
     points, values = measured_values(replace(time, info=replace(time.info, view=other)))
-    label = "mean of the locations" if other.reduce == "mean" else "slowest location"
+    label = "mean of the locations" if other.reduce == "wall-clock" else "slowest location"
     for row, means in zip(rows, mean_intervals(values)[0], strict=True):
         known = [{"at": at, "mean": mean} for at, mean in zip(points.tolist(), means, strict=True) if np.isfinite(mean)]
         yield row, {"kind": "compared", "label": label, "means": known}

@@ -8,11 +8,13 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..core.calltree.callpaths import CallPaths
 from ..core.calltree.merging import merge_trees
 from ..core.calltree.tree import inverse
+from ..profile import INCLUDES_THROTTLED, THROTTLED
 from . import files
 from .columns import gathered
 
@@ -25,7 +27,7 @@ class CommonTree:
     """Several trees as one."""
 
     paths: CallPaths  # all its nodes, in order
-    paradigms: pa.Array  # of each node, from the first tree that knows it
+    paradigms: pa.Array  # of each node, from the first tree that knows it, unless it is throttled in any
     numbers: Mapping[Path, NDArray[np.int32]]  # by the file of a tree: what its nodes are called here
 
     @classmethod
@@ -51,10 +53,13 @@ class CommonTree:
         tree, merged = merge_trees([paths.tree for paths, _ in lists])
         places = [new[paths.nodes].astype(np.int32) for new, (paths, _) in zip(merged, lists, strict=True)]
         paradigms = pa.concat_arrays([own for _, own in lists])
-        example = inverse(np.concatenate(places)[np.asarray(paradigms.is_valid())], len(tree))
+        known = np.flatnonzero(paradigms.is_valid())
+        is_throttled = np.asarray(pc.is_in(paradigms, pa.array([THROTTLED, INCLUDES_THROTTLED])))
+        known = np.concatenate([np.flatnonzero(is_throttled), known])
+        example = inverse(np.concatenate(places, dtype=np.int64)[known], len(tree))
         numbers = {name: places[0][old] for name, old in self.numbers.items()}
         return CommonTree(
             CallPaths.of(tree),
-            gathered(paradigms.drop_null(), example),
+            gathered(paradigms.take(known), example),
             numbers | dict(zip(others, places[1:], strict=True)),
         )

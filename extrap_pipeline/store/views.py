@@ -49,18 +49,19 @@ def scan(
     design, counts = Design.of(store, view), counts_of(store)
     is_count = np.array([name in counts and not (timed_calls and counts_calls(name)) for name in metrics], bool)
     is_concurrent = None
-    if concurrent := concurrent_nodes(store, view):
+    if not is_count.all() and (concurrent := concurrent_nodes(store, view)):
         is_concurrent = np.zeros((len(metrics), len(store.tree.paths)), bool)
-        for k in np.flatnonzero(~is_count).tolist():
-            is_concurrent[k, concurrent.get(metrics[k], [])] = True
+        for k, name in enumerate(metrics):
+            is_concurrent[k, concurrent.get(name, [])] = True
 
     def reductions(source: Source) -> list[str]:
         if view.reduce != "wall-clock":
             return [view.reduce if _holds(source, view.reduce) else "mean"]
         if not source.is_hybrid:
             return ["main-thread" if _holds(source, "main-thread") else "mean"]
-        needed = {"main-thread": True, "sum": is_count.any(), "active-mean": is_concurrent is not None}
-        return [reduce for reduce, is_needed in needed.items() if is_needed and _holds(source, reduce)]
+        for_concurrent = "active-mean" if _holds(source, "active-mean") else "sum"
+        needed = [("main-thread", True), ("sum", is_count.any()), (for_concurrent, is_concurrent is not None)]
+        return list(dict.fromkeys(reduce for reduce, is_needed in needed if is_needed))
 
     def columns(source: Source) -> list[str]:
         return [column_for(reduce, view.inclusive) for reduce in reductions(source)]
@@ -128,7 +129,9 @@ def _wall_clock(
     """The values of some rows of a run with several threads or streams in a process."""
     value = by_reduction["main-thread"]
     if is_concurrent is not None:
-        own = by_reduction.get("active-mean", by_reduction.get("sum"))
+        own = by_reduction.get("active-mean")
+        if own is None:  # The further threads were added up, so all of them are taken to run it.
+            own = by_reduction["sum"] / ((source.locations or 0) - (source.main_threads or 0))
         value = np.where(is_concurrent[rows.metric, rows.callpath], own, value)
     if is_count.any():
         processes = np.zeros(len(rows.design.points) + 1)  # the last takes the points that are sliced away

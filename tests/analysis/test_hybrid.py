@@ -5,13 +5,12 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import extrap_pipeline as ep
 from sample_profiles.cube_writer import CubeMetric, Node, system_xml, write_cubex, write_run
 from tests.experiments import SCALES
-
-HIDES = "The mean over all threads and streams hides"
 
 
 def write_hybrid(serial, threads=lambda p: 8):
@@ -35,50 +34,89 @@ def write_gpu(nodes, seconds, streams=lambda p: 1, visits=None, **others):
     return "runs"
 
 
-def test_a_serial_bottleneck_is_pointed_out_and_leads_by_main_threads(cli):
-    message = cli("run", write_hybrid(lambda p: p)).err
-    assert f"{HIDES} 'MPI_Allreduce', which takes 76.2%" in message
-    option = message.partition("wall-clock time: ")[2].splitlines()[0].split()
-    done = cli("rank", "--at", "p=32", "--format", "json", *option)
-    assert [(row["callpath"], row["measured"]) for row in done.rows[:2]] == [
-        ("main->MPI_Allreduce", 32),
-        ("main->work", 10),
-    ]
-    assert HIDES not in done.err
+def by_callpath(frame, column):
+    return dict(zip(frame.callpath, frame[column], strict=True))
 
 
-def test_the_warning_comes_where_the_top_changes_and_only_there(cli):
-    assert HIDES not in cli("run", write_hybrid(lambda p: 0.001 * p), "--at", "p=64").err
-    assert HIDES in cli("rank", "--at", "p=32768").err
-    assert HIDES not in cli("rank", "--at", "p=262144").err  # by then it leads under the mean too
+def test_times_are_those_of_the_main_threads(cli):
+    done = cli("run", write_hybrid(lambda p: p / 2), "--jobs", 1, "--format", "json")
+    rows = {row["callpath"]: row for row in done.rows}
+    assert (rows["main->MPI_Allreduce"]["measured"], rows["main->work"]["measured"]) == (16, 10)
+    assert rows["main->MPI_Allreduce"]["measured_share"] == pytest.approx(16 / 26)
+    assert (rows["main->MPI_Allreduce"]["flags"], "Warning" in done.err) == ([], False)
+    assert ep.rank(reduce="mean").attrs["total"]["measured"] == 12
+    assert ep.measurements(callpath="MPI_Allreduce", where="p=32").value.tolist() == [16]
+    stored = pd.read_parquet("extrap-store/measurements").query("param_p == 32")
+    assert by_callpath(stored, "value")["main->MPI_Allreduce"] == 2
 
 
-def test_more_and_more_streams_do_not_make_the_host_faster(cli):
-    runs = write_gpu([Node("solve"), Node("k")], lambda p: [(10, 0), (0, 1 / p)], streams=lambda p: p)
-    assert f"{HIDES} how 'solve' grows" in cli("run", runs).err
-    cli("run", runs, "--reduce", "main-thread")
-    assert ep.show(callpath="solve").formula.tolist() == ["10"]
+def test_kernels_keep_their_own_time_and_are_no_part_of_the_total(cli):
+    nodes, visits = [Node("solve"), Node("k", 0)], [1, 5]
+    cli("run", write_gpu(nodes, lambda p: [(10, 0), (0, 3)], streams=lambda p: p, visits=visits), "--jobs", 1)
+    assert by_callpath(ep.show(metric="time"), "formula") == {"solve": "10", "solve->k": "3"}
+    ranking = ep.rank("p=64")
+    assert by_callpath(ranking, "flags") == {"solve": [], "solve->k": ["concurrent"]}
+    assert ranking.share.isna().tolist() == ranking.measured_share.isna().tolist() == [False, True]
+    assert (ranking.attrs["total"]["measured"], ranking.attrs["total"]["prediction"]) == pytest.approx((10, 10))
+    assert by_callpath(ep.rank(inclusive=True), "measured") == {"solve": 10, "solve->k": 3}
+    assert "concurrent" not in cli("rank", "--reduce", "mean").out
 
 
-def test_runs_stored_by_release_1_must_be_read_again(cli, samples):
+def test_counts_are_per_process_and_a_time_per_call_is_that_of_one_call(cli):
+    for p in SCALES:
+        time = np.array([[2.0] * 4 * p, [0, 6, 6, 0] * p])
+        metrics = [CubeMetric("time", time), CubeMetric("visits", (time > 0) * 100, dtype="UINT64", unit="occ")]
+        nodes = [Node("loop"), Node("worker")]
+        write_cubex(Path(f"runs/a.p{p}/profile.cubex"), nodes, metrics, system_xml([["thread"] * 4] * p))
+    cli("run", "runs", "--derive", "each=time/visits", "--jobs", 1)
+    assert by_callpath(ep.rank(metric="visits"), "measured") == {"loop": 400, "worker": 200}
+    assert ep.rank(metric="visits").attrs["total"]["measured"] == 600
+    assert by_callpath(ep.rank(metric="each"), "measured") == pytest.approx({"loop": 0.02, "worker": 0.06})
+
+
+def test_a_call_path_that_a_main_thread_runs_in_any_run_is_not_concurrent(cli):
+    cli("run", write_gpu([Node("main"), Node("task")], lambda p: [(5, 0), (p == 2, 4)]), "--jobs", 1)
+    assert ep.measurements(callpath="task").value.tolist() == [1, 0, 0, 0, 0]
+    assert ep.rank().attrs["total"]["measured"] == 5
+
+
+def test_threads_in_a_table(cli):
+    rows = [(p, rank, thread) for p in SCALES for rank in range(p) for thread in (0, 1)]
+    lines = [f"{p},{rank},{thread},{'io' if thread else 'solve'},{p + 7 * thread},3" for p, rank, thread in rows]
+    Path("t.csv").write_text("\n".join(["p,rank,thread,callpath,time,calls", *lines]))
+    ranking = ep.run("t.csv", jobs=1).ranking
+    assert by_callpath(ranking, "measured") == {"solve": 32, "io": 39}
+    assert by_callpath(ranking, "flags") == {"solve": [], "io": ["concurrent"]}
+    assert by_callpath(ep.rank(metric="calls"), "measured") == {"solve": 3, "io": 3}
+
+
+def test_sleeping_threads_are_not_ranked(cli):
+    nodes = [Node("main"), Node("poll", 0), Node("progress"), Node("__GI___poll", 2), Node("syscall", 3)]
+    cli("run", write_gpu(nodes, lambda p: [(5, 0), (1, 0), (0, 1), (0, 2), (0, 3)]), "--jobs", 1)
+    assert set(ep.rank().callpath) == {"main", "main->poll", "progress"}
+
+
+def test_runs_stored_without_main_threads_keep_the_mean_until_they_are_read_again(cli, samples):
     shutil.copytree(Path(__file__).parents[1] / "store/format-1/store", "extrap-store")
+    assert "means over all threads" in cli("model", "--metric", "time", "--jobs", 1).err
+    assert ep.measurements(metric="time").equals(ep.measurements(metric="time", reduce="mean"))
     message = cli("model", "--reduce", "main-thread", code=2).err
     assert "must be read again" in message
     command = shlex.split(message.rpartition("extrap-pipeline")[2])
     cli(command[0], samples / "scorep", *command[2:])  # the fixture's own folder was on another machine
-    cli("model", "--reduce", "main-thread", "--metric", "time")
+    assert "means over all threads" not in cli("model", "--metric", "time", "--jobs", 1).err
 
 
 def test_idle_time_is_no_work(cli):
     nodes = [Node("main"), Node("KERNELS", 0), Node("gemm", 1), Node("COMPUTE IDLE", 1, paradigm="cuda")]
     cli("run", write_gpu(nodes, lambda p: [(6, 0), (0, 0), (0, 2), (0, 10 * p)], visits=[1, 1, 1, 1]))
     ranking = ep.rank("p=64")
-    assert dict(zip(ranking.callpath, ranking.share, strict=True)) == pytest.approx(
-        {"main": 0.75, "main->KERNELS->gemm": 0.25, "main->KERNELS": 0}
+    assert by_callpath(ranking, "prediction") == pytest.approx(
+        {"main": 6, "main->KERNELS->gemm": 2, "main->KERNELS": 0}
     )
     for command in ("requirements", "advise", "filter"):
         assert "IDLE" not in cli(command, "--format", "json").out
-    assert ep.show(callpath="COMPUTE IDLE", metric="time").formula.tolist() == ["5 * p"]
+    assert ep.show(callpath="COMPUTE IDLE", metric="time").formula.tolist() == ["10 * p"]
 
 
 def test_metrics_without_data_are_stored_and_nothing_more(cli):
@@ -114,7 +152,7 @@ def paradigms(cli):
 def test_kernels_have_the_kind_of_their_paradigm():
     ranking = ep.rank(by="kind")
     assert dict(zip(ranking.callpath, ranking.measured, strict=True)) == pytest.approx(
-        {"computation": 4.015, "GPU": 3, "Kokkos": 0.005}
+        {"computation": 8.03, "GPU": 6, "Kokkos": 0.01}
     )
 
 

@@ -77,11 +77,11 @@ def test_inclusive_shares_are_of_the_roots(modeled):
         ep.rank(by="region")
 
 
-@pytest.mark.parametrize("scaling", ["weak", "strong"])
+@pytest.mark.parametrize("scaling", [None, "strong"])
 def test_the_scale_at_which_strong_scaling_stops(modeled, scaling):
     result = modeled({"work": lambda p: 1000 / p, "sync": lambda p: 0.001 * p}, scaling=scaling)
     assert result.ranking.attrs["fastest"] == pytest.approx({"processes": 1000, "time": 2, "is_far": False}, rel=0.02)
-    assert any("--scaling strong" in hint for hint in result.model.hints) == (scaling == "weak")
+    assert any("--scaling strong" in hint for hint in result.model.hints) == (scaling is None)
 
 
 def test_strong_scaling_multiplies_values_per_process(modeled):

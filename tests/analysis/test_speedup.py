@@ -163,8 +163,7 @@ def test_a_program_with_threads_is_timed_by_its_main_threads(cli):
     cli("run", write_hybrid(lambda p: p), "--jobs", 1)  # 8 threads work for 10 s, and the first waits for p more
     row = cli("speedup", "--scaling", "weak", "--format", "json").rows[0]
     assert (row["time"], row["core_hours"]) == pytest.approx((12, 12 * 2 * 8 / 3600))
-    assert "--reduce main-thread" in cli("solve", "--for", "p", "--budget", 100).err
-    assert ep.solve("p", 100, reduce="main-thread")["value"].item() == pytest.approx(90, rel=1e-3)
+    assert ep.solve("p", 100)["value"].item() == pytest.approx(90, rel=1e-3)
 
 
 @pytest.mark.parametrize(
