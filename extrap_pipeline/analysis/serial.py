@@ -32,6 +32,7 @@ class SerialPart:
     """An imbalanced call path in the largest run."""
 
     callpath: str
+    with_callees: bool  # whether the times include them, since it is imbalanced only so
     slowest: float
     mean: float
     share: float  # of the wall-clock time, on the slowest location
@@ -86,7 +87,8 @@ def _serial_parts(models: StoredModels) -> list[SerialPart]:
             sentence += f" It is the likely cause of the waiting in {shortened(waiting, _NAME_LENGTH)}."
         elif not waits[row]:
             sentence += " The others are likely to wait for it."
-        parts.append(SerialPart(callpath, float(most[row]), float(mean[row]), float(share), growth, waiting, sentence))
+        times = float(most[row]), float(mean[row]), float(share)
+        parts.append(SerialPart(callpath, bool(with_callees[row]), *times, growth, waiting, sentence))
     return parts
 
 
