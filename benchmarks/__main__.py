@@ -1,6 +1,7 @@
 """Run the benchmarks and print their table: `python -m benchmarks [NAME...]`.
 
-A benchmark is a function that yields figures, and may keep its files in the folder that it is given.
+A benchmark is a function that yields figures, and may keep its files in the folder that it is given. With
+`--against CHECKOUT`, the benchmarks are those of `release.py`, and their names begin with `release-`.
 """
 
 from __future__ import annotations
@@ -9,15 +10,18 @@ import argparse
 import re
 import tempfile
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from . import (
     analysis,
     cube_reading,
+    engines,
     gate,
     inputs,
     modeling,
     objects,
+    release,
     report,
     scale,
     shapes,
@@ -51,6 +55,7 @@ BENCHMARKS: dict[str, Callable[[Path], Iterator[Figure]]] = {
     "objects": objects.measure,
     "report": report.measure,
     "stages": stages.measure,
+    "engines": engines.measure,
 }
 PAGE = ROOT / "docs" / "performance.md"
 
@@ -66,11 +71,11 @@ def _target(figure: Figure) -> str:
     return f"{bound} {figure.unit}: {'met' if figure.met else 'MISSED'}"
 
 
-def _run(name: str) -> None:
+def _run(name: str, benchmark: Callable[[Path], Iterator[Figure]]) -> None:
     """Print each row as soon as it is measured, and keep the rows for the docs."""
     rows = []
     with tempfile.TemporaryDirectory(prefix="extrap-bench-") as work:
-        for figure in BENCHMARKS[name](Path(work)):
+        for figure in benchmark(Path(work)):
             print(f"| {name} | {figure.work} | {_value(figure)} | {_target(figure)} | {figure.detail} |", flush=True)
             rows.append(f"| `{name}` | {figure.work} | {_value(figure)} | {figure.detail} |\n")
     KEPT.mkdir(parents=True, exist_ok=True)
@@ -96,9 +101,17 @@ def main() -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(BENCHMARKS)}")
     parser.add_argument("--prepare", action="store_true", help="only write the inputs")
     parser.add_argument("--docs", action="store_true", help="only copy the latest figures into docs/performance.md")
+    parser.add_argument("--against", type=Path, metavar="CHECKOUT", help="pair with a release, after its `make setup`")
+    parser.add_argument("--rounds", type=int, default=3, help="of each pair")
     options = parser.parse_args()
-    if unknown := set(options.names) - set(BENCHMARKS):
-        parser.error(f"there is no benchmark {unknown.pop()}; choose from {', '.join(BENCHMARKS)}")
+    benchmarks, prefix = BENCHMARKS, ""
+    if options.against:
+        if not (options.against / ".venv").is_dir():
+            parser.error(f"{options.against} has no .venv; run `make setup` there")
+        pair = partial(release.paired, options.against.absolute(), options.rounds)
+        benchmarks, prefix = {name: partial(pair, one) for name, one in release.WORKLOADS.items()}, "release-"
+    if unknown := set(options.names) - set(benchmarks):
+        parser.error(f"there is no benchmark {unknown.pop()}; choose from {', '.join(benchmarks)}")
     if options.prepare:
         for name in inputs.WRITERS:
             print(inputs.kept(name), flush=True)
@@ -107,9 +120,9 @@ def main() -> None:
     else:
         left_out = []
         print("| Benchmark | Work | Result | Target | Measured |\n| --- | --- | --- | --- | --- |")
-        for name in options.names or BENCHMARKS:
+        for name in options.names or benchmarks:
             try:
-                _run(name)
+                _run(prefix + name, benchmarks[name])
             except LeftOutError as error:
                 left_out.append(f"Left out {name}. {error}\n")
         print("".join(left_out), end="")

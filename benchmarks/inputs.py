@@ -12,10 +12,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from .generators import make_cube, make_long_names, make_series
+from .generators import make_cube, make_long_names, make_night, make_series
 from .harness import KEPT
 from .outside import REAL_CASES
 from .series import noisy_series
+from .text_reading import TABLE_ROWS, runs
 
 REAL_SERIES = 50_000
 REAL = {
@@ -76,6 +77,16 @@ def _millions(folder: Path) -> None:
         make_series.main([folder / f"part-{chr(ord('a') + k)}.parquet", "--series", count, "--first", k * count])
 
 
+def _time_and_visits(folder: Path) -> None:
+    table = noisy_series(50_000)
+    pq.write_table(table.append_column("visits", [np.full(len(table), 2000.0)]), folder / "series.parquet")
+
+
+def _nights(folder: Path) -> None:
+    for night in range(1, 11):
+        make_night.write_night(1 + night % 4, folder / f"{night:03}")  # the nights before its regression
+
+
 WRITERS: dict[str, Callable[[Path], None]] = {
     "cube-50": _command(make_cube.main, "--callpaths", 50),
     "cube-500": _command(make_cube.main),
@@ -83,6 +94,7 @@ WRITERS: dict[str, Callable[[Path], None]] = {
     "cube-5000": _command(make_cube.main, "--callpaths", 5000),
     "cube-50000": _command(make_cube.main, "--callpaths", 50_000),
     "long-names": _command(make_long_names.main),
+    "long-names-5000": _command(make_long_names.main, "--callpaths", 5000, "--repetitions", 2),
     "long-names-20000": _command(make_long_names.main, "--callpaths", 20_000, "--repetitions", 2),
     **{f"synthetic-{count}": partial(_synthetic, count) for count in SYNTHETIC_SERIES},
     **{f"real-{case}": partial(_repeated, case) for cases in REAL.values() for case in cases if REAL_CASES.is_dir()},
@@ -96,6 +108,9 @@ WRITERS: dict[str, Callable[[Path], None]] = {
     "runs-20": partial(_runs, 4),
     "runs-400": partial(_runs, 80),
     "ten-million": _millions,
+    "time-and-visits": _time_and_visits,
+    "nights": _nights,
+    "csv": lambda folder: runs(TABLE_ROWS).to_csv(folder / "table.csv", index=False),
 }
 
 
