@@ -108,7 +108,7 @@ class Profile:
     """One run. With `locations=None` each metric has one column, which is already a value per process.
 
     `metadata` can become parameters or filters. `notes` warn the user of what the reader left out or assumed.
-    `remarks` only say how the input was read.
+    `remarks` only say how the input was read. `summed` names the metrics that hold the sum over all processes.
     """
 
     tree: CallTree
@@ -117,6 +117,7 @@ class Profile:
     metadata: Mapping[str, str] = field(default_factory=dict)
     notes: Sequence[str] = ()
     remarks: Sequence[str] = ()
+    summed: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -142,7 +143,7 @@ class Samples:
     call path, metric and parameters are repetitions, unless `location` (a rank or thread) tells them apart as
     parts of one run. `repetition` numbers the runs where the input does. `labels` are further text columns, such as
     the name of an MPI library: ingest selects by them or adds them to the call path, and never pools them.
-    `units` go by metric. `metadata`, `notes` and `remarks` are as in `Profile`.
+    `units` go by metric. `metadata`, `notes`, `remarks` and `summed` are as in `Profile`.
 
     `wholes` says by metric what the whole program is, where it is not `SUM_OF_ALL`: the call path that holds the total
     of the others, or None if they must not be added, as rates and separate benchmarks must not. `main_metric` is the
@@ -170,3 +171,4 @@ class Samples:
     minimum: Floats | None = None
     maximum: Floats | None = None
     inclusive: Sequence[str] = ()
+    summed: Sequence[str] = ()

@@ -14,7 +14,6 @@ from ..core.answer import Answer
 from ..core.calltree.callpaths import positions
 from ..core.calltree.tree import inverse
 from ..core.pmnf.growth import outgrows
-from ..core.settings import Names
 from ..errors import UsageError
 from ..modeling.stats.arrays import TINY, Mask
 from ..modeling.stats.false_discovery import benjamini_hochberg
@@ -100,7 +99,7 @@ class _Work:
     each: pa.Array  # the same of all requirements that are not 0
 
 
-def requirement_metrics(info: ModelInfo, time: str, named: Names = None) -> list[str]:
+def requirement_metrics(info: ModelInfo, time: str, named: Sequence[str] = ()) -> list[str]:
     """The named metrics, or else all that count work: those that add up and are no time, energy or share."""
     if named:
         return [name for name in choose_metrics(info.metrics, named) if name != time]
@@ -120,7 +119,7 @@ def requirements(
     models: StoredModels,
     metrics: Sequence[str],
     point: Mapping[str, float],
-    callpath: Names = None,
+    callpath: Sequence[str] = (),
     along: str | None = None,
 ) -> Requirements:
     """One row per call path, with the wait states first. `metrics` are the time and then its `requirement_metrics`.

@@ -14,18 +14,18 @@ import numpy as np
 
 from ..core.settings import Scaling
 from ..errors import UsageError
-from ..modeling.stats.arrays import TINY, Mask
+from ..modeling.stats.arrays import TINY
 from ..profile import Floats, Indices
 from ..program.lines import ForecastLine
 from ..program.observations import observe
 from ..program.prediction import FARTHEST, as_points, forecast_at
 from ..store.models import ModelInfo, StoredModels
 from .cores import cores_at
-from .crossing import first_value, last_value
 
 _WIDEST = 4.0  # the ratio of an interval's ends past which a forecast is no evidence
 _LEAST_GAIN = 1.02  # a count is worth its cost only if a smaller run takes so much longer
 _CLEAR_RISE = 1.05  # the time must rise so much past its minimum, or that is no optimum
+_GRID, _FINE_GRID, _REFINEMENTS = 48, 17, 5  # together they place a count to within 0.005%
 _ROUNDING = 1 + 1e-9
 
 
@@ -81,20 +81,15 @@ class ScalingLine:
         runs = runs[np.argsort(points[runs, axis])]
         if is_straight and len(runs) == 1 and points[runs[0], axis] > points[:, axis].min():
             runs = runs[:0]  # one large run is nothing to count from, so the model gives the whole line
-        measured = times[runs] / (points[runs, axis] if info.view.reduce == "sum" else 1)
+        measured = times[runs] / (points[runs, axis] if is_summed(program) else 1)
         return cls(program, parts, name, point, runs, measured, is_straight)
-
-    @property
-    def is_summed(self) -> bool:
-        """Whether the model is of the sum over the processes, and so must be divided by their number."""
-        return self.program.info.view.reduce == "sum"
 
     @property
     def counts(self) -> Floats:
         """The counts of the line's runs."""
         return self._column[self.runs]
 
-    @property
+    @cached_property
     def known(self) -> Floats:
         """The counts that were measured on any line, from the first of this one on."""
         counts = np.unique(self._column) if self.is_straight else self.counts
@@ -120,88 +115,74 @@ class ScalingLine:
         wanted = np.concatenate([self.counts, counts])
         found = self._line(wanted) if self.is_straight else forecast_at(self.program, self.points(wanted))
         values, runs = np.maximum(np.vstack([found.prediction, found.lower, found.upper]), TINY), len(self.runs)
-        values /= wanted if self.is_summed else 1
+        values /= wanted if is_summed(self.program) else 1
         if not runs:
             return values
         misfit = np.interp(np.log(counts), np.log(self.counts), np.log(self.measured / values[0, :runs]), 0, 0)
         bent = values[:, runs:] * np.exp(misfit)
         return np.where(np.isin(counts, self.counts), bent[0], bent)
 
+    @cached_property
+    def _cores_per_count(self) -> Floats:
+        return cores_at(self.parts, self.points(self.known), self.name) / self.known
+
     def cores(self, counts: Floats) -> Floats:
-        """The cores that some counts occupy."""
-        return cores_at(self.parts, self.points(counts), self.name)
+        """The cores that some counts occupy. One without a run has the threads of the run before it."""
+        return counts * self._cores_per_count[np.searchsorted(self.known, counts, "right") - 1]
 
     def ideal(self, counts: Floats) -> Floats:
         """What ideal scaling makes of a time of 1 at the first count."""
-        cores = self.cores(np.append(self.known[0], counts))
         work = 1 if self.scaling == "strong" else counts / self.known[0]
-        return np.asarray(work * cores[0] / cores[1:])
+        return np.asarray(work * self.cores(self.known[:1]) / self.cores(counts))
 
-    def efficiencies(self, counts: Floats) -> Floats:
-        """(3, Q) the efficiency and the ends of its interval."""
-        times = self.times(np.append(self.known[0], counts))
-        return np.asarray(times[0, 0] * self.ideal(counts) / times[[0, 2, 1], 1:])
+    def efficiencies(self, counts: Floats, times: Floats) -> Floats:
+        """(3, Q) the efficiency and the ends of its interval, from the `times` of counts that start with the first."""
+        return np.asarray(times[0, 0] * self.ideal(counts) / times[[0, 2, 1]])
 
-    def evidence_ends(self) -> float:
-        """The count past which forecasts are too far from the runs, or too vague, to name a figure."""
+    def limits(self, efficiency: float) -> tuple[float, EfficientScale, FastestScale | None]:
+        """Where the evidence ends, the largest count up to there that keeps an efficiency, and the fastest count.
 
-        def is_vague(counts: Floats) -> Mask:
-            _, lower, upper = self.times(counts)
-            return np.asarray(upper > _WIDEST * lower)
+        They are read off a grid of counts, which gets finer around each of them. So few forecasts are needed.
+        """
+        counts, times = self.known, self.times(self.known)
+        wanted = np.geomspace(counts[0], FARTHEST * counts[-1], _GRID)
+        for _ in range(_REFINEMENTS if self.is_straight else 0):
+            new = np.setdiff1d(wanted if (self.known % 1).any() else wanted.round(), counts)
+            order = np.argsort(np.append(counts, new))
+            counts, times = np.append(counts, new)[order], np.hstack([times, self.times(new)])[:, order]
+            around = counts.take(np.add.outer([-1, 1], self._places(counts, times, efficiency)), mode="clip")
+            wanted = np.geomspace(around[0], around[1], _FINE_GRID)
+        end, best, *efficient = self._places(counts, times, efficiency)
+        time, is_run = times[0, : end + 1], np.isin(counts[: end + 1], self.known)
 
-        last = float(self.known[-1])
-        return (
-            self._whole(first_value(is_vague, last, FARTHEST * last) or FARTHEST * last) if self.is_straight else last
-        )
-
-    def efficient(self, efficiency: float, end: float) -> EfficientScale:
-        """The largest count up to `end` that keeps an efficiency."""
-        fastest = self._least_time(end)
-
-        def largest(bound: int) -> float | None:
-            def keeps(counts: Floats) -> Mask:
-                return np.asarray(self.efficiencies(self._rounded(counts))[bound] * _ROUNDING >= efficiency)
-
-            count = end
-            if not keeps(np.array([end]))[0]:
-                runs = self.known[keeps(self.known)]  # which the search may step over
-                count = self._whole(max([last_value(keeps, self.known[0], end) or self.known[0], *runs]))
-            elif self.scaling == "weak" or fastest == end:
+        def worthwhile(place: int) -> float | None:
+            if place == end and (self.scaling == "weak" or best == end):
                 return None
-            return self._first_as_fast(min(count, fastest)) if self.scaling == "strong" else count
+            if self.scaling == "weak":
+                return float(counts[place])
+            as_fast = np.flatnonzero(is_run & (time <= _LEAST_GAIN * time[min(place, best)]))
+            return float(counts[min([place, best, *as_fast])])
 
-        return EfficientScale(efficiency, *map(largest, range(3)))
+        run = np.where(is_run, time, np.inf).argmin()
+        shown = run if time[run] <= _LEAST_GAIN * time[best] else best
+        is_optimum = bool(time[best:].max() > _CLEAR_RISE * time[best])
+        fastest = FastestScale(float(counts[shown]), float(time[shown]), False)
+        fastest = fastest if is_optimum else FastestScale(None, float(time[best]), True)
+        limit = EfficientScale(efficiency, *map(worthwhile, efficient))
+        return float(counts[end]), limit, fastest if self.scaling == "strong" else None
 
-    def fastest(self, end: float) -> FastestScale:
-        """The count up to `end` with the least time."""
-        best = self._least_time(end)
-        times = self.times(np.array([best, end, *self.known[self.known > best]]))[0]
-        is_optimum = bool(times.max() > _CLEAR_RISE * times[0])
-        return FastestScale(best if is_optimum else None, float(times[0]), not is_optimum)
+    def _places(self, counts: Floats, times: Floats, efficiency: float) -> list[int]:
+        """In a grid: the end of the evidence, the least time, and the last count that keeps the efficiency by the
+        forecast and by each end of its interval."""
+        is_vague = (times[2] > _WIDEST * times[1]) & (counts > self.known[-1])
+        end = int(is_vague.argmax()) - 1 if is_vague.any() else len(counts) - 1
+        keeps = self.efficiencies(counts, times)[:, : end + 1] * _ROUNDING >= efficiency
+        return [end, int(times[0, : end + 1].argmin()), *(int(np.flatnonzero(one).max(initial=0)) for one in keeps)]
 
-    def _least_time(self, end: float) -> float:
-        """A coarse search over all counts, and a fine one around its best."""
-        low, high = self.known[0], end
-        for _ in range(2):
-            counts = np.union1d(self._rounded(np.geomspace(low, high, 64)), self.known)
-            best = int(self.times(counts)[0].argmin())
-            low, high = counts[max(best - 1, 0)], counts[min(best + 1, len(counts) - 1)]
-        return float(counts[best])
 
-    def _first_as_fast(self, count: float) -> float:
-        """The smallest run that takes hardly longer than this count, or else the count."""
-        counts = np.append(self.known[self.known < count], count)
-        times = self.times(counts)[0]
-        return float(counts[(times <= _LEAST_GAIN * times[-1]).argmax()])
-
-    def _rounded(self, counts: Floats) -> Floats:
-        """The largest counts up to these that can be run."""
-        if not self.is_straight:
-            return self.counts.take(np.searchsorted(self.counts, counts * _ROUNDING, "right") - 1, mode="clip")
-        return counts if (self.known % 1).any() else np.asarray(np.floor(counts * _ROUNDING))
-
-    def _whole(self, count: float) -> float:
-        return float(self._rounded(np.array(count)))
+def is_summed(models: StoredModels) -> bool:
+    """Whether models of one metric are of the sum over the processes, and so must be divided by their number."""
+    return models.info.view.reduce == "sum" or models.info.metrics[models.metrics[0]].is_summed
 
 
 def values_on_design(models: StoredModels) -> Floats:

@@ -14,7 +14,6 @@ import pyarrow.compute as pc
 from ..core import outputs
 from ..core.answer import Answer
 from ..core.calltree.callpaths import CallPaths
-from ..core.settings import Names
 from ..core.text import point_text
 from ..errors import UsageError, listing
 from ..modeling.stats.arrays import TINY, Mask
@@ -26,6 +25,7 @@ from ..store import Store
 from ..store.columns import finite
 from ..store.folder import choose_metrics
 from ..store.models import ModelInfo, StoredModels, default_metric
+from ..store.views import is_hybrid
 from ..vocabulary import Kind, seconds_per
 from .symbols import symbols_of
 
@@ -91,13 +91,14 @@ def needed_metrics(info: ModelInfo, metric: str | None = None) -> list[str]:
 
 
 def decide(
-    models: StoredModels, names: Sequence[str], point: Mapping[str, float], short: float, keep: Names = None
+    models: StoredModels, names: Sequence[str], point: Mapping[str, float], short: float, keep: Sequence[str] = ()
 ) -> FilterDecisions:
     """One row per region, since Score-P filters by name. `names` are the `needed_metrics`."""
     if not short > 0:
         raise UsageError(f"--shorter-than takes a positive number of microseconds, but got {short:g}.")
     view = models.info.view
-    if view.inclusive or view.reduce not in ("mean", "sum"):
+    is_mean = view.reduce == "wall-clock" and not is_hybrid(models.store)
+    if view.inclusive or not (is_mean or view.reduce in ("mean", "sum")):
         log.info("Fitting the exclusive means, which a filter is judged by. The stored models stay as they are.")
         models = in_view(models, replace(view, inclusive=False, reduce="mean"))
     models = totals.without_groups(models)
@@ -204,9 +205,10 @@ def _text(store: Store, table: pa.Table, point: Mapping[str, float], saved: floa
         f"{outputs.MARK}. Use it with: export SCOREP_FILTERING_FILE=/path/to/this/file",
         f"Short, frequently called functions that stay harmless up to {point_text(point) or 'the measured run'}: "
         + (f"{len(excluded):,}, with {saved:.1%} of all visits." if excluded else "none."),
-        *["These kernels have so much time of their own that they deserve finer instrumentation:"] * bool(coarse),
-        *(f"  {row['share']:4.0%}  {row['region']}" for row in coarse),
     ]
+    if coarse:
+        comments.append("These kernels have so much time of their own that they deserve finer instrumentation:")
+        comments += [f"  {row['share']:4.0%}  {row['region']}" for row in coarse]
     lines = [
         *map(_comment, comments),
         "SCOREP_REGION_NAMES_BEGIN",

@@ -54,7 +54,7 @@ def slowest(models: StoredModels) -> Floats:
 
 
 def serial_parts(models: StoredModels) -> list[SerialPart]:
-    """The imbalanced call paths among those of one metric: first those that work, then those that wait themselves."""
+    """The imbalanced call paths among those of one metric: first those that work, then one that waits itself."""
     models = totals.without_idle(totals.without_groups(members_of(models)[0]))
     if (models.flags & Flag.IMBALANCED).any():
         with suppress(ExtrapError):
@@ -71,8 +71,9 @@ def _serial_parts(models: StoredModels) -> list[SerialPart]:
     waits = totals.is_waiting(models)
     waited = np.where(waits & ~totals.is_concurrent(models), np.nan_to_num(means[0]), 0)
     flagged = np.flatnonzero(models.flags & Flag.IMBALANCED)
+    flagged = flagged[np.argsort(-most[flagged], kind="stable")]
     parts = []
-    for row in flagged[np.lexsort((-most[flagged], waits[flagged]))][:MOST_PARTS].tolist():
+    for row in [*flagged[~waits[flagged]], *flagged[waits[flagged]][:1]][:MOST_PARTS]:
         own, longest = models.take(np.array([row])), models.take(waited.argmax(0, keepdims=True))
         is_cause = not waits[row] and waited.max() >= _LEAST_WAITING * (most[row] - mean[row])
         waiting = longest.callpaths[0].as_py() if is_cause else None
@@ -85,7 +86,9 @@ def _serial_parts(models: StoredModels) -> list[SerialPart]:
         )
         if waiting:
             sentence += f" It is the likely cause of the waiting in {shortened(waiting, _NAME_LENGTH)}."
-        elif not waits[row]:
+        elif waits[row]:
+            sentence += " It communicates or waits, so the cause may lie in what the others do meanwhile."
+        else:
             sentence += " The others are likely to wait for it."
         times = float(most[row]), float(mean[row]), float(share)
         parts.append(SerialPart(callpath, bool(with_callees[row]), *times, growth, waiting, sentence))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..core.answer import Answer, Facts
-from ..core.settings import Names, Scaling
+from ..core.settings import Scaling
 from ..core.text import number
 from ..errors import ExtrapError, UsageError, listing
 from ..modeling.stats.arrays import TINY
@@ -24,7 +24,7 @@ from ..store.models import StoredModels, time_metric
 from ..store.views import is_hybrid
 from ..vocabulary import counts_processes, seconds_in
 from .scaling_kind import Evidence, kind_of_scaling
-from .scaling_line import EfficientScale, FastestScale, ScalingLine, values_on_design
+from .scaling_line import EfficientScale, FastestScale, ScalingLine, is_summed, values_on_design
 
 LEAST_EFFICIENCY = 0.5
 _FALLEN = 0.98
@@ -85,7 +85,7 @@ def if_strong(models: StoredModels, at: Mapping[str, float]) -> Speedups | None:
     counts = np.unique(info.design.points[:, info.parameters.index(name)])
     others = {key: value for key, value in at.items() if key != name}
     times = np.nansum(predictions(program, as_points(info.largest | others, name, counts)), axis=0)
-    if counts[0] > 0 and info.view.reduce == "sum":
+    if counts[0] > 0 and is_summed(models):
         times /= counts
     if info.view.scaling == "strong" or times.min() < _FALLEN * times[0]:
         with suppress(ExtrapError):  # the kind may be unknown or the runs gone, and the models still give a ranking
@@ -99,7 +99,7 @@ def speedup(
     at: Mapping[str, float] | None = None,
     scaling: Scaling | None = None,
     efficiency: float = LEAST_EFFICIENCY,
-    callpath: Names = None,
+    callpath: Sequence[str] = (),
 ) -> Speedups:
     """One row for each measured count, each doubling up to the target, and the counts that the facts name.
 
@@ -125,19 +125,18 @@ def speedup(
     else:
         kind = kind_of_scaling(line if len(line.runs) > 1 else ScalingLine.of(program, parts, name, {}))
     line = replace(line, scaling=kind.scaling)
-    end = line.evidence_ends()
-    efficient, fastest = line.efficient(efficiency, end), line.fastest(end) if line.scaling == "strong" else None
+    end, efficient, fastest = line.limits(efficiency)
     named = [count for count in (efficient.processes, fastest and fastest.processes) if count]
     counts, formula = _counts(line, at.get(name), end, named), program.column("formula")[0].as_py()
     facts = SpeedupFacts(
-        view=str(replace(models.info.view, reduce="wall-clock") if line.is_summed else models.info.view),
+        view=str(replace(models.info.view, reduce="wall-clock")),
         units=program.units,
         largest_run=info.largest,
         scaling=kind.scaling,
         reason=kind.reason,
         parameter=name,
         at={other: value for other, value in line.point.items() if other != name and line.is_straight},
-        formula=f"({formula}) / {name}" if line.is_summed else formula,
+        formula=f"({formula}) / {name}" if is_summed(models) else formula,
         evidence_ends=end,
         efficient=efficient,
         fastest=fastest,
@@ -172,7 +171,8 @@ def _counts(line: ScalingLine, target: float | None, end: float, named: list[flo
 
 
 def _rows(line: ScalingLine, counts: Floats, facts: SpeedupFacts) -> pa.Table:
-    times, efficiencies, measured = line.times(counts), line.efficiencies(counts), np.isin(counts, line.counts)
+    times, measured = line.times(counts), np.isin(counts, line.counts)
+    efficiencies = line.efficiencies(counts, times)
     ((metric, unit),) = facts.units.items()
     seconds = seconds_in(metric, unit) or np.nan
     efficiencies[times[[0, 2, 1]] <= TINY] = np.nan  # a forecast of 0 gives none
@@ -198,7 +198,7 @@ def _rows(line: ScalingLine, counts: Floats, facts: SpeedupFacts) -> pa.Table:
 def _losses(line: ScalingLine, counts: Floats) -> pa.Array:
     """For each count, the call paths whose time is most above what ideal scaling makes of their first."""
     parts = line.parts
-    to_cost = 1 / line.ideal(counts) / (counts if line.is_summed else 1)
+    to_cost = 1 / line.ideal(counts) / (counts if is_summed(parts) else 1)
     costs = np.nan_to_num(predictions(parts, line.points(counts))) * to_cost  # ideal scaling keeps these constant
     if len(line.runs):  # up to the last run, the measured values and the lines between them
         inside, runs = counts <= line.counts[-1], np.nan_to_num(values_on_design(parts)[:, line.runs])

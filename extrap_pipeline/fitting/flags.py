@@ -21,7 +21,7 @@ from ..vocabulary import IDLE_REGIONS, TAU_ROOT
 
 LEAST_SHARE = 0.1
 """An imbalanced call path takes at least this share of the wall-clock time on its slowest location."""
-LEAST_RATIO = 1.8
+LEAST_RATIO = 1.9
 """It takes so many times its average there. What one process of two runs alone takes twice that."""
 
 
@@ -60,13 +60,16 @@ def wall_clock_time(store: Store, info: ModelInfo, metric: str, own: Floats) -> 
         return np.nan
     if described.whole:
         return float(own[paths.equal_to(described.whole)].sum())
-    concurrent = concurrent_nodes(store, replace(info.view, reduce="wall-clock"))
-    return float(np.nansum(np.delete(own, concurrent[metric]) if metric in concurrent else own))
+    return float(np.nansum(np.delete(own, _concurrent(store, info, metric))))
 
 
 def is_imbalanced(slowest: Floats, average: Floats, wall_clock: float) -> Mask:
     """Which of some call paths take much of the wall-clock time on one location, and far less on average."""
     return np.asarray((slowest >= LEAST_SHARE * wall_clock) & (slowest >= LEAST_RATIO * average) & (wall_clock > 0))
+
+
+def _concurrent(store: Store, info: ModelInfo, metric: str) -> Indices:
+    return concurrent_nodes(store, replace(info.view, reduce="wall-clock")).get(metric, np.zeros(0, np.int64))
 
 
 def _imbalanced_nodes(store: Store, info: ModelInfo, metric: str) -> Indices:
@@ -76,6 +79,7 @@ def _imbalanced_nodes(store: Store, info: ModelInfo, metric: str) -> Indices:
     own_slowest, slowest = (in_largest_run(store, info, metric, "max", inclusive) for inclusive in (False, True))
     wall_clock = wall_clock_time(store, info, metric, own)
     with_callees = is_imbalanced(slowest, whole, wall_clock)
+    with_callees[paths.tree.with_callers(_concurrent(store, info, metric))] = False  # its slowest may be a stream
     found = is_imbalanced(own_slowest, own, wall_clock)
     explained = np.bincount(paths.tree.parents + 1, np.where(with_callees, slowest, 0), len(paths) + 1)[1:]
     found |= with_callees & (slowest - explained >= LEAST_SHARE * wall_clock)

@@ -213,6 +213,7 @@ def _metric_infos(rows: Measurements, kinds: Mapping[str, tuple[str, str]]) -> d
 
 def _with_wholes(metrics: dict[str, MetricInfo], data: Profile | Samples, total: str | None) -> dict[str, MetricInfo]:
     """What a table says about its whole program. Values of a label, such as machines, are added only on request."""
+    metrics = {name: replace(info, is_summed=name in data.summed) for name, info in metrics.items()}
     if isinstance(data, Profile):
         return metrics
     wholes = dict.fromkeys(metrics) if total != "sum" and tables.has_alternatives(data) else data.wholes

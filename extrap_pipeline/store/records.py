@@ -37,6 +37,7 @@ class MetricInfo:
     total: float  # of the sizes of all values
     whole: str | None = SUM_OF_ALL  # as in `Samples.wholes`
     is_main: bool = False
+    is_summed: bool = False  # its input holds the sum over all processes
     is_derived: bool = False
     is_rate: bool = False  # a derived one that divides by a time. `program.direction` sets it for others too.
 
@@ -50,7 +51,7 @@ class MetricInfo:
         total = min(self.total + other.total, sys.float_info.max)
         whole = None if self.whole is None or other.whole is None else self.whole or other.whole
         rows, is_main = self.rows + other.rows, self.is_main or other.is_main
-        return MetricInfo(self.unit or other.unit, self.combine, rows, total, whole, is_main)
+        return MetricInfo(self.unit or other.unit, self.combine, rows, total, whole, is_main, self.is_summed)
 
     def same_unit(self, other: MetricInfo) -> bool:
         """Whether the units agree, however they are spelled. An unknown unit agrees with any."""

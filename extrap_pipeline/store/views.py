@@ -70,8 +70,9 @@ def scan(
         value = rows.value
         if view.reduce == "sum" and not source.has_locations:
             # The input has one value per process, so the sum is that value times their number.
-            adds = np.array([name in source.metrics and source.metrics[name].combine == "sum" for name in metrics])
-            value = np.where(adds[rows.metric], value * design.processes()[rows.point], value)
+            own = [name for name, info in source.metrics.items() if info.combine == "sum" and not info.is_summed]
+            if (adds := np.isin(metrics, own)).any():
+                value = np.where(adds[rows.metric], value * design.processes()[rows.point], value)
         elif len(stored) > 1:
             by_reduction = dict(zip(reductions(source), stored.values(), strict=True))
             value = _wall_clock(source, rows, by_reduction, is_count, is_concurrent)

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from extrap_pipeline.profile import Profile
-from extrap_pipeline.reader import HEAD_BYTES, Match, ReadOptions, ToolName
+from extrap_pipeline.reader import HEAD_BYTES, Match, ReaderOption, ReadOptions, ToolName
 
 from ..decoding import head_text, tail_text, text_suffix
 
@@ -22,11 +22,20 @@ REPORT_HEADER = re.compile(
 )
 
 
+def _ranks(text: str) -> str:
+    if text not in ("one", "summed"):
+        raise ValueError("it is one or summed")
+    return text
+
+
 class CaliperReader:
     """One run per file: a `.cali` stream, JSON in any of its layouts, or the text of `runtime-report`."""
 
     description = "Caliper profiles (.cali, JSON, json-split and the text of runtime-report)"
-    version = 3
+    version = 4
+    options = (
+        ReaderOption("ranks", "one or summed: whose times a file without ranks or their means holds.", parse=_ranks),
+    )
 
     def detect(self, path: Path, head: bytes) -> Match:
         text = head_text(head).lstrip()
@@ -47,9 +56,10 @@ class CaliperReader:
 
         text = read_profile_text(path)
         start = text.lstrip()[:HEAD_BYTES]
+        parse = parse_json if start.startswith(("{", "[")) else parse_stream
         if not start.startswith("__rec=") and REPORT_HEADER.search(text):
-            return build_profile(parse_report(text, path), path)
-        return build_profile((parse_json if start.startswith(("{", "[")) else parse_stream)(text, path), path)
+            parse = parse_report
+        return build_profile(parse(text, path), path, options.own.get("ranks"))
 
     def read_name(self, name: str) -> ToolName | None:
         return ToolName(identifier=name) if _FILE_NAME.fullmatch(name) else None

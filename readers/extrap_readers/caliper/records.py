@@ -23,14 +23,11 @@ PRECISE_MEAN = 1e-3
 
 _SAMPLED_PATH = "source.function#callpath.address"
 _LEAVES = ("cupti.kernel.name", "rocm.kernel.name", "source.function#cali.sampler.pc")
+_WORKERS = (("pthread.is_master", "false"), ("omp.thread.type", "worker"))  # the id of a pthread is only its address
 _PRINTED_PRECISION = 1e-6  # Caliper prints six decimals
 _SOME_RANKS = (
     "It holds fewer ranks than its job had, as when Caliper is built without MPI or writes after MPI_Finalize. "
     "The ranks that it holds stand for all."
-)
-_RANKS_UNKNOWN = (
-    "It does not say whether its times are those of one rank or the sum over all ranks of its job. They are taken as "
-    "they are; if they are sums, a constant time per rank looks like growth with p. Group by mpi.rank when you record."
 )
 
 Rows = dict[str, dict[str, Any]]
@@ -46,8 +43,8 @@ class Records:
     notes: Sequence[str] = ()
 
 
-def build_profile(records: Records, path: Path) -> Profile:
-    """Records of one call path and location are added up, whatever else tells them apart."""
+def build_profile(records: Records, path: Path, ranks: str | None) -> Profile:
+    """Records of one call path and location are added up, whatever else tells them apart. `ranks` is the option."""
     notes = list(records.notes)
     rows = {place: row for place, row in records.rows.items() if row.get("spot.channel") != "timeseries"}
     if len(rows) < len(records.rows):
@@ -66,7 +63,10 @@ def build_profile(records: Records, path: Path) -> Profile:
     time = _main_time(list(factors))
     has_ranks = any(RANK in row for row in rows.values())
     if processes > 1 and time and not (has_ranks or time.is_rank_mean):
-        notes.append(_RANKS_UNKNOWN)
+        if (ranks or _ranks_held(time, records.metadata, path)) == "summed":
+            columns = {one: values / processes if one.combine == "sum" else values for one, values in columns.items()}
+        elif not ranks:
+            notes.append(_SOME_RANKS)
     elif where and has_ranks and where.processes < processes:
         notes.append(_SOME_RANKS)
 
@@ -78,18 +78,21 @@ def build_profile(records: Records, path: Path) -> Profile:
         return SparseRows(*entries, int(threads.max()) + 1, attribute.combine)
 
     metrics: dict[str, Metric] = {}
+    totals, summed = [_name_across_ranks(one, "sum") for one in columns], []
     for attribute, values in sorted(columns.items(), key=lambda item: item[0] != time):
         own_name = attribute.name if attribute.alias in ("", *metrics) else attribute.alias
         name = "time" if attribute == time else own_name
         unit = "s" if attribute in factors else attribute.unit
         metrics[name] = Metric(name, unit, source(attribute, values), attribute.inclusive, attribute.combine)
+        if attribute.name.lower() in totals:
+            summed.append(name)
         if where is None and (most := _across_ranks(columns, attribute, "max")) is not None:
             metrics[name] = replace(metrics[name], maximum=source(attribute, most))
         if where is None and (least := _across_ranks(columns, attribute, "min")) is not None:
             has_idle_rank = (values < stated[attribute]) | (values < least)
             metrics[name] = replace(metrics[name], minimum=source(attribute, np.where(has_idle_rank, 0, least)))
     metadata = {**records.metadata, **({"processes": str(processes)} if processes and where else {})}
-    return Profile(tree, list(metrics.values()), where, metadata, list(dict.fromkeys(notes)))
+    return Profile(tree, list(metrics.values()), where, metadata, list(dict.fromkeys(notes)), summed=summed)
 
 
 def _numbers(rows: Rows, name: str, path: Path) -> Floats:
@@ -133,7 +136,8 @@ def _locations(rows: Rows, path: Path) -> tuple[Locations | None, Indices]:
         raise InputError(path, f"{list(rows)[int(odd.argmax())]} has an impossible {RANK}", COPY_AGAIN)
     # What was recorded before MPI or OpenMP had started belongs to the first rank or thread of the file.
     ids = np.where(np.isnan(ids), np.nan_to_num(np.fmin.reduce(ids)), ids)
-    threads = np.unique(ids[:, 1], return_inverse=True)[1]
+    is_worker = [any(row.get(key) in (text, [text]) for key, text in _WORKERS) for row in rows.values()]
+    threads = np.unique(np.column_stack([is_worker, ids[:, 1]]), axis=0, return_inverse=True)[1].ravel()
     distinct, columns = np.unique(ids[:, 0].astype(np.int64) * len(rows) + threads, return_inverse=True)
     return locations((distinct // len(rows)).tolist()), columns
 
@@ -144,11 +148,27 @@ def _job_size(metadata: Mapping[str, str]) -> int:
     return int(stated) if re.fullmatch("[0-9]{1,9}", stated) else 0
 
 
-def _across_ranks(columns: Mapping[Attribute, Floats], mean: Attribute, operation: str) -> Floats | None:
-    """The `min`, `max` or `sum` over the ranks that belongs to a mean over them, if the file has it."""
+def _ranks_held(time: Attribute, metadata: Mapping[str, str], path: Path) -> str:
+    """Whether times without a rank are of `one` or are `summed`. Caliper adds up ranks only if it knows of MPI."""
+    if RANK in metadata or "mpi.world.size" not in metadata:
+        return "one"
+    if "host.duration" in time.name:  # the profiles of GPU activities add them up
+        return "summed"
+    cause = "It does not say whether its times are those of one rank or the sum over all ranks of its job"
+    raise InputError(
+        path, cause, "Add --reader-option ranks=one or ranks=summed, or group by mpi.rank when you record."
+    )
+
+
+def _name_across_ranks(mean: Attribute, operation: str) -> str | None:
+    """In lower case, the name of the `min`, `max` or `sum` over the ranks that belongs to a mean over them."""
     name = mean.name.lower().replace("avg", operation, 1).replace("sum time/rank", "total time")
-    found = (values for attribute, values in columns.items() if attribute.name.lower() == name)
-    return next(found, None) if mean.is_rank_mean else None
+    return name if mean.is_rank_mean else None
+
+
+def _across_ranks(columns: Mapping[Attribute, Floats], mean: Attribute, operation: str) -> Floats | None:
+    name = _name_across_ranks(mean, operation)
+    return next((values for attribute, values in columns.items() if attribute.name.lower() == name), None)
 
 
 def _count_idle_ranks(columns: dict[Attribute, Floats], processes: int, notes: list[str]) -> None:

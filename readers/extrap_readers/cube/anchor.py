@@ -75,7 +75,9 @@ def parse_anchor(text: str, path: Path) -> Anchor:
         raise InputError(path, error.cause, error.remedy) from None
     except (ValueError, OverflowError) as error:
         raise InputError(path, f"Its XML is not that of a Cube profile: {error}", xml_input.COPY_AGAIN) from None
-    notes = ["Clusters of iterations differ from run to run, so they were added up as 'iteration'."] * clustered
+    notes = (
+        ["Clusters of iterations differ from run to run, so they were added up as 'iteration'."] if clustered else []
+    )
     metadata = {key: value for key, value in metadata.items() if not key.startswith("CLUSTER MAPPING")}
     return Anchor(root, metrics, tree, ids, system, metadata, notes)
 

@@ -158,7 +158,8 @@ def _split_sensors(metric: Metric, anchor: Anchor, notes: list[str]) -> list[Met
     both = bool(in_use[~system.is_sensor].any())
     name = f"{metric.name} (metric locations)" if both else metric.name
     notes.append(f"{name!r} was recorded on metric locations. Each counts for the first thread of its rank.")
-    return [on_threads] * both + [replace(metric, name=name, rows=sensor_rows)]
+    on_sensors = replace(metric, name=name, rows=sensor_rows)
+    return [on_threads, on_sensors] if both else [on_sensors]
 
 
 def _column_maxima(metric: Metric, nodes: int, width: int) -> Floats:

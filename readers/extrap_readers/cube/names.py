@@ -34,7 +34,7 @@ class ScorePNames:
         rerun = _RERUN.fullmatch(name)
         if scan := _SCALASCA.fullmatch(rerun[1] if rerun else name):
             return ToolName(
-                scan["application"] + ".trace" * (scan["mode"] == "trace"),
+                scan["application"] + (".trace" if scan["mode"] == "trace" else ""),
                 scan["chosen"] or "",
                 tuple(int(number) for number in scan.group("counters", "repetition") if number),
                 rerun[2] if rerun else "",

@@ -41,7 +41,8 @@ def _profile(parser: Any) -> Profile:
     readable = [metric for metric in parser.all_metrics() if DTYPES.get(metric.data_type, np.dtype("V")).kind != "V"]
     metrics = [_metric(parser, metric, cnodes, len(where.ranks)) for metric in readable]
     others = [repr(metric.name) for metric in parser.all_metrics() if metric not in readable]
-    return Profile(tree, metrics, where, notes=[f"Left out {', '.join(others)}: not a single number."] * bool(others))
+    notes = [f"Left out {', '.join(others)}: not a single number."] if others else []
+    return Profile(tree, metrics, where, notes=notes)
 
 
 def _locations(parser: Any) -> Locations:

@@ -72,10 +72,11 @@ def _read(path: Path, document: dict[str, Any], raw: _RawValues, statistic: str)
             f"The experiment holds statistics in place of repetitions, so each point has one value, its {statistic}. "
             f"Choose with --column STATISTIC=value, from {', '.join(_STATISTICS)}."
         )
-    if document.get("scaling") == "strong":
-        notes.append("Extra-P already summed these values over all processes. Do not pass --scaling strong again.")
     metadata = {key: name(document[key], key) for key in ("Extra-P", "scaling") if document.get(key)}
-    return replace(rows.samples(path, notes), metadata=metadata)
+    samples = rows.samples(path, notes)
+    return replace(
+        samples, metadata=metadata, summed=samples.metric.names if metadata.get("scaling") == "strong" else ()
+    )
 
 
 class _RawValues:

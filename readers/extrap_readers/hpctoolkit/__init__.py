@@ -27,7 +27,7 @@ class HPCToolkitReader:
     """A database is a folder: `meta.db` and `profile.db` in version 4, and `experiment.xml` before that."""
 
     description = "HPCToolkit databases (meta.db and profile.db, or experiment.xml)"
-    version = 2
+    version = 3
 
     def detect(self, path: Path, head: bytes) -> Match:
         if not path.is_dir():

@@ -145,10 +145,11 @@ def _from_xml(columns: list[_MetricColumn], tree: _Tree, metadata: dict[str, str
     if are_sums:
         notes.append(
             "There are no .metric-db files, so each value is the sum over all processes and threads, as the ':Sum' in "
-            "its name says. Do not add --scaling strong. For values per thread, run hpcprof-mpi --metric-db yes."
+            "its name says. For values per thread, run hpcprof-mpi --metric-db yes."
         )
+    summed = [metric.name for metric in metrics if are_sums]
     where = None if are_sums or not threads else thread_locations(list(threads))
-    return Profile(call_tree(tree.names, tree.parents), metrics, where, metadata, notes)
+    return Profile(call_tree(tree.names, tree.parents), metrics, where, metadata, notes, summed=summed)
 
 
 def _xml_metric(columns: dict[int, _MetricColumn], tree: _Tree, width: int) -> Metric:

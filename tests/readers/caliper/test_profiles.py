@@ -8,6 +8,7 @@ import pytest
 from caliperreader import read_caliper_contents
 from hypothesis import given
 
+from extrap_pipeline.ingest.reduce import reduce_profile
 from extrap_pipeline.reader import Match, ReadOptions
 from extrap_readers.caliper import CaliperReader
 from extrap_readers.caliper.attributes import Attribute
@@ -238,11 +239,29 @@ def test_a_file_of_one_rank_is_not_divided_by_the_size_of_the_job(tmp_path):
     assert "fewer ranks than its job" in result.notes[-1]
 
 
-def test_times_that_may_be_sums_over_ranks_are_pointed_out(tmp_path):
-    document = json.loads(json_split(scale=1, **{"attribute.unit": "sec"})) | {"mpi.world.size": "2"}
-    assert reduced(READER, saved(tmp_path, json.dumps(document))).notes == []
-    document["columns"][1] = "loop.id"
-    assert "sum over all ranks" in reduced(READER, saved(tmp_path, json.dumps(document))).notes[0]
+def test_times_without_ranks_are_read_by_evidence_or_asked_about(tmp_path):
+    def without_ranks(title, **stated):
+        document = json.loads(json_split(title, 1, **{"attribute.unit": "sec"})) | stated
+        document["columns"][1] = "loop.id"
+        return saved(tmp_path, json.dumps(document))
+
+    def whole(path, **own):
+        return column(reduce_profile(READER.read(path, ReadOptions(own=own))), "time", "inclusive_mean")["main"]
+
+    path = without_ranks("sum#time.duration", **{"mpi.world.size": "2"})
+    assert "--reader-option ranks=" in refusal(READER, path)
+    assert (whole(path, ranks="one"), whole(path, ranks="summed")) == (12, 6)
+    assert whole(without_ranks("sum#time.duration", jobsize="2")) == 12
+    assert whole(without_ranks("sum#scale#cupti.host.duration", **{"mpi.world.size": "2"})) == 6
+
+
+def test_the_main_thread_is_not_the_one_with_the_lowest_address(tmp_path):
+    threads = [("false", 1000, 2.5), ("true", 9000, 7.5)]
+    records = [
+        {"path": "f", "pthread.is_master": master, "pthread.id": number, "sum#time.duration": time}
+        for master, number, time in threads
+    ]
+    assert column(reduced(READER, saved(tmp_path, json.dumps(records))), "time", "main_thread") == {"f": 7.5}
 
 
 @pytest.mark.parametrize("alias", ["Mem HWM MB", "Allocated MB", "Alloc tMax"])
