@@ -32,7 +32,8 @@ Arrays = list[Any]
 def _rows() -> pa.Table:
     """2.7 million rows, run by run as a store or a table has them."""
     point, repetition, metric, callpath = np.indices((POINTS, REPETITIONS, METRICS, CALLPATHS), np.int32).reshape(4, -1)
-    value = np.random.default_rng(0).integers(1000, size=len(point)).astype(float)
+    value = np.random.default_rng(0).integers(1000, size=len(point) // REPETITIONS).astype(float)
+    value = value[(point * METRICS + metric) * CALLPATHS + callpath]  # repetitions agree, so their order is free
     return pa.table([metric, callpath, point, repetition, value], [*KEYS, "value"])
 
 
@@ -46,20 +47,15 @@ def _sql(query: str, rows: pa.Table) -> pa.Table:
         return connection.sql(query).to_arrow_table()
 
 
-def _arrow_lists(rows: pa.Table) -> Arrays:
-    series = grouped(rows, KEYS[:2], [("point", "list"), ("value", "list")])
-    series = series.sort_by([(name, "ascending") for name in KEYS[:2]])
-    return [pc.list_flatten(series[name]) for name in ("point_list", "value_list")]
+def _cells(rows: pa.Table) -> pa.Table:
+    metric, callpath, point = _numpy(rows, *KEYS[:3])
+    return pa.table({"cell": (metric * np.int64(CALLPATHS) + callpath) * POINTS + point, "value": rows["value"]})
 
 
-def _numpy_lists(rows: pa.Table) -> Arrays:
-    order = np.argsort(combined(*_numpy(rows, *KEYS[:2])), kind="stable")
-    return [column[order] for column in _numpy(rows, "point", "value")]
-
-
-def _duckdb_lists(rows: pa.Table) -> Arrays:
-    series = _sql("select list(point), list(value) from rows group by metric, callpath order by metric, callpath", rows)
-    return [pc.list_flatten(column) for column in series.columns]
+def _numpy_merge(rows: pa.Table) -> Arrays:
+    cell, value = _numpy(_cells(rows), "cell", "value")
+    order = np.argsort(cell, kind="stable")
+    return [cell[order], value[order]]
 
 
 def _numpy_totals(rows: pa.Table) -> Arrays:
@@ -90,7 +86,11 @@ def _arrow_numbers(rows: pa.Table) -> Arrays:
 
 
 JOBS: dict[str, dict[str, Callable[[pa.Table], Arrays]]] = {
-    "Regrouping runs by series": {"Arrow": _arrow_lists, "DuckDB": _duckdb_lists, "NumPy": _numpy_lists},
+    "Regrouping runs by series": {
+        "Arrow": lambda rows: _cells(rows).sort_by("cell"),
+        "DuckDB": lambda rows: _sql("select * from rows order by cell", _cells(rows)),
+        "NumPy": _numpy_merge,
+    },
     "Joining and summing a group": {"Arrow": _arrow_group, "DuckDB": _duckdb_group},
     "The total of each metric and point": {
         "NumPy": _numpy_totals,

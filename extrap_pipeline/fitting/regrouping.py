@@ -1,7 +1,7 @@
 """Measurements regrouped by series, so that any of them can be fetched without reading the store again.
 
-The store has one file per run, and the modeler needs all runs of a series. Arrow groups the rows, a few million at a
-time, into shards: tables with one row per series, in the order of its key. The key is `metric * len(paths) + callpath`.
+The store has one file per run, and the modeler needs all runs of a series. Arrow sorts the rows, a few million at a
+time, into shards. The key of a series is `metric * len(paths) + callpath`, and a row's cell is `key * points + point`.
 """
 
 from __future__ import annotations
@@ -12,12 +12,10 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ..core.atomic import reporting_write_errors
 from ..core.calltree.tree import inverse
 from ..profile import Floats, Indices
-from ..store.columns import grouped
 from ..store.rows import Rows, dense_blocks
 from ..store.sums import are_groups, packed
 
@@ -31,7 +29,7 @@ class Regrouped:
     metrics: Sequence[str]
     size: int  # N
     totals: Floats  # (K, M) the sum of all rows but those of groups, and NaN where there is none
-    shards: Sequence[pa.Table | Path]  # with the columns `key`, `point_list` and `value_list`
+    shards: Sequence[pa.Table | Path]  # with the columns `cell` and `value`, in the order of the cells
 
     @classmethod
     def of(cls, lists: Rows, parts: Iterable[Rows], folder: Path | None) -> Regrouped:
@@ -42,12 +40,12 @@ class Regrouped:
         for pack in packed(parts, lambda rows: len(rows.value), SHARD_ROWS):
             tables = []
             for rows in pack:
-                cell, key = rows.metric * width + rows.point, rows.metric * np.int64(size) + rows.callpath
-                # The benchmark `engines` has these few large sums at a third of the time of Arrow and DuckDB.
-                sums += np.bincount(cell, np.where(is_group[rows.callpath], 0, rows.value), len(sums))
-                counts += np.bincount(cell, minlength=len(sums))
-                tables.append(pa.table({"key": key, "point": rows.point, "value": rows.value}))
-            shard = grouped(pa.concat_tables(tables), ["key"], [("point", "list"), ("value", "list")]).sort_by("key")
+                place, key = rows.metric * width + rows.point, rows.metric * np.int64(size) + rows.callpath
+                # In the benchmark `engines`, Arrow and DuckDB take half as long again for these few large sums.
+                sums += np.bincount(place, np.where(is_group[rows.callpath], 0, rows.value), len(sums))
+                counts += np.bincount(place, minlength=len(sums))
+                tables.append(pa.table({"cell": key * width + rows.point, "value": rows.value}))
+            shard = pa.concat_tables(tables).combine_chunks().sort_by("cell")
             shards.append(shard if folder is None else spilled(shard, folder / f"shard-{len(shards)}.arrow"))
         return cls(lists.metrics, size, np.where(counts > 0, sums, np.nan).reshape(-1, width), shards)
 
@@ -58,27 +56,30 @@ class Regrouped:
     def counts(self, metric: str) -> Indices:
         """How many rows each call path has of a metric."""
         first, counts = self.metrics.index(metric) * self.size, np.zeros(self.size, np.int64)
-        for shard in map(loaded, self.shards):
-            own = shard[slice(*np.searchsorted(shard["key"], [first, first + self.size]))]
-            counts[np.asarray(own["key"]) - first] += np.asarray(pc.list_value_length(own["point_list"]))
+        width = self.totals.shape[1]
+        for cell, _ in self._arrays():
+            low, high = np.searchsorted(cell, [first * width, (first + self.size) * width])
+            np.add.at(counts, cell[low:high] // width - first, 1)
         return counts
 
     def blocks(self, keys: Indices, points: Indices, cells: float | None = None) -> Iterator[tuple[slice, Floats]]:
         """The series with some sorted keys at some points of the design, as `dense_blocks` gives them."""
-        column_of, places, values = inverse(points, self.totals.shape[1]), [keys[:0]], [np.zeros(0)]
-        for shard in map(loaded, self.shards):
-            own = np.asarray(shard["key"])
-            if not len(own):
-                continue
-            wanted = np.arange(np.searchsorted(keys, own[0]), np.searchsorted(keys, own[-1], side="right"))
-            row = np.searchsorted(own, keys[wanted])
-            is_found = own[row] == keys[wanted]
-            found = shard.take(row[is_found])
-            column = column_of[np.asarray(pc.list_flatten(found["point_list"]))]
-            series = np.repeat(wanted[is_found], np.asarray(pc.list_value_length(found["point_list"])))
-            places.append((series * len(points) + column)[column >= 0])
-            values.append(np.asarray(pc.list_flatten(found["value_list"]))[column >= 0])
+        width, places, values = self.totals.shape[1], [keys[:0]], [np.zeros(0)]
+        column_of = inverse(points, width)
+        for cell, value in self._arrays():
+            wanted = np.arange(*np.searchsorted(keys, [cell[0] // width, cell[-1] // width + 1]))
+            low, high = np.searchsorted(cell, [keys[wanted] * width, (keys[wanted] + 1) * width])
+            lengths = high - low
+            rows = np.arange(lengths.sum()) + np.repeat(high - lengths.cumsum(), lengths)
+            column = column_of[cell[rows] % width]
+            places.append((np.repeat(wanted, lengths) * len(points) + column)[column >= 0])
+            values.append(value[rows[column >= 0]])
         return dense_blocks(np.concatenate(places), np.concatenate(values), len(keys), len(points), cells)
+
+    def _arrays(self) -> Iterator[tuple[Indices, Floats]]:
+        """The cells and values of one shard at a time, so that the pages of the others take no memory."""
+        for shard in filter(len, map(loaded, self.shards)):
+            yield shard["cell"].chunk(0).to_numpy(), shard["value"].chunk(0).to_numpy()
 
 
 def spilled(table: pa.Table, path: Path) -> Path:

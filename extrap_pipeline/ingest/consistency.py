@@ -26,7 +26,7 @@ _RUNS_PER_VALUE = 4
 
 def conflicts(sources: Sequence[Source], inputs: Mapping[str, Input]) -> Iterator[str]:
     """The reasons why these runs cannot share a store. `inputs` are those of this call, by path."""
-    applications = {(s.application, bool(s.reader_version)): s for s in reversed(sources) if s.application}
+    applications = {(s.application, s.has_loose_application): s for s in reversed(sources) if s.application}
     for first, second in combinations(sorted(applications.values(), key=lambda source: source.application), 2):
         if not _same_application(first, second):
             yield (
@@ -98,8 +98,8 @@ def shown(texts: Iterable[str], most: int = 4) -> str:
 
 
 def _same_application(first: Source, second: Source) -> bool:
-    """Release 1 kept fewer or more of a name's words, so a run that it stored need only share them."""
-    if first.reader_version and second.reader_version:
+    """Of a loose application, it is enough that one name has all the words of the other."""
+    if not (first.has_loose_application or second.has_loose_application):
         return first.application == second.application
     fewer, more = sorted(
         (set(s.application.replace("_", ".").replace("-", ".").split(".")) for s in (first, second)), key=len

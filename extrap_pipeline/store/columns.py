@@ -39,7 +39,10 @@ def joined(left: pa.Table, right: pa.Table, keys: Sequence[str]) -> pa.Table:
 
 
 def dense(column: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-    """The sorted distinct values, and each row's position among them. Counting or hashing spares a sort."""
+    """The sorted distinct values, and each row's position among them.
+
+    Small integers are counted, since Arrow and DuckDB take over twice as long on them in the benchmark `engines`.
+    """
     if column.dtype.kind == "i" and len(column) and column.min() >= 0 and column.max() < len(column):
         is_used = np.zeros(column.max() + 1, bool)
         is_used[column] = True
@@ -73,17 +76,12 @@ def numbered(*columns: NDArray[np.integer]) -> Indices:
 
 
 def sorted_groups(key: Indices) -> tuple[Indices, NDArray[np.bool_]]:
-    """The rows in the order of a key from `combined`, and whether each of them is the first with its key.
+    """The rows in the stable order of a key from `combined`, and whether each of them is the first with its key.
 
-    Each way gives what a stable sort would, and the first are quickest.
+    In the benchmark `engines`, Arrow's and DuckDB's sorts take over a quarter longer.
     """
-    size, shift = int(key.max(initial=0)) + 1, len(key).bit_length()
-    if len(key) <= size <= 2 * len(key):  # a full grid, perhaps, where each row has a slot of its own
-        slots: NDArray[Any] = np.full(size, -1, np.int32 if size < 2**31 else np.int64)
-        slots[key] = np.arange(len(key), dtype=slots.dtype)
-        if np.count_nonzero(filled := slots >= 0) == len(key):
-            return slots if filled.all() else slots[filled], np.ones(len(key), bool)
-    if size.bit_length() + shift < 63:  # a plain sort is far quicker than a stable one
+    shift = len(key).bit_length()
+    if int(key.max(initial=0)).bit_length() + shift < 63:  # each key can carry its row, and a plain sort is quicker
         order = (key.astype(np.int64) << shift) | np.arange(len(key))
         order.sort()
         order &= (1 << shift) - 1

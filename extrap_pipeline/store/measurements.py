@@ -18,10 +18,8 @@ from ..vocabulary import PARAMETER_PREFIX
 from . import files
 from .columns import dense, gathered
 from .parquet import write_tree
-from .records import Source
+from .records import VALUE_COLUMNS, Source
 
-_REDUCTIONS = ("min", "max", "median", "sum", "active_mean", "main_thread")
-VALUE_COLUMNS = ("value", *_REDUCTIONS, "inclusive_mean", *(f"inclusive_{name}" for name in _REDUCTIONS))
 _TEXT = pa.dictionary(pa.int32(), pa.string())
 _SMALLEST_GROUP, _LARGEST_GROUP = 100_000, 300_000
 _TEXT_PER_ROW = 8  # a group's list of call paths should cost no more than one of its columns

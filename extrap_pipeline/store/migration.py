@@ -3,16 +3,18 @@
 An `OldFile` reads a file of these formats as if it had format 3, so an old store needs no write access. `migrate`
 writes what it reads back in place. Each file states its own format, and so a store is whole after any number of them.
 
-Format 2 has call paths only as text, and its checksums lie elsewhere. Format 1 also lacks those checksums, the values
-of the main threads, and the downward reach of a forecast's interval.
+Format 2 has call paths only as text, its checksums lie elsewhere, and it does not say which columns an input fills.
+Format 1 also lacks those checksums, the values of the main threads, and the downward reach of a forecast's interval.
+It kept fewer or more words of a run's name as its application.
 """
 
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -24,23 +26,21 @@ from ..core.calltree.callpaths import CallPaths
 from ..core.calltree.tree import PathTree, inverse
 from ..vocabulary import PARAMETER_PREFIX
 from .columns import gathered, lists
-from .parquet import DIGEST_KEY, SEAL_KEY, DamagedFileError, Seal, StoredFile, write_tree, writing_parquet
-from .records import Source
+from .parquet import DIGEST_KEY, SEAL_KEY, DamagedFileError, Description, Seal, StoredFile, write_tree, writing_parquet
+from .records import VALUE_COLUMNS, Source
 
 _FORMAT_2_KEY, _CHECKSUMS_KEY = b"extrap_pipeline.format", b"extrap_pipeline.checksums"
 _DIGITS = 16  # of each of the two checksums, for the body and for the footer
-_NEW_IN_FORMAT_2 = ("main_thread", "inclusive_main_thread")
 
 
 def as_format_3(path: Path, stream: pa.NativeFile, coded: Sequence[str]) -> StoredFile:
     """Open a file of any format."""
     metadata = pq.read_metadata(stream)
-    if (metadata.metadata or {}).keys().isdisjoint([SEAL_KEY, DIGEST_KEY]):
-        return OldFile(path, stream, metadata, coded)
+    keys = (metadata.metadata or {}).keys()
+    if keys.isdisjoint([SEAL_KEY, DIGEST_KEY]):
+        return OldFile(path, stream, metadata, coded, 1 if keys.isdisjoint([_FORMAT_2_KEY, _CHECKSUMS_KEY]) else 2)
     file = StoredFile(path, stream, metadata, coded)
-    if file.seal.tree and not file.tree_file.exists():
-        return TreelessFile(path, stream, metadata, coded)
-    return file
+    return OldFile(path, stream, metadata, coded, 3) if file.seal.tree and not file.tree_file.exists() else file
 
 
 def migrate(file: StoredFile) -> bool:
@@ -48,7 +48,7 @@ def migrate(file: StoredFile) -> bool:
 
     A damaged file is refused, since new checksums would hide the damage. Other files read the same in all formats.
     """
-    if not (isinstance(file, TreelessFile) and file.has_nodes):
+    if not (isinstance(file, OldFile) and file.has_nodes):
         return False
     file.check_body()
     times, tree = file.path.stat(), write_tree(file.path, *file.tree())
@@ -59,14 +59,31 @@ def migrate(file: StoredFile) -> bool:
     return True
 
 
-class TreelessFile(StoredFile):
-    """A file whose tree and column `node` are made from the text of its call paths. A tree may also have been lost."""
+class OldFile(StoredFile):
+    """A file whose tree and column `node` come from the text of its call paths. One of format 3 has lost its tree."""
 
-    def __init__(self, path: Path, stream: pa.NativeFile, metadata: pq.FileMetaData, coded: Sequence[str]) -> None:
+    def __init__(
+        self, path: Path, stream: pa.NativeFile, metadata: pq.FileMetaData, coded: Sequence[str], version: int
+    ) -> None:
+        self._version, self._has_measurements = version, "value" in metadata.schema.names
         self.has_nodes = "paradigm" in metadata.schema.names  # as measurements and models have
-        super().__init__(
-            path, stream, metadata, [*coded, "callpath", "metric", "paradigm"] if self.has_nodes else coded
-        )
+        super().__init__(path, stream, metadata, ["callpath", "metric", "paradigm"] if self.has_nodes else coded)
+
+    def _checked_seal(self) -> Seal:
+        """The checksum of format 2 is that of the footer's bytes, with `#` in the place of the checksums."""
+        if self._version != 2:
+            return Seal() if self._version == 1 else super()._checked_seal()
+        size, checksums = self.stream.size(), self.footer.get(_CHECKSUMS_KEY, b"")
+        start = size - 8 - int.from_bytes(self.stream.read_at(4, size - 8), "little")
+        footer = self.stream.read_at(size - start, start).replace(checksums, b"#" * len(checksums))
+        if xxhash.xxh3_64_hexdigest(footer).encode() != checksums[_DIGITS:]:
+            raise DamagedFileError(self.path, "its footer does not match its checksum")
+        return Seal(body_bytes=start, body_hash=checksums[:_DIGITS].decode())
+
+    def description(self, parse: Callable[[dict[str, Any]], Description]) -> Description:
+        if self._has_measurements and self._version < 3:
+            return super().description(lambda fields: parse(_upgraded_source(fields)))
+        return super().description(parse)
 
     @property
     def tree_file(self) -> Path:
@@ -93,47 +110,24 @@ class TreelessFile(StoredFile):
 
     def _table(self, group: int, columns: Sequence[str] | None) -> pa.Table:
         stored = [name for name in self.schema_arrow.names if name != "node" and (columns is None or name in columns)]
-        table = self._upgraded(super()._table(group, stored))
+        table = super()._table(group, stored)
+        for name in ("main_thread", "inclusive_main_thread") if self._has_measurements else ():
+            if name not in self.schema.names:
+                table = table.append_column(name, pa.nulls(len(table), pa.float64()))
+        if self._version == 1 and "forecast" in stored:
+            state = _with_downward_reach(table["forecast"].combine_chunks())
+            table = table.set_column(table.schema.get_field_index("forecast"), "forecast", state)
         if self.has_nodes and (columns is None or "node" in columns):
             table = table.append_column("node", pa.array(self._parsed[2][group]))
         return table.select([name for name in columns or table.column_names if name in table.column_names])
 
-    def _upgraded(self, table: pa.Table) -> pa.Table:
-        return table
-
-
-class OldFile(TreelessFile):
-    """A file of format 1 or 2."""
-
-    def _checked_seal(self) -> Seal:
-        """The checksum of format 2 is that of the footer's bytes, with `#` in the place of the checksums."""
-        self.is_format_1 = self.footer.keys().isdisjoint([_FORMAT_2_KEY, _CHECKSUMS_KEY])
-        if self.is_format_1:
-            return Seal()
-        size, checksums = self.stream.size(), self.footer.get(_CHECKSUMS_KEY, b"")
-        start = size - 8 - int.from_bytes(self.stream.read_at(4, size - 8), "little")
-        footer = self.stream.read_at(size - start, start).replace(checksums, b"#" * len(checksums))
-        if xxhash.xxh3_64_hexdigest(footer).encode() != checksums[_DIGITS:]:
-            raise DamagedFileError(self.path, "its footer does not match its checksum")
-        return Seal(body_bytes=start, body_hash=checksums[:_DIGITS].decode())
-
-    def _upgraded(self, table: pa.Table) -> pa.Table:
-        if "value" in self.schema.names:
-            for name in _NEW_IN_FORMAT_2:
-                if name not in self.schema.names:
-                    table = table.append_column(name, pa.nulls(len(table), pa.float64()))
-        if self.is_format_1 and "forecast" in table.column_names:
-            place = table.schema.get_field_index("forecast")
-            table = table.set_column(place, "forecast", _with_downward_reach(table["forecast"].combine_chunks()))
-        return table
-
     def check_body(self) -> None:
         """Format 1 has only the checksums of the pages, so its description is held against its rows."""
-        if not self.is_format_1:
+        if self._version > 1:
             return super().check_body()
         for table in self.tables():
             table.validate(full=True)
-        if "value" in self.schema.names and not self._describes_its_rows(self.description(Source.from_json)):
+        if self._has_measurements and not self._describes_its_rows(self.description(Source.from_json)):
             raise DamagedFileError(self.path, "its footer does not describe its rows")
         return None
 
@@ -144,6 +138,14 @@ class OldFile(TreelessFile):
         table = self.read(list(described), use_threads=False)
         found = {name: set(table[name].unique().to_pylist()) for name in table.column_names}
         return found == described and len(table) == sum(info.rows for info in source.metrics.values())
+
+
+def _upgraded_source(fields: dict[str, Any]) -> dict[str, Any]:
+    """The description of an input, with what the old formats leave unsaid."""
+    columns = list(VALUE_COLUMNS) if fields["has_locations"] else ["value", "inclusive_mean"]
+    if fields.get("main_threads") is None:
+        columns = [name for name in columns if not name.endswith("main_thread")]
+    return {**fields, "columns": columns, "has_loose_application": not fields.get("reader_version")}
 
 
 def _with_downward_reach(forecast: pa.Array) -> pa.Array:

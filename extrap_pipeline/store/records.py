@@ -16,6 +16,8 @@ from ..profile import SUM_OF_ALL, Floats
 from ..results import Skipped
 from ..vocabulary import canonical_unit
 
+_REDUCTIONS = ("min", "max", "median", "sum", "active_mean", "main_thread")
+VALUE_COLUMNS = ("value", *_REDUCTIONS, "inclusive_mean", *(f"inclusive_{name}" for name in _REDUCTIONS))
 RATIO = "ratio"
 """How the values of a derived metric merge if they neither add up nor are extremes."""
 Point = tuple[tuple[str, float], ...]
@@ -84,7 +86,8 @@ class Source:
     locations: int | None = None  # threads and streams; None if unknown
     reader_version: str = ""  # empty if unknown
     processes: list[int] = field(default_factory=list)  # at each point, if it has locations; empty if unknown
-    columns: list[str] = field(default_factory=list)  # the value columns that it fills; empty if unknown
+    columns: list[str] = field(default_factory=list)  # those of `VALUE_COLUMNS` that it fills
+    has_loose_application: bool = False  # it may have fewer or more words than the name gives today
 
     def point_array(self) -> Floats:
         """The points, shaped (M, len(parameters))."""

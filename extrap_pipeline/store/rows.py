@@ -152,7 +152,7 @@ def dense_blocks(
     """Ranges of `count` series with their values (S, `width`, R). A row's `cell` is `series * width + point`.
 
     A block has about `cells` values, or by default `BLOCK_CELLS`. Repetitions are sorted, and absent ones are NaN.
-    No table engine gives such padded arrays, and the benchmark `engines` shows that NumPy sorts these rows faster.
+    The rows come in a few sorted runs. In the benchmark `engines`, Arrow and DuckDB take twice as long to merge such.
     """
     cells = cells or BLOCK_CELLS
     if (cell[1:] < cell[:-1]).any():

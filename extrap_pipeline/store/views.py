@@ -167,13 +167,11 @@ def _beside_main_threads(store: Store, data_version: str) -> dict[str, Indices]:
 
 def _holds(source: Source, reduce: str) -> bool:
     """Whether an input fills the columns of a reduction."""
-    if source.columns:
-        return column_for(reduce, False) in source.columns
-    return reduce == "mean" or (source.has_locations and (reduce != "main-thread" or source.main_threads is not None))
+    return column_for(reduce, False) in source.columns
 
 
 def _without_main_threads(store: Store) -> list[str]:
-    """The profiles that were stored before main threads were told from other threads."""
+    """The profiles with several locations whose main threads are unknown."""
     profiles = (source for source in store.sources.values() if source.has_locations and "threads" in source.metadata)
     return [source.path for source in profiles if source.main_threads is None]
 
@@ -181,7 +179,7 @@ def _without_main_threads(store: Store) -> list[str]:
 def _read_again(store: Store, paths: Sequence[str]) -> str:
     command = shlex.join(["extrap-pipeline", "ingest", os.path.commonpath(paths), "--store", str(store.path)])
     return (
-        f"which release 1 did not store, for {counted(len(paths), 'run')} such as {paths[0]}. They must be read again, "
+        f"which the store lacks for {counted(len(paths), 'run')} such as {paths[0]}. They must be read again, "
         f"with the options that they were first read with: {command}"
     )
 

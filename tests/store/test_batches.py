@@ -28,7 +28,7 @@ def table(tmp_path):
 
 def predictions(table, store, **options):
     ep.run(table, store=store, **options)
-    return ep.predict("p=1000", store=store)
+    return ep.predict("p=1000", store=store).filter(regex="^(?!share)")  # a share depends on the selection
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
