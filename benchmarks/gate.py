@@ -35,7 +35,8 @@ def measured(truth: np.ndarray, rng: np.random.Generator, slow: bool, repetition
     return np.asarray(values)
 
 
-def _regressions(values: np.ndarray, store: Path, night: int) -> list[str]:
+def regressions(values: np.ndarray, store: Path, night: int) -> list[str]:
+    """The call paths that the gate finds worse on a night with these values."""
     path, point, repetition = np.indices(values.shape).reshape(3, -1)
     columns = {"callpath": np.char.add("f", path.astype(str)), "p": SCALES[point], "repetition": repetition}
     frame = pd.DataFrame({**columns, "time": values.ravel()})
@@ -48,13 +49,13 @@ def alarms(work: Path) -> Iterator[Figure]:
     """A seeded simulation through `run --compare`. Each trial is a study of its own."""
     rng = np.random.default_rng(0)
     truth, setting = true_values(rng), f"{CALLPATHS:,} call paths, {NOISE:.0%} noise, {DRIFT:.0%} drift"
-    failed = sum(bool(_regressions(measured(truth, rng, False), work / "quiet", k)) for k in range(QUIET_NIGHTS))
+    failed = sum(bool(regressions(measured(truth, rng, False), work / "quiet", k)) for k in range(QUIET_NIGHTS))
     yield Figure(f"Of {QUIET_NIGHTS} quiet nights, those that fail", failed, "nights", setting, at_most=2)
     found = 0
     for trial in range(TRIALS):
         truth = true_values(rng)
         for night in range(1, TRIAL_NIGHT + 1):
-            named = _regressions(measured(truth, rng, night == TRIAL_NIGHT), work / f"trial-{trial}", night)
+            named = regressions(measured(truth, rng, night == TRIAL_NIGHT), work / f"trial-{trial}", night)
         found += "f0" in named
     work_done = f"Of {TRIALS} slowdowns by {SLOWDOWN - 1:.0%} of a call path with {SHARE:.0%} of the time, those found"
     yield Figure(work_done, found, "trials", f"on the first night, after {TRIAL_NIGHT - 1} quiet ones", at_least=9)

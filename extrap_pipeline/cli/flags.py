@@ -74,6 +74,6 @@ def _parameter(declared: DeclaredOption) -> inspect.Parameter:
     return inspect.Parameter(
         declared.name,
         inspect.Parameter.KEYWORD_ONLY,
-        default=None if default == () else default,
+        default=None if declared.flag_type == list[str] and not about.is_argument else default,
         annotation=Annotated[declared.flag_type, flag],
     )

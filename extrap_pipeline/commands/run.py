@@ -5,12 +5,12 @@ from __future__ import annotations
 import json
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from importlib import import_module
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..core import outputs
 from ..core.options import (
@@ -25,7 +25,7 @@ from ..core.options import (
 )
 from ..core.settings import PathLike, numbers_of
 from ..core.terminal import paragraph
-from ..errors import UsageError
+from ..errors import ExtrapError, UsageError, listing
 from ..results import IngestResult, ModelResult, RunResult
 from . import check, rank, report
 from .check import verdict_lines
@@ -35,7 +35,7 @@ from .rank import ranking_lines
 from .shared import gate
 from .shared.destinations import OutputOptions
 from .shared.gate import GateOptions, gate_lines
-from .shared.printout import FOUND, SKIPPED, FormatOptions, Printout, SettingsFileOptions
+from .shared.printout import FOUND, SKIPPED, UNUSABLE, FormatOptions, Printout, SettingsFileOptions
 from .shared.signature import takes
 from .shared.stores import store_of
 
@@ -61,21 +61,36 @@ class RunOptions(IngestOptions, FittingOptions, RuleOptions, GateOptions, Output
 
 def execute(options: RunOptions) -> RunResult:
     _check_before_work(options)
-    rules, seconds = _rules(options), dict[str, float]()
+    rules = _rules(options)
+    try:
+        return _stages(options, rules)
+    except ExtrapError as error:
+        if options.compare is not None and not options.dry_run:
+            _write_error(options, str(error))
+        raise
+
+
+def _stages(options: RunOptions, rules: list[Rule]) -> RunResult:
+    seconds: dict[str, float] = {}
     ingested, modeled = _ingest_and_fit(options, seconds)
     if options.dry_run:
         return RunResult(ingested, seconds=seconds)
     options.check_destinations(*_OUTPUTS)  # only now is it known which files of an input folder are inputs
+    is_named = options.compare in options.label
     options = replace(options, label=ingested.labels)  # the questions are about the newest part that was given
     with _timed(seconds, "rank"):
-        ranked = rank.execute(rank.RankOptions(options.at, store=options.store, label=options.label, top=options.top))
+        ranked = rank.execute(
+            rank.RankOptions(
+                options.at, store=options.store, label=options.label, top=options.top, **_directions(options)
+            )
+        )
     checked = changes = written = None
     if rules:
         with _timed(seconds, "check"):
             checked = check.verdicts(_check_options(options), rules)
     if options.compare is not None:
         with _timed(seconds, "compare"):
-            changes = gate.compare(options, options.compare, ingested, options.at)
+            changes = gate.compare(options, options.compare, ingested, options.at, is_named)
     _write_findings(options, ingested, checked, changes)
     if options.report is not None:
         with _timed(seconds, "report"):
@@ -113,8 +128,12 @@ def _load_modeler() -> None:
     import_module("scipy.special")
 
 
+def _directions(options: RunOptions) -> dict[str, Any]:
+    return {"higher_is_better": options.higher_is_better, "lower_is_better": options.lower_is_better}
+
+
 def _check_options(options: RunOptions) -> check.CheckOptions:
-    return check.CheckOptions(store=options.store, label=options.label, at=options.at)
+    return check.CheckOptions(store=options.store, label=options.label, at=options.at, **_directions(options))
 
 
 def _report_options(options: RunOptions, out: PathLike) -> report.ReportOptions:
@@ -164,7 +183,7 @@ def _write_findings(
 
     cases, sections = [], []
     if changes is not None:
-        cases.append(junit.change_cases(changes))
+        cases.append(junit.gate_cases(changes))
         sections.append(markdown.gate_section(changes))
     if checked is not None:
         cases.append(junit.verdict_cases(checked))
@@ -176,6 +195,17 @@ def _write_findings(
         if ingested.skipped or warnings:
             sections.append(markdown.inputs_section(ingested.skipped, warnings))
         markdown.write_markdown(target, *sections)
+
+
+def _write_error(options: RunOptions, error: str) -> None:
+    """A CI server must not show the findings of the night before for a night that stopped early."""
+    from ..export import junit, markdown
+
+    with suppress(ExtrapError):
+        if target := options.destination(options.junit):
+            junit.write_junit(target, "run", [junit.judged_case([error])])
+        if target := options.destination(options.markdown):
+            markdown.write_markdown(target, markdown.error_section([error]))
 
 
 def _write_summary(target: Path, result: RunResult) -> None:
@@ -203,9 +233,15 @@ def run(options: RunOptions) -> RunResult:
     """`ingest`, then `model`, then the first `top` places of `rank`.
 
     With expectations it goes on to `check`, and with `report` it writes that file. `compare` holds the newest
-    value of a label against those before it, and the result's `changes` lists what differs.
+    value of a label against those before it, and the result's `changes` lists what differs. A night that cannot be
+    judged raises `UsageError`, after its files are written.
     """
-    return execute(options)
+    result = execute(options)
+    if result._changes is not None and (problems := result._changes.facts.problems):
+        worse = [row.callpath for row in result._changes.rows() if row.change == "worse"]
+        found = f" These are worse: {listing(worse)}." if worse else ""
+        raise UsageError(f"{' '.join(problems)}{found} Mend that, or start from this night with --accept.")
+    return result
 
 
 class RunFlags(RunOptions, SettingsFileOptions):
@@ -232,6 +268,8 @@ def terminal(options: RunFlags, output: FormatOptions) -> Printout:
 
 
 def _status(result: RunResult) -> int:
+    if result._changes is not None and result._changes.facts.problems:
+        return UNUSABLE
     if result._verdicts is not None and result._verdicts.facts.counts["mismatch"]:
         return FOUND
     if result._changes is not None and result._changes.facts.counts["worse"]:

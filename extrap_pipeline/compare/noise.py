@@ -104,7 +104,9 @@ def repetition_variance(data: LogRatios, fit: RatioFit) -> Variance:
     own = (data.scatter + np.minimum(between.value, plausible) * fit.dof) / np.maximum(dof, 0.1)
     found = Variance(own, dof).moderated(data.size)
     value, dof = np.where(dof > 0, found.value, _disagreement(fit)), np.where(dof > 0, found.dof, _ASSUMED_DOF)
-    return Variance(np.maximum(value, FLOOR), np.where(value <= EXACT, np.maximum(dof, _EXACT_DOF), dof))
+    return Variance(
+        np.maximum(value, np.maximum(data.counting, FLOOR)), np.where(value <= EXACT, np.maximum(dof, _EXACT_DOF), dof)
+    )
 
 
 def point_variances(deviations: Floats, weights: Floats) -> Floats:

@@ -15,6 +15,8 @@ from ..program.observations import Observed
 from ..store.design import largest
 
 _ABSOLUTE_BELOW = 0.01  # of its largest value, in a series that reaches 0
+SAMPLED_NOISE = 0.03
+"""The noise of one repetition that a count of samples is taken to have beside its counting noise."""
 _MOST_STEPS = 6
 _NOISE_TRIALS = 400
 
@@ -27,7 +29,15 @@ class PerSeries:
 
     def where(self, chosen: Mask, other: Self) -> Self:
         """These rows for the `chosen` series, and the other's for the rest."""
-        return type(self)(*(np.where(chosen, column, getattr(other, name)) for name, column in vars(self).items()))
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return type(self)(*(np.where(chosen, mine.T, theirs.T).T for mine, theirs in pairs))
+
+    def put(self, rows: NDArray[Any], other: Self) -> Self:
+        """With the other's series at these positions."""
+        columns = [column.copy() for column in vars(self).values()]
+        for mine, theirs in zip(columns, vars(other).values(), strict=True):
+            mine[rows] = theirs
+        return type(self)(*columns)
 
 
 @dataclass(frozen=True)
@@ -40,21 +50,28 @@ class LogRatios(PerSeries):
     scatter: Floats  # (S,) of all repetitions
     dof: Floats  # (S,) of that scatter
     size: Floats  # (S,) the largest value
+    counting: Floats  # (S,) the variance of one repetition that counting samples alone brings
 
     @classmethod
     def of(cls, old: Observed, new: Observed, bias: Floats | None = None) -> LogRatios:
-        """Where a series reaches 0, differences between its smallest values count as absolute ones."""
+        """Where a series reaches 0, differences between its smallest values count as absolute ones.
+
+        A count of n samples has the relative variance 1 / n. Such values weigh less by so much that all series show
+        about `SAMPLED_NOISE`, and those with few samples lend no noise to the others.
+        """
         both = np.isfinite(old.value) & np.isfinite(new.value)
-        values = np.where(both, np.array([old.value, new.value]), np.nan)
+        values = np.where(both, np.array([old.value, new.value]) + new.sample / 2, np.nan)
         size = np.fmax.reduce(np.abs(values), axis=(0, 2), initial=0)
         least = np.fmin.reduce(values, axis=(0, 2), initial=np.inf)
         # arcsinh(x / knee) is a logarithm far above the knee, and linear below it.
         knee = np.where(least > 0, np.clip(least, 1e-100 * size, size) * 1e-4, size * _ABSOLUTE_BELOW)
         before, after = np.nan_to_num(np.arcsinh(values / np.maximum(knee, TINY)[:, None]))
-        weights = both / (1 / np.maximum(old.count, 1) + 1 / np.maximum(new.count, 1))
+        precision = both / (1 + new.sample / np.fmax(np.abs(values).mean(axis=0), TINY**0.5) / SAMPLED_NOISE**2)
+        weights = precision / (1 / np.maximum(old.count, 1) + 1 / np.maximum(new.count, 1))
         bias = np.zeros(both.shape) if bias is None else bias * both
-        scatter, dof = ((both * summed).sum(axis=1) for summed in (old.scatter + new.scatter, old.dof + new.dof))
-        return cls(after - before, weights, bias, scatter, dof, size)
+        scatter, dof = (precision * (old.scatter + new.scatter)).sum(axis=1), (both * (old.dof + new.dof)).sum(axis=1)
+        counting = SAMPLED_NOISE**2 * (1 - precision.max(axis=1))
+        return cls(after - before, weights, bias, scatter, dof, size, counting)
 
     def __len__(self) -> int:
         return len(self.size)
@@ -63,6 +80,12 @@ class LogRatios(PerSeries):
     def known(self) -> Floats:
         """(S, M) the values, with NaN where one side was not measured."""
         return np.where(self.weights > 0, self.values, np.nan)
+
+    @property
+    def level(self) -> Floats:
+        """(S,) the weighted mean over the points, or NaN without any."""
+        weight = self.weights.sum(axis=1)
+        return np.where(weight > 0, (self.weights * self.values).sum(axis=1) / np.maximum(weight, TINY), np.nan)
 
     def usual(self) -> Floats:
         """(M,) the median over the series at each point."""
@@ -80,7 +103,7 @@ class LogRatios(PerSeries):
 
     def share_of(self, pattern: Floats) -> Floats:
         """How much of a `pattern` (S, M) of change each series shows: 0 for none, 1 for all, NaN without a point."""
-        weighted = (self.weights > 0) * pattern
+        weighted = self.weights * pattern
         whole = (weighted * pattern).sum(axis=1)
         return np.where(whole > 0, (weighted * self.values).sum(axis=1) / np.maximum(whole, TINY), np.nan)
 

@@ -6,18 +6,16 @@ with the scale. Both get a moderated t-test, with a variance that the series and
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from ..errors import UsageError
 from ..modeling.stats.arrays import TINY, Mask, median
 from ..modeling.stats.false_discovery import benjamini_hochberg
 from ..modeling.stats.repetitions import OUTLIER_LIMIT
 from ..modeling.stats.student import t_tail
 from ..profile import Floats, Indices
-from ..program.observations import FEWEST_FOR_A_BATCH, Observed, sampled
+from ..program.observations import Observed, sampled
 from . import noise
 from .noise import NightNoise, Variance
 from .ratios import Contrasts, LogRatios, PerSeries, RatioFit
@@ -27,8 +25,10 @@ FALSE_ALARMS = 0.01
 LARGE_ON_AVERAGE, LARGE_AT_THE_TOP = 1.1, 1.2
 """A change by such a factor, over all points or at the largest, is undecided if the test cannot confirm it."""
 _SLOPE_LEVEL = 0.002  # the p-value below which a ratio is taken to depend on the scale
+FEWEST_PEERS = 4
+"""So many series tell a drift of the machine from a change of one of them."""
+_LEAST_PEER_WEIGHT = 0.2
 _SAMPLE = 5_000
-_RUNS_MATTER = 0.3  # the share of a series' variance from which the noise of whole runs is worth taking out
 _ASSUMED_RUN_NOISE, _ASSUMED_RUN_DOF = 0.03, 4.0
 _ASSUMED_NOISE = 0.02  # of a repetition, beside a model's standard error
 _MOST_DISTURBED = 3  # points of one series
@@ -45,6 +45,7 @@ class Changes(PerSeries):
     top: Floats  # at the largest scale; likewise
     variance: Floats  # of one repetition
     error: Floats  # the standard error of the ratio at one point
+    level_error: Floats  # that of the level
     measured_top: Floats  # the ratio at the series' largest point, as it was measured
     size: Floats  # the series' largest value
 
@@ -53,40 +54,34 @@ class Changes(PerSeries):
         """1 where the ratio rises with the scale, -1 where it falls, and otherwise 0."""
         return np.sign(self.top - self.bottom)
 
-    def direction(self, least: float) -> Floats:
+    def direction(self, least: Floats) -> Floats:
         """The sign of the change, or 0 where it is smaller than `least`. The largest scale has the first say."""
         levels = [self.top, self.level, self.bottom]
         return np.select([np.abs(level) >= least for level in levels], list(np.sign(levels)), 0)
 
-    def are_large(self, least: float) -> Mask:
+    def are_large(self, least: Floats) -> Mask:
         """Where the measurements differ so much that nobody should be told that nothing changed."""
-        on_average, at_the_top = np.maximum(np.log([LARGE_ON_AVERAGE, LARGE_AT_THE_TOP]), least)
+        on_average, at_the_top = np.maximum(np.log([[LARGE_ON_AVERAGE], [LARGE_AT_THE_TOP]]), least)
         return np.asarray((np.abs(self.level) >= on_average) | (np.abs(self.measured_top) >= at_the_top))
 
 
-def least_change(threshold: float) -> float:
-    """A threshold in percent as a difference of logarithms."""
-    if not 0 <= threshold < 1e6:
-        raise UsageError(f"--threshold takes a percentage of 0 or more, such as 5, but got {threshold:g}.")
-    return float(np.log1p(threshold / 100)) - 1e-9
+def confirmed(changes: Changes, rate: float) -> Mask:
+    """The changes that stand out at this false discovery rate.
 
-
-def confirmed(metrics: Sequence[Changes], rate: float = FALSE_ALARMS) -> list[Mask]:
-    """For each metric, the changes that stand out at this false discovery rate over all of them.
-
-    The tests are weighted. Half of the rate is spread evenly and half by size, so that thousands of tiny call paths
-    cannot hide a change of the main one.
+    The tests are weighted. Half of the rate is spread evenly and half by size, so that many small call paths cannot
+    hide a change of the main one.
     """
-    weighted = []
-    for changes in metrics:
-        size = changes.size[~np.isnan(changes.p_value)]
-        weighted.append(changes.p_value / (0.5 + 0.5 * changes.size * len(size) / max(size.sum(), TINY)))
-    return np.split(benjamini_hochberg(np.concatenate(weighted), rate), np.cumsum([len(p) for p in weighted])[:-1])
+    size = changes.size[~np.isnan(changes.p_value)]
+    return benjamini_hochberg(changes.p_value / (0.5 + 0.5 * changes.size * len(size) / max(size.sum(), TINY)), rate)
 
 
-def detect(
-    old: Observed, new: Observed, least: float, bias: Floats | None = None, nights: NightNoise | None = None
-) -> Changes:
+def peers(batch: LogRatios) -> LogRatios:
+    """The series that show what a whole run did: those that are not 0, and have not far fewer samples than others."""
+    weight = batch.weights.max(axis=1, initial=0) * (batch.size > 0)
+    return batch[sampled(np.flatnonzero(weight > _LEAST_PEER_WEIGHT * weight.max(initial=0)), _SAMPLE)]
+
+
+def detect(old: Observed, new: Observed, least: Floats, bias: Floats, nights: NightNoise) -> Changes:
     """Test each series. A change must reach `least`. `nights` is the noise of this difference between nights.
 
     Noise that whole runs share makes the plain test weak. So each series is also tested against what most others did.
@@ -99,23 +94,25 @@ def detect(
     if not live.any():
         return result
     data, contrasts = everything[live], Contrasts(old.points, np.asarray(everything.weights.any(axis=0)))
-    shared, of_runs = _shared(everything[sampled(np.flatnonzero(everything.size > 0), _SAMPLE)], contrasts, old, new)
+    shared, of_runs = _shared(peers(everything), contrasts, old, new)
     run_noise = (old.run_scatter + new.run_scatter) / max(old.run_dof + new.run_dof, 1)
     whole = replace(data, scatter=data.scatter + (data.scatter > noise.EXACT) * data.dof * run_noise)
-    nights = nights[live] if nights else None
+    nights, least = nights[live], least[live]
     found = _test(whole, contrasts, least, of_runs, nights)
-    if shared.any() and (nights or of_runs.value > _RUNS_MATTER * np.median(found.variance)):
+    if shared.any():
         relative = data.minus(shared)
-        own_nights = replace(nights, machine=nights.machine.times(0)) if nights else None
-        found = _either(found, _test(relative, contrasts, least, of_runs.times(0), own_nights))
-    for name in ("p_value", "level", "bottom", "top", "variance", "error"):
+        own_nights = replace(nights, machine=nights.machine.times(0))
+        found = _either(
+            found, _test(relative, contrasts, least, of_runs.times(0), own_nights), result.measured_top[live], least
+        )
+    for name in ("p_value", "level", "bottom", "top", "variance", "error", "level_error"):
         getattr(result, name)[live] = getattr(found, name)
     return result
 
 
-def _either(plain: Changes, relative: Changes) -> Changes:
-    """The test against the other series counts where it is the surer one, and the measured change has its sign."""
-    agree = (relative.top * plain.top > 0) | (relative.level * plain.level > 0)
+def _either(plain: Changes, relative: Changes, top: Floats, least: Floats) -> Changes:
+    """The test against the other series counts where it is the surer one, and the change was also measured."""
+    agree = (np.sign(relative.top) * top >= least) | (np.sign(relative.level) * plain.level >= least)
     shift = plain.level - relative.level
     moved = replace(plain, p_value=relative.p_value, bottom=relative.bottom + shift, top=relative.top + shift)
     best = moved.where(agree & (relative.p_value < plain.p_value), plain)
@@ -125,7 +122,7 @@ def _either(plain: Changes, relative: Changes) -> Changes:
 def _shared(batch: LogRatios, contrasts: Contrasts, old: Observed, new: Observed) -> tuple[Floats, Variance]:
     """The ratio that most series show at each point, and the variance of whole runs."""
     shared, variance, dof = np.zeros(len(old.points)), 0.0, 1.0
-    if len(batch) >= FEWEST_FOR_A_BATCH:
+    if len(batch) >= FEWEST_PEERS:
         shared = batch.usual()
         fit = contrasts.fit(shared[None], batch.weights.max(axis=0)[None])
         if dof := float(fit.dof[0]) + old.run_dof + new.run_dof:
@@ -143,12 +140,12 @@ class _TTests:
     contrasts: Contrasts
     variance: Variance  # of one repetition
     drift: Floats
-    nights: NightNoise | None
+    nights: NightNoise
 
     def level_variance(self, fit: RatioFit, rows: Indices) -> Variance:
         """The variance of the mean over the points."""
         found = Variance(self.variance.value[rows] / fit.weight + self.drift[rows], self.variance.dof[rows])
-        return found.at_least(self.nights.level[rows]).plus(self.nights.machine[rows]) if self.nights else found
+        return found.at_least(self.nights.level[rows]).plus(self.nights.machine[rows])
 
     def p_values(self, fit: RatioFit, rows: Indices, weights: Floats) -> tuple[Floats, Floats]:
         """Two-sided, of the level and of the slope."""
@@ -171,7 +168,7 @@ class _TTests:
         return total
 
 
-def _test(data: LogRatios, contrasts: Contrasts, least: float, runs: Variance, nights: NightNoise | None) -> Changes:
+def _test(data: LogRatios, contrasts: Contrasts, least: Floats, runs: Variance, nights: NightNoise) -> Changes:
     rows = np.arange(len(data))
     weights, disturbed = _without_disturbed_points(data, _weights(data), contrasts)
     fit = contrasts.fit(data.values, weights)
@@ -179,24 +176,24 @@ def _test(data: LogRatios, contrasts: Contrasts, least: float, runs: Variance, n
     noisy = variance.value > noise.FLOOR
     share = np.minimum(runs.value / variance.value, 1) * noisy  # many series say no more about whole runs than one
     variance = Variance(variance.value, 1 / np.maximum(1 / variance.dof, share**2 / runs.dof))
-    if nights:
-        pooled = variance.pooled_with(nights.point).where(nights.point.value < variance.value, variance)
-        variance = replace(pooled, value=np.maximum(pooled.value, noise.FLOOR)).at_least(nights.point)
-        nights = replace(nights, machine=nights.machine.times(noisy.astype(float)))
+    pooled = variance.pooled_with(nights.point).where(nights.point.value < variance.value, variance)
+    variance = replace(pooled, value=np.maximum(pooled.value, data.counting + noise.FLOOR)).at_least(nights.point)
+    nights = replace(nights, machine=nights.machine.times(noisy.astype(float)))
     drift = np.where(noisy, noise.drift(fit.level[noisy], (variance.value / fit.weight)[noisy]), 0.0)
     tests = _TTests(data, contrasts, variance, drift, nights)
 
     of_level, of_slope = tests.p_values(fit, rows, weights)
     contrast = np.where(weights > 0, fit.contrast, 0)
     ends = np.array([contrast.min(axis=1), contrast.max(axis=1)]) * fit.slope
-    sloped = (of_slope < _SLOPE_LEVEL) & (np.abs(ends[1] - ends[0]) >= max(least, TINY))
+    sloped = (of_slope < _SLOPE_LEVEL) & (np.abs(ends[1] - ends[0]) >= np.maximum(least, TINY))
     p_value = 2 * np.minimum(np.where(np.abs(fit.level) >= least, of_level, 1), np.where(sloped, of_slope, 1))
     suspects = np.flatnonzero((p_value < 2 * FALSE_ALARMS) & ((weights > 0).sum(axis=1) > 2))
     p_value[suspects] += tests.if_disturbed(fit, suspects, weights, disturbed)
     others = np.maximum((weights > 0).sum(axis=1) - 1, 0)
-    error = np.sqrt(tests.level_variance(fit, rows).value + variance.value / fit.weight * others)
+    of_mean = tests.level_variance(fit, rows).value
+    errors = np.sqrt([of_mean + variance.value / fit.weight * others, of_mean])
     bottom, top = fit.level + sloped * ends
-    return Changes(np.minimum(p_value, 1), fit.level, bottom, top, variance.value, error, top, data.size)
+    return Changes(np.minimum(p_value, 1), fit.level, bottom, top, variance.value, errors[0], errors[1], top, data.size)
 
 
 def _weights(data: LogRatios) -> Floats:

@@ -1,8 +1,8 @@
-"""One metric of one night against the nights before it: which changes are new, which last, and which are undone."""
+"""One metric tonight: its call paths in the sums that the match calls for, the whole program, and new work."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,262 +10,278 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..analysis.ranking import NEGLIGIBLE
 from ..core.calltree.callpaths import CallPaths
-from ..modeling.stats.arrays import TINY, Mask
+from ..core.calltree.tree import TEXT, inverse
+from ..modeling.stats.arrays import Mask
 from ..profile import Floats, Indices
-from ..program.direction import direction_of
-from ..program.observations import FEWEST_FOR_A_BATCH, Observed
-from ..program.totals import adds_up
-from ..store.columns import finite, lists
+from ..program import sums, totals
+from ..program.observations import Observed
+from ..program.prediction import as_points, forecast_at
+from ..store.columns import finite
 from ..store.design import largest
-from ..store.models import StoredModels, time_metric
-from . import alignment
-from .effects import Side, assess, effect_at_target, offset_explains
-from .night_record import SCHEMA, NightRecord
-from .nights import NightChanges, latest_changes, night_noise, pooled
-from .ratios import LogRatios
+from ..store.models import StoredModels
+from ..vocabulary import WHOLE_PROGRAM, counts_calls
+from .baseline import Baseline, observed_on
+from .findings import ACCEPTED, ADDED, CHANGES, FIXED, REMOVED, SAME, SCHEMA, UNDECIDED, WORSE, ProgramVerdict
+from .policy import LASTING, Terms, Verdicts, judge
 
-_UNDONE_WITHIN = 2.0  # standard errors above the threshold
-_LEAST_SEEN = 0.25  # of a change's squared pattern must lie at tonight's points, or tonight cannot clear it
-_LEAST_OF_NEW_WORK = 0.1  # of the largest added call path; smaller ones are only listed as added
-_LEAST_MOVED = 0.25  # a smaller share of moved work is the noise of the whole program
-
-
-@dataclass(frozen=True)
-class Night:
-    """One metric on one night. Tonight has no record yet."""
-
-    label: str
-    models: StoredModels
-    observed: Observed
-    record: NightRecord | None
+_FEWEST_SAMPLES = 30  # in all runs together, for a call path to be more than stray ones
+_LEAST_UNDECIDED = 0.02  # of the whole program
+_LEAST_OF_NEW_WORK = 0.1  # of the largest new call path; smaller ones are only listed as added
+_GROWING_SHARE = 2.0  # times its share now, from which new work is judged by its forecast
 
 
 @dataclass(frozen=True)
-class Criteria:
-    """What counts as a change, and where its effect is given."""
+class Tracked:
+    """The baselines of one metric. That of the whole program is blank where the call paths do not add up."""
 
-    least: float
-    rate: float  # of false discoveries
-    target: Mapping[str, float]
+    paths: CallPaths
+    series: Baseline
+    program: Baseline
+    runs: list[float]  # `run_scatter` and `run_dof` of the last night
+
+    @classmethod
+    def of(cls, models: StoredModels, observed: Observed, target: Mapping[str, float]) -> Tracked:
+        """One night."""
+        series = Baseline.of(models, observed, target)
+        program = series.arranged(np.array([-1]))
+        if has_program(models):
+            whole = sums.program_model(models)
+            program = Baseline.of(whole, observed_on(whole, observed.names, observed.points), target)
+        return cls(models.paths, series, program, [observed.run_scatter, observed.run_dof])
+
+    def with_regressions(self, rows: Indices, findings: pa.Table) -> Tracked:
+        """One night in which these series have the regressions of some findings."""
+        own, size = self.series[rows], np.log(np.asarray(findings["ratio"].fill_null(1e9)))
+        pattern = size[:, None]
+        if "pattern" in findings.column_names:  # release 2 kept the ratio at each point
+            kept = np.nan_to_num(findings["pattern"].to_pylist())
+            pattern = kept if kept.shape == own.value.shape else pattern
+        value = own.value / np.exp(pattern)
+        texts = {name: findings[name].to_numpy() for name in ("kind", "first_night", "last_good_night")}
+        opened = replace(own, value=value, excess=own.value - value, size=np.abs(size), **texts)
+        opened.marks[:, -1], opened.is_sloped[:], opened.formula[:] = (
+            1,
+            texts["kind"] == "growth",
+            findings["old_formula"],
+        )
+        opened.forecast[:] = np.nan
+        return replace(self, series=self.series.put(rows, opened))
+
+
+def has_program(models: StoredModels) -> bool:
+    """Whether a metric's sum is a cost of the program. That of calls is not: outlining raises it for nothing."""
+    return totals.adds_up(totals.whole_program(models)) and not counts_calls(models.metrics[0])
+
+
+@dataclass(frozen=True)
+class TreeMatch:
+    """For each node of a tree that holds both nights: what it has become, and the sum that it is judged in."""
+
+    image: Indices
+    container: Indices
+    is_reshaped: Mask  # it has gained or lost work, or with inclusive values a callee
+    is_moved: Mask  # it has another name or another caller, and has not just followed its caller
 
 
 class Tonight:
-    """The last of two or more nights. `models_of` gives the metric's models of any night that is still there."""
+    """`old` and `new` have their call paths in the tree of the match. Rows are the call paths of either."""
 
     def __init__(
         self,
-        metric: str,
-        nights: Sequence[Night],
-        grid: alignment.Grid,
-        criteria: Criteria,
-        models_of: Callable[[str], StoredModels | None],
+        old: Tracked,
+        new: Tracked,
+        models: StoredModels,
+        match: TreeMatch,
+        terms: Terms,
+        thresholds: Callable[[CallPaths], Floats],
     ) -> None:
-        self._metric, self._nights, self._criteria, self._models_of = metric, nights, criteria, models_of
-        self._worse = direction_of(nights[-1].models, metric) or 1
-        self._labels = [night.label for night in nights]
-        self._paths = alignment.all_callpaths([night.models for night in nights])
-        self._all = [
-            night.observed.arranged(self._paths.positions(night.models.paths), grid.names, grid.points)
-            for night in nights
-        ]
-        self._is_added = _is_present(self._all[-1]) & ~np.any(list(map(_is_present, self._all[:-1])), axis=0)
-        info = nights[-1].models.info
-        if metric == time_metric(info.metrics) and adds_up(nights[-1].models) and not info.view.inclusive:
-            self._all[-2] = _with_new_work(self._all[-2], self._all[-1], self._is_added, criteria.least)
-        is_normal, self._explained_steps = self._read_past()
-        self._normal = [night.only(kept) for night, kept in zip(self._all, is_normal, strict=True)]
-        self._new = Side.of(nights[-1].models, self._paths)
+        tree, images = new.paths.tree, match.image[old.paths.nodes]
+        nodes = np.union1d(images, new.paths.nodes)
+        metric = models.info.metrics[models.metrics[0]]
+        is_summed = metric.combine == "max" or (has_program(models) and not models.info.view.inclusive)
+        nodes = np.union1d(nodes, match.container[nodes]) if is_summed else nodes
+        self.paths, self._models, self.terms, self._match = CallPaths(tree, nodes), models, terms, match
+        self.old_row, self.new_row = inverse(images, len(tree))[nodes], inverse(new.paths.nodes, len(tree))[nodes]
+        self._container = np.searchsorted(nodes, match.container[nodes]) if is_summed else np.arange(len(nodes))
+        self._is_member = self._container != np.arange(len(nodes))
+        self.is_alone = ~np.isin(self._container, self._container[self._is_member])
+        origin = np.append(old.paths.nodes, -1)[self.old_row]
+        renamed = np.flatnonzero((origin >= 0) & (origin != nodes))
+        before, self._own = old.series.arranged(self.old_row), new.series.arranged(self.new_row)
+        was = before.was.copy()
+        was[renamed] = tree.text(origin[renamed]).to_numpy(zero_copy_only=False)
+        combine = np.maximum if metric.combine == "max" else np.add
+        self._old = replace(replace(before, was=was).summed(self._container, combine), was=was)
+        self._new = self._own.summed(self._container, combine)
+        self._least = thresholds(self.paths)
+        np.maximum.at(self._least, self._container, self._least.copy())
+        self._top = self._largest_points()
+        self._total = np.fmin(old.program.value[0], new.program.value[0])
+        self._matters = self._matter(old.program, new.program)
+        if not is_summed:  # a ratio, a count of calls or an inclusive value of other work than before starts afresh
+            is_other = match.is_reshaped[nodes] & np.isnan(before.size) & before.is_known & self._new.is_known
+            self._old = replace(self._new, was=was).where(is_other, self._old)
+        self.verdicts, self._about, self._following = judge(
+            self._old, self._new, terms, self._least, self._matters & ~self._is_member
+        )
+        self._judge_program(old.program, new.program, thresholds)
+        self._runs = new.runs
 
-    def changes(self) -> pa.Table:
-        """The rows of tonight's record."""
-        least, rate = self._criteria.least, self._criteria.rate
-        noise = night_noise(self._all[:-1], self._explained_steps)
-        latest = latest_changes(self._normal, noise, least, rate)
-        fresh = [self._found(latest, onset) for onset in np.unique(latest.onset[latest.found])]
-        found = pa.concat_tables([SCHEMA.empty_table(), *fresh])
-        carried = self._carried(found)
-        # A regression that is open keeps its first night. One that is undone may have become an improvement.
-        found = _without(found, carried.filter(pc.equal(carried["change"], "worse")))
-        measured = self._with_sizes(pa.concat_tables([_without(carried, found), found]))
-        return pa.concat_tables([measured, _without(self._unconfirmed(latest), measured)])
+    def _largest_points(self) -> tuple[Indices, Indices]:
+        """The index of each series' value at the largest point that it has."""
+        preference = np.arange(1.0, len(self.terms.new.points) + 1)
+        preference[largest(self.terms.new.points)] *= len(preference) + 1
+        known = np.where(self._new.is_known[:, None], np.isfinite(self._new.value), np.isfinite(self._old.value))
+        return np.arange(len(known)), (known * preference).argmax(axis=1)
 
-    def _read_past(self) -> tuple[Mask, Mask]:
-        """What the records of the earlier nights say about each of S series over N nights.
+    def _matter(self, old: Baseline, new: Baseline) -> Mask:
+        """The series that are not negligible both now and at the target. All ratios and alternatives matter."""
+        now = np.fmax(np.abs(self._old.value), np.abs(self._new.value))
+        far, metric = np.fmax(self._old.forecast[:, 1], self._new.forecast[:, 1]), self._models.metrics[0]
+        total, far_total = self._total, np.fmin(old.forecast[0, 0], new.forecast[0, 0])
+        if self._models.info.metrics[metric].combine == "max" or counts_calls(metric):
+            total, far_total = np.fmax.reduce(now), np.fmax.reduce(far)
+        is_negligible = (now[self._top] < NEGLIGIBLE * total[self._top[1]]) & ~(far >= NEGLIGIBLE * far_total)
+        counted = np.nansum(now * self.terms.new.count.max(axis=0), axis=1)
+        return np.asarray(~is_negligible & (counted >= _FEWEST_SAMPLES * self.terms.new.sample))
 
-        First (N, S) the nights that are normal: not regressed, and not outdated by an improvement or an accepted night.
-        Then (N - 1, S) the steps from night to night that are no noise. A series that keeps changing has none.
-        """
-        onsets, regressed, outdated = np.zeros((3, len(self._nights), len(self._paths)), bool)
-        nights = np.arange(len(self._nights))[:, None]
-        for k, night in enumerate(self._nights):
-            if night.record is None:
-                continue
-            outdated[:k] |= night.record.provenance.accepted
-            for change in ("worse", "better", "accepted"):
-                rows = night.record.rows(self._metric, change)
-                series = self._series_of(rows)
-                first = np.asarray(pc.index_in(rows["first_night"], pa.array(self._labels)).fill_null(0))
-                first, series = first[series >= 0], series[series >= 0]
-                onsets[first, series] = True
-                if change == "worse":
-                    regressed[:, series] |= (first <= nights) & (nights <= k)
-                else:
-                    outdated[:, series] |= nights < first
-        steps = onsets[1:] | regressed[1:] | regressed[:-1]
-        return ~regressed & ~outdated, steps & (onsets.sum(axis=0) == 1)
+    def _judge_program(self, old: Baseline, new: Baseline, thresholds: Callable[[CallPaths], Floats]) -> None:
+        """A call path with a wider threshold of its own counts with its normal value."""
+        least = thresholds(CallPaths.parse(pa.array([WHOLE_PROGRAM])))
+        is_counted = (self.paths.positions(totals.whole_program(self._models).paths) >= 0) & ~self._is_member
+        is_free = is_counted & (self._least > least)
+        value = new.value - np.nansum((self._new.value - self._old.value)[is_free], axis=0)
+        new = replace(new, value=value, past=np.repeat(value[:, None], new.past.shape[1], axis=1))
+        alone = [replace(side, run_scatter=0, run_dof=0) for side in (self.terms.old, self.terms.new)]
+        verdict, about, following = judge(
+            old, new, replace(self.terms, old=alone[0], new=alone[1]), least, new.is_known
+        )
+        if verdict.change[0] in (SAME, UNDECIDED):
+            verdict.change[:] = UNDECIDED if self.terms.direction * np.log(verdict.ratio[0]) >= least[0] > 0 else SAME
+        is_work = is_counted & (self._old.is_new | ~self._old.is_known) & ~is_free & self._matters
+        self._following.is_blamed[:] = False
+        if is_work.any() and old.is_known[0] and self.terms.direction > 0 and not self._models.info.view.inclusive:
+            is_worse = verdict.change[0] in (WORSE, ACCEPTED)
+            if self._blame_new_work(is_work, new, is_worse, float(np.expm1(least[0]))):
+                verdict.change[:] = ACCEPTED if self.terms.accept else WORSE
+                following = following if self.terms.accept else replace(following, forecast=old.forecast)
+        self.verdicts.change[self._old.is_blamed & np.isin(self.verdicts.change, [SAME, REMOVED])] = FIXED
+        self._program = verdict, about, new, following
 
-    def _found(self, latest: NightChanges, onset: int) -> pa.Table:
-        """The changes that began on one night."""
-        rows, least = np.flatnonzero(latest.found & (latest.onset == onset)), self._criteria.least
-        before, after = (pooled([n.take(rows) for n in part]) for part in (self._normal[:onset], self._normal[onset:]))
-        changes, tables = latest.changes[rows], []
-        is_offset, pattern = offset_explains(before, after, changes), LogRatios.of(before, after).values
-        size = np.abs([changes.top, changes.level, changes.bottom]).max(axis=0)
-        tolerance = np.minimum((least + _UNDONE_WITHIN * changes.error) / np.maximum(size, TINY), 0.5)
-        was_normal = np.array([night.count[rows].any(axis=1) for night in self._normal[:onset]])
-        last_good = (was_normal.T * np.arange(onset)).max(axis=1)
-        for good in np.unique(last_good):
-            own = last_good == good
-            old = Side.of(self._nights[good].models, self._paths.take(rows[own]))
-            found = assess(old, self._new.take(rows[own]), changes[own], is_offset[own], self._criteria.target, least)
-            columns = {
-                "change": np.where(found.direction * self._worse > 0, "worse", "better"),
-                "kind": np.where(found.in_growth, "growth", "level"),
-                "first_night": pa.repeat(self._labels[onset], len(old.row)),
-                "last_good_night": pa.repeat(self._labels[good], len(old.row)),
-                "p_value": changes.p_value[own],
-                "old_formula": old.formulas,
-                "depends_on_scale": changes.slope[own] != 0,
-                "reference": _as_lists(before.value[own]),
-                "pattern": _as_lists(pattern[own]),
-                "tolerance": tolerance[own],
-            }
-            tables.append(self._table(rows[own], columns))
-        return pa.concat_tables(tables)
+    def _blame_new_work(self, is_work: Mask, program: Baseline, is_worse: bool, threshold: float) -> bool:
+        """New call paths are worse if together they make up the threshold: now, in a program that is worse, or at the
+        target, as far as their interval supports it and other call paths have not saved as much."""
+        target = {name: self.terms.target[name] for name in self._models.info.parameters}
+        work = forecast_at(sums.program_model(self._models.take(self.new_row[is_work])), as_points(target))
+        predicted = work.prediction.item()
+        supported = predicted if self._old.is_blamed.any() else work.lower.item()
+        saved = max(-np.nansum(self.verdicts.effect[~is_work & ~self._is_member & self._old.is_known]), 0)
+        rest = program.forecast[0, 0] - predicted + saved
+        shares = np.nan_to_num(self._new.value[self._top] / self._total[self._top[1]]) * is_work
+        is_growing = supported - saved > rest * max(threshold, _GROWING_SHARE * shares.sum())
+        if not is_growing and not (is_worse and shares.sum() >= threshold):
+            self._following.is_new[is_work] &= saved < predicted / 2  # otherwise that work has only moved there
+            return False
+        size = np.nan_to_num(self._new.forecast[:, 0]) * is_work if is_growing else shares
+        blamed = (size >= _LEAST_OF_NEW_WORK * size.max()) & ~np.isin(self.verdicts.change, [WORSE, ACCEPTED])
+        self.verdicts.change[blamed] = ACCEPTED if self.terms.accept else WORSE
+        self.verdicts.ratio[blamed], self.verdicts.effect[blamed] = np.nan, self._new.forecast[blamed, 0]
+        kind = np.where(blamed, "growth" if is_growing else "level", self._about.kind)
+        absent = self._about.arranged(np.where(blamed, -1, np.arange(len(blamed))))
+        self._about = replace(self._about, kind=kind, formula=absent.formula, forecast=absent.forecast)
+        self._following.is_blamed[:] = blamed & (not self.terms.accept)
+        return True
 
-    def _carried(self, found: pa.Table) -> pa.Table:
-        """Last night's regressions. Each is held against the values from before it, however long ago that was."""
-        if (record := self._nights[-2].record) is None:
-            return SCHEMA.empty_table()
-        rows = record.rows(self._metric, "worse")
-        series = self._series_of(rows)
-        present = (series >= 0) & (self._new.row[series] >= 0)
-        rows, series = rows.filter(present), series[present]
-        reference, pattern = (record.at_points(rows, name, self._all[-1]) for name in ("reference", "pattern"))
-        pattern, ratios = np.nan_to_num(pattern), self._against(reference, series)
-        ratios = ratios.minus(self._drift(series))
-        seen = ((ratios.weights > 0) * pattern**2).sum(axis=1) > _LEAST_SEEN * (pattern**2).sum(axis=1)
-        undone = seen & (ratios.share_of(pattern) < np.asarray(rows["tolerance"]))
-        undone &= ~np.isin(series, self._series_of(found.filter(pc.equal(found["change"], "worse"))))
-        change = np.where(undone, "fixed", "worse")
-        return _replaced(rows, {"change": change, "reference": _as_lists(reference), "pattern": _as_lists(pattern)})
-
-    def _drift(self, regressed: Indices) -> Floats:
-        """(M,) by how much the machine differs tonight, as the series without a regression show it."""
-        ratios = LogRatios.of(self._baseline, self._all[-1])
-        others = np.asarray(ratios.values.any(axis=1))
-        others[regressed] = False
-        return ratios[others].usual() if others.sum() >= FEWEST_FOR_A_BATCH else np.zeros(ratios.values.shape[1])
-
-    def _unconfirmed(self, latest: NightChanges) -> pa.Table:
-        """The call paths that came or went tonight, and the large changes that the noise could explain."""
-        old = Side.of(self._nights[-2].models, self._paths)
-        tests = {
-            "added": self._is_added,
-            "removed": (self._new.row < 0) & (old.row >= 0),
-            "undecided": latest.changes.are_large(self._criteria.least) & ~latest.found,
-        }
-        change = np.select(list(tests.values()), list(tests), "")
-        rows = np.flatnonzero(change != "")
-        columns = {
-            "change": change[rows],
-            "first_night": pa.repeat(self._labels[-1], len(rows)),
-            "last_good_night": pa.repeat(self._labels[-2], len(rows)),
-            "p_value": finite(latest.changes.p_value[rows]),
-            "old_formula": old.take(rows).formulas,
-            "depends_on_scale": np.ones(len(rows), bool),
-            "reference": _as_lists(self._baseline.value[rows]),
-        }
-        return self._with_sizes(self._table(rows, columns))
-
-    def _with_sizes(self, rows: pa.Table) -> pa.Table:
-        """Fill in how large each change is tonight, as measured and at the target."""
-        series, target, points = self._series_of(rows), self._criteria.target, self._baseline.points
-        reference = np.asarray(rows["reference"].combine_chunks().flatten(), dtype=float).reshape(-1, len(points))
-        ratios, sloped = self._against(reference, series), np.asarray(rows["depends_on_scale"], dtype=bool)
-        log_ratio = np.where(sloped, ratios.at_the_top(points), ratios.share_of(np.ones(reference.shape)))
-        log_ratio[~(ratios.weights > 0).any(axis=1)] = np.nan
-        new, before = self._new.take(series), np.full(len(rows), np.nan)
-        after = new.predict(target)[:, 0]
-        for label in pc.unique(rows["last_good_night"]).to_pylist():
-            if models := self._models_of(label):
-                own = np.asarray(pc.equal(rows["last_good_night"], label))
-                before[own] = Side.of(models, self._paths.take(series[own])).predict(target)[:, 0]
-        estimate = np.where(np.isnan(before), after / np.exp(log_ratio), before)  # that night may have been removed
-        direction = np.where(np.asarray(pc.equal(rows["change"], "worse")), self._worse, np.sign(log_ratio))
-        columns = {
-            "ratio": finite(np.where(np.nan_to_num(reference).any(axis=1), np.exp(log_ratio), np.nan)),
-            "effect": finite(effect_at_target(estimate, after, log_ratio, sloped, direction)),
-            "old_prediction": finite(before),
-            "new_prediction": finite(after),
-            "new_formula": new.formulas,
-        }
-        return _replaced(rows, columns)
+    @property
+    def program(self) -> ProgramVerdict | None:
+        """The verdict on the whole program, if there is one."""
+        verdict, about, new, _ = self._program
+        numbers = finite(np.array([verdict.ratio[0], about.forecast[0, 0], new.forecast[0, 0]])).to_pylist()
+        return ProgramVerdict(CHANGES[verdict.change[0]], *numbers) if about.is_known[0] and new.is_known[0] else None
 
     @cached_property
-    def _baseline(self) -> Observed:
-        return pooled(self._normal[:-1])
+    def findings(self) -> tuple[pa.Table, CallPaths, Indices]:
+        """The rows in the order of their verdict and their effect, their call paths, and their positions in `paths`.
 
-    def _against(self, reference: Floats, series: Indices) -> LogRatios:
-        """Tonight's values of some series over reference values (S, M)."""
-        tonight, none = self._all[-1].take(series), np.zeros(reference.shape)
-        return LogRatios.of(Observed(tonight.names, tonight.points, reference, none + 1, none, none), tonight)
+        The whole program has a row, at the position -1, where no call path accounts for its verdict.
+        """
+        alone = np.select([self.old_row < 0, self.new_row < 0], [ADDED, REMOVED], SAME)
+        change, includes = np.where(self._is_member, alone, self.verdicts.change), self._includes()
+        step = np.abs(self._new.value - self._old.value)[self._top] / self._total[self._top[1]]
+        change[(change == UNDECIDED) & (step < _LEAST_UNDECIDED) & ~self.verdicts.is_found] = SAME
+        was_there = np.isfinite(self._old.past[:, -1]).any(axis=1)
+        is_news = ((change != SAME) & (was_there | (change != REMOVED))) | self._match.is_moved[self.paths.nodes]
+        listed = (is_news | np.asarray(includes.is_valid())) & self._matters & ~self._is_member
+        listed |= change <= FIXED
+        effect = np.where(self._is_member, np.nan, self.verdicts.effect)
+        ratio = np.where(self._is_member, np.nan, self.verdicts.ratio)
+        table = self._table(
+            replace(self.verdicts, change=change, effect=effect, ratio=ratio), self._about, self._new, includes, listed
+        )
+        rows, paths = np.arange(len(change)), self.paths
+        verdict, about, new, _ = self._program
+        if (own := verdict.change[0]) in (WORSE, ACCEPTED, FIXED, UNDECIDED) and not np.isin(
+            [own, WORSE], change[listed]
+        ).any():
+            table = pa.concat_tables([table, self._table(verdict, about, new, pa.nulls(1, TEXT), np.ones(1, bool))])
+            rows, paths = np.append(rows, -1), CallPaths.concat([paths, CallPaths.parse(pa.array([WHOLE_PROGRAM]))])
+            change, effect, listed = np.append(change, own), np.append(effect, verdict.effect), np.append(listed, True)
+        order = np.lexsort((-np.abs(effect), change, ~listed))
+        return table.take(order), paths.take(order), rows[order]
 
-    def _series_of(self, rows: pa.Table) -> Indices:
-        if not len(rows):
-            return np.zeros(0, np.int64)
-        return CallPaths.parse(rows["callpath"].combine_chunks()).positions(self._paths)
+    def _table(self, verdicts: Verdicts, old: Baseline, new: Baseline, includes: pa.Array, listed: Mask) -> pa.Table:
+        numbers = {"ratio": verdicts.ratio, "effect": verdicts.effect, "p_value": old.p_value}
+        numbers |= {"old_prediction": old.forecast[:, 0], "new_prediction": new.forecast[:, 0]}
+        columns = {
+            "metric": pa.repeat(self._models.metrics[0], len(listed)),
+            "change": pa.array(CHANGES).take(verdicts.change),
+            **{name: getattr(old, name) for name in ("kind", "along", "was", "first_night", "last_good_night")},
+            **{name: finite(values) for name, values in numbers.items()},
+            "old_formula": old.formula,
+            "new_formula": new.formula,
+            "includes": includes,
+            "listed": listed,
+        }
+        return pa.table(columns, schema=SCHEMA)
 
-    def _table(self, series: Indices, columns: Mapping[str, object]) -> pa.Table:
-        """Rows of a record for some series. The columns that are not given are null."""
-        blank = pa.table([pa.nulls(len(series), column.type) for column in SCHEMA], schema=SCHEMA)
-        names = {"callpath": self._paths.take(series).text(), "metric": pa.repeat(self._metric, len(series))}
-        return _replaced(blank, {**names, **columns})
+    def _includes(self) -> pa.Array:
+        """For each sum, the names of its largest other members."""
+        members = np.flatnonzero(self._is_member)
+        size = np.fmax(self._old.value, self._new.value)[self._top][members]
+        members = members[np.argsort(-size, kind="stable")]
+        names = pa.table({"sum": self._container[members], "name": self.paths.take(members).regions()})
+        grouped = names.group_by("sum", use_threads=False).aggregate([("name", "list")])
+        lists = grouped["name_list"].combine_chunks()
+        texts = pc.binary_join(pc.list_slice(lists, 0, 3), pa.scalar(", ", TEXT))
+        more = pc.binary_join_element_wise(texts, pa.scalar("more", TEXT), pa.scalar(" and ", TEXT))
+        row = inverse(np.asarray(grouped["sum"]), len(self.paths))
+        return pc.if_else(pc.greater(pc.list_value_length(lists), 3), more, texts).take(pa.array(row, mask=row < 0))
 
+    def incomplete(self) -> CallPaths:
+        """The roots that lack their largest runs tonight, or all."""
+        last = self._old.value.shape[1] - 1 - np.isfinite(self._old.value)[:, ::-1].argmax(axis=1)
+        lacks = self._old.is_known & np.isnan(self._new.value[np.arange(len(last)), last])
+        return self.paths.take(lacks & (self.paths.depths() == 0))
 
-def _is_present(night: Observed) -> Mask:
-    return np.asarray(night.count.any(axis=1))
+    def following(self, keeps_absent: bool) -> Tracked:
+        """The next night's baselines.
 
-
-def _with_new_work(last: Observed, tonight: Observed, added: Mask, least: float) -> Observed:
-    """Last night, with values for the added call paths if they slow the whole program down by `least` or more.
-
-    Their work may have moved there from a caller or from an old name. That share of it is given to last night, so
-    that the usual test sees the rest as a change.
-    """
-    shared = np.flatnonzero(last.count.any(axis=0) & tonight.count.any(axis=0))
-    if not added.any() or not len(shared):
-        return last
-    top = shared[largest(last.points[shared])]
-    old, new = np.nan_to_num(last.value[:, top]), np.nan_to_num(tonight.value[:, top])
-    excess = min(new.sum() - old.sum(), new[added].sum() - old[~_is_present(tonight)].sum())
-    if excess <= max(old.sum() * np.expm1(least), 0):
-        return last
-    moved = max(1 - excess / new[added].sum(), 0)
-    large = (added & (new >= _LEAST_OF_NEW_WORK * new[added].max()))[:, None]
-    value = np.where(large, tonight.value * moved * (moved > _LEAST_MOVED), last.value)
-    return replace(last, value=value, count=np.where(large, tonight.count, last.count))
-
-
-def _as_lists(values: Floats) -> pa.Array:
-    return lists(np.full(len(values), values.shape[1]), pa.array(values.ravel()))
-
-
-def _replaced(rows: pa.Table, columns: Mapping[str, object]) -> pa.Table:
-    return pa.table({name: columns.get(name, rows[name]) for name in SCHEMA.names}).cast(SCHEMA)
-
-
-def _without(rows: pa.Table, others: pa.Table) -> pa.Table:
-    """The rows whose call path is not among the others."""
-    return rows.filter(pc.invert(pc.is_in(rows["callpath"], others["callpath"].combine_chunks())))
+        A sum with an open regression stays one series. Any other is dealt out to its members by tonight's shares.
+        """
+        series, container = self._following, self._container
+        is_split = ~self.is_alone & np.isnan(series.size[container])
+        rows = np.flatnonzero(is_split)
+        if len(rows):
+            whole, own = series[container[rows]], self._own[rows]
+            with np.errstate(all="ignore"):
+                share = np.nan_to_num(own.value / self._new.value[container[rows]], posinf=0, neginf=0)
+            value = np.where(np.isnan(own.value), np.nan, whole.value * share)
+            past = whole.past * share[:, None]
+            series = series.put(rows, replace(own, value=value, past=past, marks=whole.marks, is_new=whole.is_new))
+        is_kept = series.is_known & (is_split | ~self._is_member)
+        if not keeps_absent:
+            is_kept &= np.isfinite(series.past[:, -LASTING:]).any(axis=(1, 2))
+        kept = np.flatnonzero(is_kept)
+        return Tracked(self.paths.take(kept).pruned(), series.arranged(kept), self._program[3], self._runs)

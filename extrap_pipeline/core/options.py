@@ -36,7 +36,6 @@ from .expressions import parse_expressions
 from .settings import (
     DEFAULT_STORE,
     LEVEL,
-    THRESHOLD,
     Exponents,
     IngestSettings,
     Measure,
@@ -434,14 +433,3 @@ class RuleOptions(Options):
 
     expect: Texts = option(*EXPECT, default=None)
     expect_file: PathLike | None = option("A TOML file of rules.", "FILE", reads=True, default=None)
-
-
-class ChangeOptions(Options):
-    """What counts as a change between stores or nights."""
-
-    threshold: float = option("A change of fewer percent counts as the same.", "PERCENT", default=THRESHOLD)
-    ignore: Texts = option("A parameter that has another value in each store on purpose.", "NAME", default=None)
-
-
-class ComparisonOptions(ChangeOptions, SelectionOptions):
-    """Which series of several stores are compared, and how."""

@@ -11,14 +11,20 @@ from typing import Literal
 from xml.etree import ElementTree as xml
 
 from ..analysis.checking.verdicts import Verdicts
-from ..compare.difference import Differences, may_have_changed
-from ..compare.gate import GateResult, NightChange
+from ..compare.findings import ComparisonFacts, Finding
+from ..compare.gate import GateResult
 from ..core import outputs
-from ..core.text import change, point_text, signed
+from ..core.answer import Answer
+from ..core.text import at_point, change, signed
 
-Outcome = Literal["failure", "skipped", "passed"]
+Outcome = Literal["failure", "error", "skipped", "passed"]
 _NOT_IN_XML = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
-_OF_VERDICT: dict[str, Outcome] = {"mismatch": "failure", "inconclusive": "skipped"}
+_OF_VERDICT: dict[str, Outcome] = {
+    "mismatch": "failure",
+    "inconclusive": "skipped",
+    "worse": "failure",
+    "undecided": "skipped",
+}
 
 
 @dataclass(frozen=True)
@@ -41,22 +47,37 @@ def verdict_cases(verdicts: Verdicts) -> Iterator[JUnitCase]:
         yield JUnitCase(row.metric, f"{row.callpath} {row.expectation}", outcome, message, f"Rule: {row.rule}")
 
 
-def change_cases(answer: Differences | GateResult) -> Iterator[JUnitCase]:
+def change_cases(answer: Answer[ComparisonFacts, Finding], series: str = "") -> Iterator[JUnitCase]:
     """One suite per metric and one case per change. A regression is a failure, and an undecided change is skipped.
 
-    All that stayed the same in a metric is one case, which passes.
+    All that stayed the same in a metric is one case, which passes. `series` tells the names from those of other parts.
     """
-    target = f" at {point_text(answer.facts.at)}" * bool(answer.facts.at)
-    for row in answer.where(may_have_changed(answer)).rows():
-        effect = f"{signed(row.effect)} {answer.facts.units.get(row.metric, '')}".strip()
-        since = f" since {row.first_night}" if isinstance(row, NightChange) else ""
-        message = f"{row.words}{since}: {change(row.ratio)} as measured, {effect}{target}"
-        formulas = f"was {row.old_formula or 'absent'}; now {row.new_formula or 'absent'}"
-        outcome: Outcome = "failure" if row.change == "worse" else "skipped" if row.words == "undecided" else "passed"
-        detail = f"Labels: {row.part}" if isinstance(row, NightChange) else ""
-        yield JUnitCase(row.metric, row.callpath, outcome, f"{message}; {formulas}", detail)
+    suffix = f" [{series}]" if series else ""
+    for row in answer.rows():
+        effect = f"{signed(row.effect)} {answer.facts.units[row.metric]}".strip()
+        since = f" since {row.first_night}" if row.first_night else ""
+        message = f"{row.words}{since}: {change(row.ratio)} as measured, {effect}{at_point(answer.facts.at)}"
+        yield JUnitCase(
+            row.metric,
+            row.callpath + suffix,
+            _OF_VERDICT.get(row.words.split()[0], "passed"),
+            f"{message}; {row.note()}",
+        )
     for metric in answer.facts.units:
-        yield JUnitCase(metric, "all other call paths", "passed", "no change was found")
+        yield JUnitCase(metric, "all other call paths" + suffix, "passed", "no change was found")
+
+
+def gate_cases(answer: GateResult) -> Iterator[JUnitCase]:
+    """The changes of each night that was compared, and whether it could be judged."""
+    for night in answer.facts.compared:
+        yield judged_case(night.problems, night.series)
+        yield from change_cases(answer.where(answer.has("part", night.part)), night.series)
+
+
+def judged_case(problems: Sequence[str], series: str = "") -> JUnitCase:
+    """A night that cannot be judged is an error."""
+    name = f"the night can be judged [{series}]" if series else "the night can be judged"
+    return JUnitCase("gate", name, "error" if problems else "passed", " ".join(problems) or "it is complete")
 
 
 def write_junit(target: Path, command: str, cases: Iterable[JUnitCase]) -> None:
@@ -65,6 +86,7 @@ def write_junit(target: Path, command: str, cases: Iterable[JUnitCase]) -> None:
     for case in cases:
         suites[case.suite].append(case)
     root = xml.Element("testsuites", {"name": f"extrap-pipeline {command}", **_counts(cases)})
+    del root.attrib["skipped"]  # Jenkins allows it on a suite only
     for name, own in suites.items():
         suite = xml.SubElement(root, "testsuite", {"name": _safe(name), **_counts(own)})
         for case in own:
@@ -81,7 +103,12 @@ def write_junit(target: Path, command: str, cases: Iterable[JUnitCase]) -> None:
 
 def _counts(cases: Sequence[JUnitCase]) -> dict[str, str]:
     outcomes = Counter(case.outcome for case in cases)
-    counts = {"tests": len(cases), "failures": outcomes["failure"], "skipped": outcomes["skipped"], "errors": 0}
+    counts = {
+        "tests": len(cases),
+        "failures": outcomes["failure"],
+        "skipped": outcomes["skipped"],
+        "errors": outcomes["error"],
+    }
     return {name: str(count) for name, count in counts.items()}
 
 

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from ..analysis.checking.verdicts import Verdicts
-from ..compare.difference import Difference, Differences, may_have_changed
-from ..compare.gate import GateResult, NightChange
+from ..compare.difference import Differences
+from ..compare.findings import ComparisonFacts, Finding, ProgramVerdict
+from ..compare.gate import GateResult
 from ..core import outputs
+from ..core.answer import Answer
 from ..core.short_names import short_paths
 from ..core.text import change, number, point_text, printable, signed, with_unit
 from ..errors import counted
@@ -29,25 +33,31 @@ def write_markdown(target: Path, *sections: Iterator[str]) -> None:
 def gate_section(answer: GateResult) -> Iterator[str]:
     """The outcome of each night that was compared, and its changes."""
     facts = answer.facts
-    yield f"## {_outcome(facts.counts['worse'])}"
+    if facts.problems:
+        yield from error_section(facts.problems)
+        yield ""
+    if facts.counts["worse"] or not facts.problems:
+        yield f"## {_outcome(facts.counts['worse'])}"
     for night in facts.compared:
-        own = answer.where(answer.has("part", night.part))
-        rows = own.rows(MOST_ROWS)
         yield ""
         yield f"{_code(night.part)} {night.standing(_code)}"
-        yield from _change_table(rows, len(own), facts.at, facts.units, [row.first_night for row in rows])
+        yield from _change_table(answer.where(answer.has("part", night.part)), night.program)
+
+
+def error_section(problems: Sequence[str]) -> Iterator[str]:
+    """Why a night cannot be judged."""
+    yield "## Error: the night cannot be judged"
+    yield from _table(["Cause"], [[_code(text)] for text in problems[:MOST_ROWS]], len(problems))
 
 
 def diff_section(answer: Differences) -> Iterator[str]:
     """The outcome of a `diff`, and its changes."""
-    facts, listed = answer.facts, answer.where(may_have_changed(answer))
+    facts, listed = answer.facts, answer.where(answer.has("listed", True))
     yield f"## {_outcome(facts.counts['worse'])}"
     yield ""
-    same = f"{len(answer) - len(listed):,} of {len(answer):,} stay the same"
+    same = f"{facts.counts['same'] - facts.undecided:,} of {len(answer):,} stay the same"
     yield f"{_code(facts.new)} against {_code(facts.old)}: {same}."
-    is_worse = listed.has("change", "worse")
-    rows = [*listed.where(is_worse).rows(MOST_ROWS), *listed.where(~is_worse).rows(MOST_ROWS)][:MOST_ROWS]
-    yield from _change_table(rows, len(listed), facts.at, facts.units)
+    yield from _change_table(listed.take(np.argsort(~listed.has("change", "worse"), kind="stable")), facts.program)
 
 
 def verdict_section(answer: Verdicts) -> Iterator[str]:
@@ -73,25 +83,25 @@ def _outcome(regressions: int) -> str:
     return counted(regressions, "performance regression") if regressions else "No performance regression"
 
 
-def _change_table(
-    rows: Sequence[NightChange | Difference],
-    total: int,
-    at: dict[str, float],
-    units: dict[str, str],
-    since: Sequence[str] = (),
-) -> Iterator[str]:
-    paths = short_paths([row.callpath for row in rows], _PATH_ROOM)
+def _change_table(listed: Answer[ComparisonFacts, Finding], program: Mapping[str, ProgramVerdict]) -> Iterator[str]:
+    rows, at, units = listed.rows(MOST_ROWS), listed.facts.at, listed.facts.units
+    paths, since = short_paths([row.callpath for row in rows], _PATH_ROOM), [row.first_night for row in rows]
     columns = {
         "Call path": list(map(_code, paths)),
         "Metric": [_code(with_unit(row.metric, units.get(row.metric, ""))) for row in rows],
         "Change": [f"**{row.words}**" if row.change == "worse" else row.words for row in rows],
-        **({"Since": list(map(_code, since))} if since else {}),
+        **({"Since": list(map(_code, since))} if any(since) else {}),
         "Measured": [change(row.ratio) for row in rows],
         f"Effect at {_code(point_text(at))}" if at else "Effect": [signed(row.effect) for row in rows],
         "Before": [_code(row.old_formula) for row in rows],
         "Now": [_code(row.new_formula) for row in rows],
     }
-    return _table(list(columns), list(zip(*columns.values(), strict=True)), total)
+    if any(row.match for row in rows):
+        columns["Match"] = [_code(row.match) for row in rows]
+    yield from _table(list(columns), list(zip(*columns.values(), strict=True)), len(listed))
+    for metric, verdict in program.items():
+        yield ""
+        yield verdict.sentence(_code(metric), f" at {_code(point_text(at))}" if at else "")
 
 
 def _table(headers: Sequence[str], rows: Sequence[Sequence[str]], total: int) -> Iterator[str]:

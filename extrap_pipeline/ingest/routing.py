@@ -17,6 +17,7 @@ from ..core.workers import Executor
 from ..errors import ExtrapError, StoreError, UsageError
 from ..results import IngestResult, Skipped
 from ..store import Store
+from ..store.labels import order_of_making
 from ..store.records import digest
 from ..store.study import Stamps, Study, StudyPart
 from . import plugins
@@ -138,7 +139,8 @@ def _shares(
         _RoutedInputs(study.part({**labels, **dict(own)}), list(found), TreeState.of(found))
         for own, found in paths.items()
     ]
-    return sorted(shares, key=lambda share: share.state.modified if share.state else 0)
+    seconds = [share.state.modified / 1e9 if share.state else 0 for share in shares]
+    return [shares[k] for k in order_of_making([share.part.labels for share in shares], seconds)]
 
 
 def _before(study: Study, part: StudyPart, along: str) -> EarlierParts:

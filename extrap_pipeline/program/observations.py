@@ -37,6 +37,7 @@ class Observed:
     dof: Floats  # (S, M) the degrees of freedom of that scatter
     run_scatter: float = 0.0  # the same of the factors that were taken out of whole runs
     run_dof: float = 0.0
+    sample: float = 0.0  # what one sample is worth, where the values are counts of samples
 
     def points_in(self, names: Sequence[str]) -> Floats:
         """The points in some of the parameters."""

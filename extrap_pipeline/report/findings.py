@@ -16,6 +16,7 @@ from ..analysis import requirements
 from ..analysis.checking import verdicts
 from ..analysis.checking.rules import Rule
 from ..compare import difference
+from ..compare.comparison import Criteria
 from ..core.answer import Answer
 from ..core.calltree.callpaths import CallPaths
 from ..core.calltree.tree import TEXT
@@ -135,8 +136,8 @@ def _differences(subject: Subject) -> Section | None:
     if subject.baseline is None:
         return None
     shared = [name for name in subject.metrics if name in subject.baseline.info.metrics]
-    narrowed = shared if subject.is_narrowed else None
-    answer = difference.diff(subject.baseline, subject.models, narrowed, None, subject.target)
+    narrowed = shared if subject.is_narrowed else []
+    answer = difference.diff(subject.baseline, subject.models, Criteria(at=subject.target, metrics=narrowed))
     change = answer.columns["change"]
     changed = pc.if_else(pc.equal(change, "same"), None, change)
     return _section(subject, answer, pc.if_else(answer.columns["undecided"], "undecided", changed))

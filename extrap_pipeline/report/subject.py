@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compare.alignment import common_parameters
+from ..compare.alignment import Side, common_parameters
 from ..core.calltree.callpaths import CallPaths
 from ..core.settings import Names, Pairs, PathLike, as_list
 from ..errors import UsageError
@@ -90,7 +90,7 @@ def subject_of(
     target = targets.chosen_target(models.info, at, along)
     old = None if baseline is None else loading.load_models(baseline, None, where)
     if old is not None:
-        common_parameters([old, models])  # which refuses stores that cannot be compared
+        common_parameters(Side.of(old), Side.of(models))  # which refuses stores that cannot be compared
         if set(old.info.parameters) != set(models.info.parameters):
             raise UsageError(
                 f"The baseline {baseline} does not vary the same parameters, so its curves cannot be drawn. "

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from urllib.parse import quote, unquote
 
@@ -18,7 +18,11 @@ _NAME = re.compile(r"[^\W\d_][\w-]*")
 _COLUMNS = re.compile(r"(?i)callpath|metric|repetition|value|paradigm|formula|param_.*")
 _ESCAPED = re.compile(r"[^\w.,:+@-]")
 _DATE = re.compile(r"(?<!\d)(?:19|20)\d\d([-_.]?)[01]\d\1[0-3]\d(?:(?!\d)|\d{4})")
-_YEAR_LAST = re.compile(r"(?<![\d.])[0-3]?\d[-_./][0-3]?\d[-_./](?:19|20)\d\d(?!\d)")
+_DOTTED_DATE = re.compile(r"(?<![\d.])([0-3]\d)\.([01]\d)\.((?:19|20)\d\d)(?!\d)")
+_VERSION = re.compile(r"(?i)(?:^|[^a-z])(?:v|ver|version|rel|release)[-_ ]?\d|\d\.\d")
+_DAY_AND_MONTH = re.compile(r"(?:.*[^\d.vV])?(?:0?[1-9]|[12]\d|3[01])\.(?:0?[1-9]|[12]\d|3[01])(?:\.\d\d+)?\D*")
+_COUNTER = re.compile(r"\D*\d{1,6}")
+_COPIED_WITHIN = 3600  # seconds
 _NUMBERS = re.compile(r"\d+(?:[-_.:T ]\d+)*")
 
 
@@ -54,18 +58,36 @@ def shape_of(value: str) -> str:
 
 
 def are_dates(values: Collection[str]) -> bool:
-    """Whether each value has a date, year first, after the same text."""
-    starts = {value[: found.start()] if (found := _DATE.search(value)) else None for value in values}
+    """Whether each value has a date such as 2026-03-05 or 05.03.2026, after the same text."""
+    starts = {value[: found.start()] if (found := _DATE.search(value)) else None for value in map(_year_first, values)}
     return len(starts) == 1 and None not in starts
 
 
 def have_an_order(values: Collection[str]) -> bool:
-    """Whether the values tell which came first, as dates and version numbers do, and commit hashes do not."""
-    return are_dates(values) or (len(set(map(shape_of, values))) == 1 and not any(map(_YEAR_LAST.search, values)))
+    """Whether the values tell which came first, as dates and version numbers do.
+
+    A plain number may be a commit's hash or a counter that is reset, and `30.11.26` may be a version or a date.
+    """
+    are_versions = len(set(map(shape_of, values))) == 1 and all(map(_VERSION.search, values))
+    return are_dates(values) or (are_versions and not all(map(_DAY_AND_MONTH.fullmatch, values)))
+
+
+def order_of_making(labels: Sequence[Mapping[str, str]], seconds: Sequence[float]) -> list[int]:
+    """The order of parts that arrive together: that of their files' times, unless they are counted and were copied."""
+    values = [[one[name] for one in labels] for name in labels[0]] if labels else []
+    counters = [own for own in values if len(set(map(shape_of, own))) == 1 and all(map(_COUNTER.fullmatch, own))]
+    if counters and max(seconds) - min(seconds) > _COPIED_WITHIN:
+        counters = []
+    return sorted(range(len(labels)), key=lambda k: ([natural_key(own[k]) for own in counters], seconds[k]))
 
 
 @lru_cache(_REMEMBERED_KEYS)
 def natural_key(value: str) -> tuple[str | int, ...]:
     """A key under which `n9` sorts before `n10`, and a date sorts the same with and without hyphens."""
+    value = _year_first(value)
     plain = _DATE.sub(lambda date: re.sub(r"\D", "", date[0])[:8] + " " + re.sub(r"\D", "", date[0])[8:], value)
     return tuple(int(piece) if k % 2 else piece for k, piece in enumerate(re.split(r"(\d+)", plain)))
+
+
+def _year_first(value: str) -> str:
+    return _DOTTED_DATE.sub(r"\3-\2-\1", value)

@@ -9,6 +9,7 @@ import json
 import logging
 import os
 import shutil
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
@@ -23,6 +24,8 @@ from .folder import CATALOG, Store
 from .labels import are_dates, check_labels, folder_name, have_an_order, natural_key, value_in
 from .lock import Lock
 from .marker import read_marker, write_marker
+
+_ORDER = "order.json"  # the order of arrival once more, since the catalog may be lost
 
 log = logging.getLogger(__name__)
 
@@ -39,10 +42,19 @@ class StudyPart:
         """The labels as text."""
         return labels_text(self.labels)
 
+    def title_without(self, name: str) -> str:
+        """The other labels than one as text."""
+        return labels_text({other: value for other, value in self.labels.items() if other != name})
+
     @property
     def has_data(self) -> bool:
         """Whether it holds measurements. The part of a night that was killed may not."""
         return bool(Store(self.path).files())
+
+    @property
+    def is_night(self) -> bool:
+        """Whether it has ever held runs, even if they are lost."""
+        return self.has_models or self.has_data or bool(Store(self.path).catalog.sources)
 
     @property
     def has_models(self) -> bool:
@@ -150,7 +162,7 @@ class Study:
         """Oldest first: by the labels whose values have an order, dates foremost, and then by arrival."""
         values = {name: {part.labels[name] for part in parts} for name in self.names}
         ordered = sorted((n for n in self.names if have_an_order(values[n])), key=lambda n: not are_dates(values[n]))
-        arrival = {key: place for place, key in enumerate(self._index)}
+        arrival = {key: place for place, key in enumerate(self._arrivals)}
 
         def age(part: StudyPart) -> tuple[object, ...]:
             return [natural_key(part.labels[name]) for name in ordered], arrival.get(_key(part), len(arrival))
@@ -183,7 +195,7 @@ class Study:
         """The study as it will be once these parts have arrived, in this order."""
         study = Study(self.path, self.names, self._within)
         study._listed = [*self._listed, *(part for part in parts if _key(part) not in self._keys)]
-        study._index = {**self._index, **{_key(part): Stamps() for part in parts}}
+        study._arrivals = list(dict.fromkeys([*self._arrivals, *map(_key, parts)]))
         return study
 
     @contextmanager
@@ -212,7 +224,7 @@ class Study:
             write_marker(self.path, self.names)
 
     def record(self, stamps: Iterable[tuple[StudyPart, Stamps]]) -> None:
-        """Note what parts were made from. Those that are new have arrived now, in this order."""
+        """Note what parts were made from. One that is new has arrived now."""
         entries = {_key(part): entry for part, entry in stamps}
         if any(self._index.get(key) != entry for key, entry in entries.items()):
             with self._changing() as index:
@@ -237,18 +249,29 @@ class Study:
         """Lock the study and give its index to be changed. Each part has a lock of its own."""
         with files.reporting_write_errors(self.path), Lock(self.path / ".locks"):
             files.remove_partial(self.path)
-            for cached in ("_index", "_listed", "_keys"):
+            for cached in ("_index", "_arrivals", "_listed", "_keys"):
                 vars(self).pop(cached, None)
+            order = [key for key in self._arrivals if key in self._keys]
             yield self._index
+            files.write_json(self.path / _ORDER, order)
             files.write_json(self._index_file, {"parts": {key: asdict(entry) for key, entry in self._index.items()}})
 
     @cached_property
     def _index(self) -> dict[str, Stamps]:
-        """The parts in the order of their arrival; none where the file is missing or damaged."""
+        """What was noted about each part; nothing where the file is missing or damaged."""
         try:
             return {key: Stamps(**entry) for key, entry in json.loads(self._index_file.read_bytes())["parts"].items()}
         except (OSError, ValueError, KeyError, TypeError, AttributeError):
             return {}
+
+    @cached_property
+    def _arrivals(self) -> list[str]:
+        """The parts in the order of their arrival. Those that were never noted go by the times of their markers."""
+        noted = list(self._index)
+        with suppress(OSError, ValueError, TypeError):
+            noted = list(map(str, json.loads((self.path / _ORDER).read_bytes())))
+        known = set(noted)
+        return [*noted, *map(_key, sorted((part for part in self._listed if _key(part) not in known), key=_made_at))]
 
     @cached_property
     def _listed(self) -> list[StudyPart]:
@@ -293,6 +316,12 @@ def study_at(store: PathLike, labels: Mapping[str, str]) -> Study | None:
 
 def _key(part: StudyPart) -> str:
     return "/".join(part.path.parts[-len(part.labels) :])
+
+
+def _made_at(part: StudyPart) -> float:
+    with suppress(OSError):
+        return (part.path / MARKER).stat().st_mtime
+    return time.time()
 
 
 def _levels_in(outer: StudyPart, name: str) -> Iterator[StudyPart]:

@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 import pytest
 
 import extrap_pipeline as ep
-from extrap_pipeline.compare.night_record import CHANGES
+from extrap_pipeline.compare.findings import CHANGES
 from extrap_pipeline.report import page as paging
 from tests.experiments import SCALES, modeled, random_functions, write_series
 

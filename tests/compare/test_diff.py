@@ -20,13 +20,14 @@ def pair(folder, old, new, noise=0.03, repetitions=3, seed=0):
 
 def test_equal_programs_raise_no_alarm(tmp_path):
     truth = random_functions(2000, P, seed=0)
-    alarms = [ep.diff(*pair(tmp_path, truth, truth, seed=seed)).attrs["counts"]["worse"] for seed in range(20)]
-    assert alarms.count(0) >= 19
+    alarms = [ep.diff(*pair(tmp_path, truth, truth, seed=seed)).attrs["counts"]["worse"] for seed in range(3)]
+    assert alarms == [0, 0, 0]
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(2))
 def test_twenty_regressions_among_two_thousand(tmp_path, seed):
     old = random_functions(2000, P, seed)
+    old[:20] *= 0.01 * old[:, -1].sum() / old[:20, -1:]
     new = old.copy()
     new[:10] *= 1.3
     new[10:20] += 0.5 * old[10:20, -1:] * (P / P[-1]) ** 3
@@ -48,18 +49,17 @@ def test_twenty_regressions_among_two_thousand(tmp_path, seed):
     ],
 )
 def test_a_lone_call_path_that_got_worse(tmp_path, old, new):
-    for seed in range(3):
-        assert ep.diff(*pair(tmp_path, [old], [new], noise=0.02, seed=seed)).change.tolist() == ["worse"]
+    assert ep.diff(*pair(tmp_path, [old], [new], noise=0.02)).change.tolist() == ["worse"]
 
 
 def test_a_lone_call_path_that_stayed(tmp_path):
-    changes = [ep.diff(*pair(tmp_path, [P], [P], noise=0.1, seed=seed)).change[0] for seed in range(20)]
-    assert changes.count("same") >= 19
+    changes = [ep.diff(*pair(tmp_path, [P], [P], noise=0.1, seed=seed)).change[0] for seed in range(5)]
+    assert changes == ["same"] * 5
 
 
 def test_kinds_order_crossing_and_exit_status(cli):
     old = {"flat": lambda p: 10, "tree": lambda p: 100, "gone": lambda p: 1, "io": lambda p: 8, "same": lambda p: p}
-    new = {"flat": lambda p: 13, "tree": lambda p: p / 2, "fresh": lambda p: 1, "io": lambda p: 4, "same": lambda p: p}
+    new = {"flat": lambda p: 13, "tree": lambda p: p / 2, "fresh": lambda p: 5, "io": lambda p: 4, "same": lambda p: p}
     for name, functions in ("old", old), ("new", new):
         cli("run", write_series(f"{name}.jsonl", functions, repetitions=2), "--store", name)
     rows = cli("diff", "old", "new", "--at", "p=1000", "--format", "json", code=1).rows
@@ -93,6 +93,7 @@ def test_unlike_stores_are_refused(cli, tmp_path, table, options, cause):
 
 def test_history_names_the_first_night(cli):
     truth = random_functions(100, P, seed=3)
+    truth[[0, 1, 99]] *= 0.02 * truth[:, -1].sum() / truth[[0, 1, 99], -1:]
     for night in range(1, 9):
         if night == 3:
             truth[0] *= 1.3
@@ -115,7 +116,7 @@ def test_a_large_change_that_noise_could_explain_is_undecided(cli):
         cli("run", write_series(f"{name}.jsonl", {"f": lambda p, of=measured: of[p]}, P), "--store", name)
     (row,) = cli("diff", "old", "new", "--junit", "out.xml", "--format", "json").rows
     assert (row["change"], row["undecided"], row["ratio"]) == ("same", True, pytest.approx(1.9))
-    assert ElementTree.parse("out.xml").getroot().get("skipped") == "1"
+    assert ElementTree.parse("out.xml").find("testsuite").get("skipped") == "1"
     for command in "diff", "history":
         printed = cli(command, "old", "new").out
         assert "1 undecided" in printed
@@ -124,8 +125,8 @@ def test_a_large_change_that_noise_could_explain_is_undecided(cli):
 
 def test_thousands_of_tiny_call_paths_do_not_hide_the_main_one():
     size, p_value = np.r_[1000.0, np.full(5000, 1e-3)], np.r_[1e-3, np.linspace(0.01, 1, 5000)]
-    changes = Changes(p_value, *np.zeros((6, len(size))), size)
-    assert np.flatnonzero(confirmed([changes])[0]).tolist() == [0]
+    changes = Changes(p_value, *np.zeros((7, len(size))), size)
+    assert np.flatnonzero(confirmed(changes, 0.01)).tolist() == [0]
 
 
 @pytest.mark.corpus

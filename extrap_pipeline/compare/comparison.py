@@ -1,0 +1,266 @@
+"""One night against what is normal: the step that `history` takes for each store, and `diff` and the gate once."""
+
+from __future__ import annotations
+
+import logging
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pyarrow as pa
+
+from ..core.calltree.callpaths import CallPaths
+from ..core.calltree.tree import inverse
+from ..core.settings import THRESHOLD
+from ..core.text import point_text
+from ..errors import UsageError, listing
+from ..modeling.stats.arrays import TINY
+from ..profile import Floats
+from ..program import totals
+from ..program.direction import direction_of
+from ..program.targets import default_target
+from ..store.design import largest, point_positions
+from ..store.models import ModelInfo, StoredModels, time_metric
+from . import alignment
+from .alignment import Side
+from .baseline import observed_on
+from .findings import SCHEMA, ProgramVerdict
+from .matching import Matching, TwoTrees
+from .moved_work import containers
+from .noise import EXACT
+from .policy import Terms
+from .significance import FALSE_ALARMS, FEWEST_PEERS
+from .tonight import Tonight, Tracked, TreeMatch, has_program
+
+_PEERS = 100  # the largest call paths tell by how much the whole machine differs
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Criteria:
+    """What the user says about a comparison."""
+
+    threshold: float = THRESHOLD  # in percent
+    own_thresholds: Mapping[str, float] = field(default_factory=dict)  # of the call paths that fit a pattern
+    at: Mapping[str, float] = field(default_factory=dict)
+    ignore: Sequence[str] = ()
+    directions: Mapping[str, int] = field(default_factory=dict)
+    metrics: Sequence[str] = ()  # by default all
+
+    def least_changes(self, paths: CallPaths) -> Floats:
+        """The threshold of each call path, as a difference of logarithms. The last pattern that fits holds."""
+        percent = np.full(len(paths), float(self.threshold))
+        for glob, own in self.own_thresholds.items():
+            percent[paths.matching(glob)] = own
+        return np.asarray(np.log1p(percent / 100) - 1e-9)
+
+
+@dataclass(frozen=True)
+class Normal:
+    """All that a comparison needs to know of the nights before."""
+
+    title: str  # of the last of them
+    info: ModelInfo  # its models, with the metrics of all
+    nights: list[str]  # since the last accepted one
+    names: list[str]  # of the parameters
+    points: Floats
+    target: dict[str, float]
+    reach: dict[str, float]  # the largest value of each parameter that a complete night has
+    metrics: dict[str, Tracked]
+
+    @classmethod
+    def of(cls, night: str, models: StoredModels, criteria: Criteria) -> Normal:
+        """A first night."""
+        info, names = models.info, models.info.parameters
+        points, target = alignment.points_of(info, names), target_of(info, criteria.at)
+        own = {name: models.of_metric(name) for name in alignment.judged_metrics(models, criteria.metrics)}
+        tracked = {name: Tracked.of(one, observed_on(one, names, points), target) for name, one in own.items()}
+        return cls(str(models.store.path), info, [night], names, points, target, _reach(info), tracked)
+
+    def extended(self, info: ModelInfo, names: Sequence[str], target: dict[str, float]) -> Normal:
+        """With the parameters and the points of another night too. Forecasts for another target are forgotten."""
+        names = list(dict.fromkeys([*self.names, *names]))
+        fixed = [self.info.design.fixed[name] for name in names[len(self.names) :]]
+        own = np.c_[self.points, np.tile(fixed, (len(self.points), 1))]
+        points = np.unique(np.vstack([own, alignment.points_of(info, names)]), axis=0) if names else own
+        grid = point_positions(points, own), inverse(np.arange(len(self.names)), len(names))
+        is_same = all(target.get(name, value) == value for name, value in self.target.items())
+        metrics = {}
+        for name, tracked in self.metrics.items():
+            series, program = (one.on_grid(*grid) for one in (tracked.series, tracked.program))
+            if not is_same:
+                series, program = (replace(one, forecast=one.forecast * np.nan) for one in (series, program))
+            metrics[name] = replace(tracked, series=series, program=program)
+        return replace(self, names=names, points=points, target=target, metrics=metrics)
+
+
+class Comparison:
+    """The verdicts on one night. Stores that cannot be compared at all are refused with a `UsageError`."""
+
+    def __init__(
+        self, normal: Normal, night: str, models: StoredModels, criteria: Criteria, accept: bool = False
+    ) -> None:
+        self._sides = Side(normal.title, normal.info), Side.of(models)
+        self._night, self.criteria, self._accept, info = night, criteria, accept, models.info
+        names = alignment.common_parameters(*self._sides, criteria.ignore)
+        own = {name: models.of_metric(name) for name in alignment.judged_metrics(models, criteria.metrics)}
+        alignment.check_metrics(*self._sides, list(own))
+        if (point_positions(alignment.points_of(info, normal.names), normal.points) < 0).all():
+            raise UsageError(
+                f"{normal.title} and {models.store.path} have no runs at the same values of {listing(names)}. "
+                "Measure some again, or compare them through their models with `diff`."
+            )
+        self.target = target_of(info, criteria.at)
+        if not criteria.at and not accept:  # a night that lacks its largest runs keeps the target
+            self.target = {name: max(value, normal.target.get(name, value)) for name, value in self.target.items()}
+        self._old = old = normal.extended(info, names, self.target)
+        observed = {name: observed_on(one, old.names, old.points) for name, one in own.items()}
+        self._new = {name: Tracked.of(one, observed[name], self.target) for name, one in own.items()}
+        shared = {name: (old.info.metrics[name], info.metrics[name]) for name in own if name in old.metrics}
+        self.units = {name: b.unit or a.unit for name, (a, b) in shared.items() if a.has_data or b.has_data}
+        pairs = _in_one_tree([(old.metrics[name], self._new[name]) for name in shared])
+        tops = zip(old.names, old.points.max(axis=0), strict=True)
+        unscaled = {name: self.target.get(name, 0) <= top for name, top in tops}
+        self.metrics: dict[str, Tonight] = {}
+        for name, (before, after) in zip(shared, pairs, strict=True):
+            if not self.metrics:
+                self._tree, self._match = after.paths.tree, _match(before, after, own[name], old.points)
+            earlier = replace(observed[name], run_scatter=before.runs[0], run_dof=before.runs[1])
+            direction, rate = direction_of(models, name, criteria.directions), FALSE_ALARMS / max(len(self.units), 1)
+            terms = Terms(earlier, observed[name], [*old.nights, night], direction, rate, self.target, unscaled, accept)
+            self.metrics[name] = Tonight(before, after, own[name], self._match, terms, criteria.least_changes)
+
+    @property
+    def doubts(self) -> list[str]:
+        """What the user must settle before there can be a verdict."""
+        return [
+            f"{name} has changed, but nothing tells whether that is better or worse. "
+            f"Add --higher-is-better {shlex.quote(name)} or --lower-is-better {shlex.quote(name)}."
+            for name, one in self.metrics.items()
+            if not one.terms.direction and one.verdicts.is_found.any()
+        ]
+
+    @property
+    def is_noisy(self) -> bool:
+        """Whether any repetitions differ."""
+        return any((tracked.series.scatter > EXACT).any() for tracked in self._new.values())
+
+    def refuse_or_warn(self) -> None:
+        """For a store that the user has chosen: stop where there can be no verdict, and warn of what is left out."""
+        if self.doubts:
+            raise UsageError(" ".join(self.doubts))
+        old, new = self._sides
+        if (time := time_metric(old.info.metrics)) not in self._new and not self.criteria.metrics:
+            raise UsageError(f"{new.title} lacks the metric {time}. Measure it, or choose others with --metric.")
+        alignment.warn_of_gaps(old, new, self.criteria.ignore)
+        for gap in self.gaps():
+            log.warning("%s is incomplete, so the gate would not judge it. %s", new.title, gap)
+
+    def followed(self, paths: CallPaths) -> CallPaths:
+        """What some old call paths are called tonight."""
+        node = paths.positions(CallPaths(self._tree, np.arange(len(self._tree))))
+        both = CallPaths.concat([paths, CallPaths(self._tree, self._match.image[node])])
+        return both.take(np.arange(len(paths)) + (node >= 0) * len(paths))
+
+    def findings(self) -> tuple[pa.Table, CallPaths]:
+        """The rows of all metrics that have data, with the time first."""
+        parts = [self.metrics[name].findings for name in self.units]
+        return pa.concat_tables([SCHEMA.empty_table(), *(part[0] for part in parts)]), CallPaths.concat(
+            [part[1] for part in parts]
+        )
+
+    @property
+    def program(self) -> dict[str, ProgramVerdict]:
+        """The verdict on the whole program, in each metric that has one."""
+        return {name: verdict for name in self.units if (verdict := self.metrics[name].program)}
+
+    def gaps(self) -> Iterator[str]:
+        """What the night lacks to be complete."""
+        old, info = self._old, self._sides[1].info
+        time = time_metric(old.info.metrics)
+        for name, tracked in old.metrics.items():
+            if name not in self._new and (name == time or np.isfinite(tracked.series.size).any()):
+                yield f"It lacks the metric {name}."
+        if time not in self.metrics:
+            return
+        tonight, series = self.metrics[time], self._new[time].series
+        reach = dict(zip(old.names, old.points[(series.count > 0).any(axis=0)].max(axis=0), strict=True))
+        if short := {name: value for name, value in old.reach.items() if reach[name] < value}:
+            yield f"It lacks the runs of the largest scale, {point_text(short)}."
+        elif info.metrics[time].whole is None and len(absent := tonight.incomplete()):
+            yield f"It lacks {listing(absent.text().to_pylist(), 5)}, or the largest runs of it."
+
+    def following(self) -> Normal:
+        """What is normal after this night."""
+        old, info = self._old, self._sides[1].info
+        kept = {} if self._accept else old.metrics
+        time = time_metric(old.info.metrics)
+        is_suite = old.info.metrics[time].whole is None and not self._accept
+        metrics = {**kept, **self._new, **{name: one.following(is_suite) for name, one in self.metrics.items()}}
+        described = info.metrics if self._accept else {**old.info.metrics, **info.metrics}
+        # A larger scale is expected of each night once two in a row have had it.
+        twice = {name: min(value, _reach(old.info).get(name, 0)) for name, value in _reach(info).items()}
+        reach = {name: max(twice.get(name, 0), old.reach.get(name, 0)) for name in old.names}
+        return replace(
+            old,
+            title=self._sides[1].title,
+            info=replace(info, metrics=described),
+            nights=[self._night] if self._accept else [*old.nights, self._night],
+            reach=_reach(info) if self._accept else reach,
+            metrics=metrics,
+        )
+
+
+def target_of(info: ModelInfo, at: Mapping[str, float]) -> dict[str, float]:
+    """`--at`, as far as the models have its parameters."""
+    return {name: at.get(name, value) for name, value in (info.largest if at else default_target(info)).items()}
+
+
+def _reach(info: ModelInfo) -> dict[str, float]:
+    return dict(zip(info.parameters, info.design.points.max(axis=0).tolist(), strict=True))
+
+
+def _in_one_tree(pairs: Sequence[tuple[Tracked, Tracked]]) -> list[tuple[Tracked, Tracked]]:
+    sides = [side for pair in pairs for side in pair]
+    every = CallPaths.concat([side.paths for side in sides])
+    nodes = np.split(every.nodes, np.cumsum([len(side.paths) for side in sides])[:-1])
+    sides = [replace(side, paths=CallPaths(every.tree, own)) for side, own in zip(sides, nodes, strict=False)]
+    return list(zip(sides[::2], sides[1::2], strict=True))
+
+
+def _match(old: Tracked, new: Tracked, models: StoredModels, points: Floats) -> TreeMatch:
+    """Match the trees by one metric. Where most of the program is slower or faster, that factor is taken out."""
+    tree, latest = new.paths.tree, old.series.latest
+    shared = np.isfinite(latest).any(axis=0) & np.isfinite(new.series.value).any(axis=0)
+    shared = shared if shared.any() else ~shared
+    before, after = np.zeros((2, len(tree), shared.sum()))
+    before[old.paths.nodes], after[new.paths.nodes] = (
+        np.nan_to_num(latest[:, shared]),
+        np.nan_to_num(new.series.value[:, shared]),
+    )
+    total = np.abs(before).sum(axis=0) + TINY
+    both = np.flatnonzero((before > 0).all(axis=1) & (after > 0).all(axis=1))
+    both = both[np.argsort(-before[both].sum(axis=1))[:_PEERS]]
+    factor = np.median(after[both] / before[both], axis=0) if len(both) >= FEWEST_PEERS else 1
+    is_old, is_new, is_part = np.zeros((3, len(tree)), bool)
+    is_old[tree.with_callers(old.paths.nodes)], is_new[tree.with_callers(new.paths.nodes)] = True, True
+    is_part[:] = (
+        models.info.metrics[models.metrics[0]].whole is not None
+        and has_program(models)
+        and not models.info.view.inclusive
+    )
+    is_part[new.paths.nodes[models.paths.positions(totals.parts_of_program(models).paths) < 0]] = False
+    matching = Matching(TwoTrees(tree, is_old, is_new, before / total, after / total / factor), bool(is_part.any()))
+    nodes, callers = np.arange(len(tree)), matching.callers()
+    moved = np.flatnonzero((matching.image != nodes) & (callers != tree.parents[matching.image]))
+    container = containers(matching, is_part, largest(points[shared]))
+    is_reshaped = np.bincount(container, minlength=len(tree))[container] > 1
+    if models.info.view.inclusive:
+        gain, size = np.zeros(len(tree) + 1), before.mean(axis=1)
+        np.add.at(gain, np.r_[tree.parents[matching.image[moved]], callers[moved]], np.r_[size[moved], -size[moved]])
+        for level in tree.levels[::-1]:
+            np.add.at(gain, tree.parents[level], gain[level])
+        is_reshaped = np.abs(gain[:-1]) > 0.01 * after.mean(axis=1)
+    return TreeMatch(matching.image, container, is_reshaped, matching.is_guess | np.isin(nodes, matching.image[moved]))

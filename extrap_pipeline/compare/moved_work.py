@@ -1,0 +1,106 @@
+"""Work that has moved between call paths, as by inlining or outlining. Such call paths are compared as one sum.
+
+Work has moved where what some related call paths lost is about what others gained, in the largest run or on average.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..core.calltree.tree import inverse
+from ..modeling.stats.arrays import Mask
+from ..profile import Indices
+from ..store.columns import numbered
+from .matching import Matching
+
+_CHANGED = 0.05  # of a call path's own value. Less is taken for noise.
+_LEAST_PART = 0.1  # of the moved work, for a call path to have a part in it
+_LEAST_MOVED = 0.03  # of the largest call path involved. Less cannot change its verdict.
+_LEAST_SHARE = 0.005  # of the program, where no call path came or went
+_LOOSE, _TIGHT = 1 / 3, 0.7  # the least ratio of loss and gain. The loose one leaves room for a regression.
+
+
+def containers(matching: Matching, is_part: Mask, top: int) -> Indices:
+    """For each node, the one that stands for the sum in which it is compared. That is itself where no work has moved.
+
+    `is_part` marks the nodes whose values may be added up, and `top` is the position of the largest point.
+    """
+    sums, trees = _Sums(matching, is_part, top), matching.trees
+    is_new = trees.is_new & ~trees.is_old
+
+    # A function is called from other places than before, or the compiler has cloned or renumbered it.
+    if len(nodes := sums.changed()):
+        sums.join(nodes, trees.functions[nodes], matching.is_loose[nodes] | is_new[nodes], _LOOSE)
+        nodes = sums.changed()
+        sums.join(nodes, numbered(matching.callers()[nodes] + 1, trees.functions[nodes]), nodes >= 0, _TIGHT)
+
+    # Inlined, outlined, or renamed beyond recognition: the nearest common caller holds all of it.
+    nodes, anchors = sums.changed(matching.is_loose | matching.is_guess), matching.anchors()
+    has_lost = np.isin(np.arange(len(anchors)), anchors[nodes[~(matching.is_loose & is_new)[nodes]]])
+    callers = np.intersect1d(anchors[nodes], np.union1d(sums.changed(), np.flatnonzero(has_lost & is_part)))
+    group = np.append(anchors[nodes], callers)
+    sums.join(np.append(nodes, callers), group, np.arange(len(group)) < len(nodes), _LOOSE, heads=group)
+
+    # Only some calls of a function were inlined, so that it is still there.
+    nodes = sums.changed(~matching.is_loose & (np.abs(sums.after - sums.before).min(axis=1) > _LEAST_SHARE))
+    callees = nodes[np.isin(trees.tree.parents[nodes], nodes)]
+    callers = np.unique(trees.tree.parents[callees])
+    group = np.append(trees.tree.parents[callees], callers)
+    sums.join(np.append(callees, callers), group, np.arange(len(group)) >= len(callees), _TIGHT, heads=group)
+
+    # What is left has moved far, or lies in a flat profile, where any function may be the caller.
+    is_flat = (trees.tree.parents < 0) & (inverse(trees.tree.parents + 1, len(anchors) + 1)[1:] < 0)
+    nodes = sums.changed((matching.is_loose | is_flat) & (np.abs(sums.after - sums.before).max(axis=1) > _LEAST_SHARE))
+    head = np.full(len(nodes), _common_caller(matching, anchors[nodes]))
+    sums.join(nodes, head, matching.is_loose[nodes], _TIGHT, heads=head)
+    return sums.container
+
+
+class _Sums:
+    """The shares (N, 2) of each sum before and after, in the largest run and on average, at the node that heads it."""
+
+    def __init__(self, matching: Matching, is_part: Mask, top: int) -> None:
+        trees, self._is_part = matching.trees, is_part
+        self.container = np.arange(len(is_part))
+        self.before, self.after = np.zeros((2, len(is_part), 2))
+        self.before[matching.image[trees.is_old]] = np.c_[trees.before[:, top], trees.before.mean(axis=1)][trees.is_old]
+        self.after[:] = np.c_[trees.after[:, top], trees.after.mean(axis=1)]
+
+    def changed(self, among: Mask | bool = True) -> Indices:
+        """The nodes whose value differs."""
+        differs = np.abs(self.after - self.before) > _CHANGED * np.maximum(self.after, self.before)
+        return np.flatnonzero(differs.any(axis=1) & self._is_part & among)
+
+    def join(self, nodes: Indices, group: Indices, is_cause: Mask, ratio: float, heads: Indices | None = None) -> None:
+        """Make a sum of each group whose losses and gains have at least this ratio, mostly by the nodes that may have
+        caused a move. Without a head, or for the head -1, its largest node stands for it."""
+        if not is_cause.any():
+            return
+        group, step = numbered(group + 1), self.after[nodes] - self.before[nodes]
+        caused, gain, loss, largest = np.zeros((4, group.max() + 1, 2))
+        np.add.at(caused, group[is_cause], np.abs(step[is_cause]))
+        has_part = (np.abs(step) >= _LEAST_PART * caused[group]).any(axis=1) | is_cause
+        np.add.at(gain, group[has_part], np.maximum(step[has_part], 0))
+        np.add.at(loss, group[has_part], np.maximum(-step[has_part], 0))
+        np.maximum.at(largest, group[has_part], self.after[nodes[has_part]])
+        moved = np.minimum(gain, loss)
+        is_move = (moved > ratio * np.maximum(gain, loss)) & (2 * caused >= moved) & (caused > _LEAST_MOVED * largest)
+        by_size = np.lexsort((-self.after[nodes, 1], ~has_part))
+        head = nodes[by_size[inverse(group[by_size], len(gain))]][group]
+        if heads is not None:
+            head = np.where(heads < 0, head, self.container[heads])
+        joins = is_move.any(axis=1)[group] & has_part & (nodes != head)
+        self.container[nodes[joins]] = head[joins]
+        while not np.array_equal(outer := self.container[self.container], self.container):
+            self.container = outer
+        for shares in self.before, self.after:
+            np.add.at(shares, self.container[nodes[joins]], shares[nodes[joins]])
+            shares[nodes[joins]] = 0
+
+
+def _common_caller(matching: Matching, callers: Indices) -> int:
+    """The deepest of the new nodes that lies above or at all of these, or -1."""
+    tree, callers = matching.trees.tree, np.unique(callers)
+    while len(callers) > 1 and callers[0] >= 0:  # a caller has a lower number than its callees
+        callers = np.unique(np.append(callers[:-1], tree.parents[callers[-1]]))
+    return int(callers[0]) if len(callers) else -1

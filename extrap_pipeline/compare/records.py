@@ -1,0 +1,158 @@
+"""What the gate leaves in a night's store: its findings, and what is normal after it."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..core.calltree.callpaths import CallPaths
+from ..core.calltree.tree import TEXT, PathTree
+from ..core.settings import THRESHOLD
+from ..store import Store, files
+from ..store.models import ModelInfo
+from ..store.records import digest
+from .baseline import Baseline
+from .comparison import Comparison, Normal
+from .findings import SCHEMA
+from .tonight import Tracked
+
+REPORTED = SCHEMA.insert(0, pa.field("callpath", TEXT))
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class RecordProvenance:
+    """What a record was made from, and how."""
+
+    data_version: str
+    view: str
+    accepted: bool
+    previous_night: str | None
+    previous_digest: str | None
+    baseline: list[str]  # the nights that it was held against
+    problems: list[str] = field(default_factory=list)  # why it could not be judged
+    at: dict[str, float] = field(default_factory=dict)
+    threshold: float = THRESHOLD
+    own_thresholds: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def digest(self) -> str:
+        """Changes when this night's data or verdict, or those of a night before it, change."""
+        return digest(self.data_version, self.view, self.accepted, self.previous_digest)
+
+
+@dataclass(frozen=True)
+class NightRecord:
+    """The rows that are listed or renamed on one night, with the columns of `REPORTED`."""
+
+    provenance: RecordProvenance
+    table: pa.Table
+
+    @classmethod
+    def read(cls, store: Path, label: str) -> NightRecord | None:
+        """The record in a store, or None if there is none. A damaged one is worked out again."""
+        if not (file := store / f"changes.{label}.parquet").exists():
+            return None
+        try:
+            with files.reading_parquet(file) as source:
+                names = {one.name for one in fields(RecordProvenance)}
+                about = source.description(
+                    lambda found: RecordProvenance(**{k: found[k] for k in names & found.keys()})
+                )
+                return cls(about, source.read(use_threads=False))
+        except files.DamagedFileError as error:
+            log.warning("%s is damaged (%s), so that night is compared again.", file, error.cause)
+            return None
+
+    def write(self, path: Path, label: str, normal: Normal) -> None:
+        """Replace the record in a store."""
+        rows = [_encoded(tracked) for tracked in normal.metrics.values()]
+        runs = {name: tracked.runs for name, tracked in normal.metrics.items()}
+        about = {**vars(normal), "info": normal.info.to_json(), "points": normal.points.tolist(), "metrics": runs}
+        footer = {"digest": self.provenance.digest, "normal": about}
+        with Store.changing(path) as store:
+            with files.writing_parquet(normal_file(path, label), rows[0].schema, footer) as file:
+                for row in rows:
+                    file.write_table(row)
+            with files.writing_parquet(path / f"changes.{label}.parquet", REPORTED, asdict(self.provenance)) as file:
+                file.write_table(self.table)
+                store.confirm_lock()
+
+    def normal(self, path: Path, label: str) -> Normal | None:
+        """What was normal after this night. None if that file is missing, damaged, or left from another record."""
+        try:
+            with files.reading_parquet(normal_file(path, label)) as file:
+                footer = file.description(dict)
+                return (
+                    _decoded(footer["normal"], list(file.tables()))
+                    if footer["digest"] == self.provenance.digest
+                    else None
+                )
+        except files.DamagedFileError:
+            return None
+
+    def reopened(self, normal: Normal) -> Normal:
+        """A first night with the regressions of this record, whose baseline is gone with the nights before it."""
+        metrics = {}
+        for name, tracked in normal.metrics.items():
+            rows = self.table.filter((pc.field("metric") == name) & (pc.field("change") == "worse"))
+            found = CallPaths.parse(rows["callpath"].combine_chunks()).positions(tracked.paths)
+            rows, found = rows.filter(found >= 0), found[found >= 0]
+            if len(found):
+                tracked = tracked.with_regressions(found, rows)
+            metrics[name] = tracked
+        return replace(normal, metrics=metrics)
+
+
+def reported(comparison: Comparison | None) -> pa.Table:
+    """The table of a record."""
+    if comparison is None:
+        return REPORTED.empty_table()
+    table, paths = comparison.findings()
+    kept = np.asarray(pc.or_(table["listed"], pc.is_valid(table["was"])))
+    return table.filter(kept).add_column(0, REPORTED.field(0), paths.take(kept).text())
+
+
+def is_accepted(store: Path, label: str) -> bool:
+    """Whether the gate has made a night the new normal."""
+    record = NightRecord.read(store, label)
+    return record is not None and record.provenance.accepted
+
+
+def normal_file(store: Path, label: str) -> Path:
+    """A store may be compared along each of its labels."""
+    return store / f"baseline.{label}.parquet"
+
+
+def _encoded(tracked: Tracked) -> pa.Table:
+    """One row, in which each array is a flat list. The whole program is the last series."""
+    paths = tracked.paths
+    arrays = {"parents": pa.array(paths.tree.parents), "names": paths.tree.names, "nodes": pa.array(paths.nodes)}
+    for name, column in vars(tracked.series).items():
+        flat = np.concatenate([column, getattr(tracked.program, name)]).ravel()
+        arrays[name] = pa.array(flat, TEXT if flat.dtype == object else None)
+    return pa.table({name: pa.LargeListArray.from_arrays([0, len(one)], one) for name, one in arrays.items()})
+
+
+def _decoded(about: Mapping[str, Any], rows: list[pa.Table]) -> Normal:
+    points = np.array(about["points"], float).reshape(len(about["points"]), -1)
+    metrics = {}
+    for (metric, runs), row in zip(about["metrics"].items(), rows, strict=True):
+        names = row["names"].combine_chunks().flatten().cast(TEXT)
+        arrays = {
+            name: row[name].combine_chunks().flatten().to_numpy(zero_copy_only=False)
+            for name in row.column_names
+            if name != "names"
+        }
+        paths = CallPaths(PathTree(arrays.pop("parents"), names), arrays.pop("nodes"))
+        both = Baseline.from_flat(arrays, len(paths) + 1)
+        metrics[metric] = Tracked(paths, both[np.arange(len(paths))], both[np.array([-1])], runs)
+    return Normal(**{**about, "info": ModelInfo.from_json(about["info"]), "points": points, "metrics": metrics})
