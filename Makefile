@@ -3,7 +3,7 @@ UV := .venv-uv/bin/uv
 BIN := .venv/bin
 BIOME := node_modules/.bin/biome
 
-.PHONY: demo test lint setup peer bench accuracy stress samples reference screenshot clean
+.PHONY: demo test lint setup peer frames bench accuracy stress samples reference screenshot clean
 
 demo: setup
 	@rm -rf build/demo-store
@@ -45,6 +45,10 @@ setup: .venv/.ready
 	@mkdir -p build
 
 peer: .venv-peer/bin/extrap
+
+# Hatchet has compiled parts, so only the tests that need it ask for it.
+frames: setup
+	$(UV) sync --quiet --frozen --all-extras --group frames --python $(PYTHON)
 
 $(UV):
 	$(PYTHON) -m venv .venv-uv

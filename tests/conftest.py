@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -26,6 +27,7 @@ NEEDS = {
     "firefox": (FIREFOX is not None, "install Firefox"),
     "tools": (HAS_TOOLS, "install hyperfine, g++, gprof and Google Benchmark"),
     "shell": (all(map(shutil.which, ("bash", "git"))), "install bash and git"),
+    "frames": (find_spec("thicket") is not None, "run `make frames`"),
     "peer": ((PEER / "extrap").exists(), "run `make peer`"),
 }
 

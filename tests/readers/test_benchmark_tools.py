@@ -36,6 +36,14 @@ HYPERFINE_JSON = json.dumps(
         ]
     }
 )
+PYTEST_JSON = json.dumps(
+    {
+        "machine_info": {},
+        "benchmarks": [
+            {"fullname": f"t.py::test_fill[{p}]", "params": {"p": p}, "stats": {"mean": 3 * p}} for p in (8, 64)
+        ],
+    }
+)
 PROGRAM = """
 #include <benchmark/benchmark.h>
 static void BM_wait(benchmark::State& state) {

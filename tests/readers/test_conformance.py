@@ -44,6 +44,8 @@ TEXTS = {
     "google.json": "google-benchmark",
     "hyperfine.csv": "hyperfine",
     "hyperfine.json": "hyperfine",
+    "pytest.json": "pytest-benchmark",
+    "rows.json": "table",
 }
 MAIN = "__libc_start_call_main->main"
 # Files of one run. What the real tools recorded is held against `perf report`, `callgrind_annotate` and gprof's text.
@@ -61,6 +63,8 @@ SAMPLES = {
     **{name: (reader, HEAT) for name, reader in TEXTS.items()},
     **dict.fromkeys(("google.csv", "google.json"), ("google-benchmark", {"BM_fill": 192})),
     **dict.fromkeys(("hyperfine.csv", "hyperfine.json"), ("hyperfine", {"./work -O8 {p}": 8})),
+    "pytest.json": ("pytest-benchmark", {"t.py::test_fill": 192}),
+    "rows.json": ("table", {"fill": 192}),
     **SINGLE_RUNS,
     "profile.cubex": ("cube", {"main": 1, "main->solve": 3}),
     "epitome.cube.gz": ("cube3", {"größe": 4, "größe->MPI_Recv": 2}),
@@ -84,6 +88,8 @@ def folder(tmp_path_factory, samples):
     (folder / "report.out").write_text(test_text.INCLUSIVE)
     (folder / "stacks.folded").write_text(test_folded.PY_SPY)
     test_tau.write_run(folder / "tau")
+    (folder / "pytest.json").write_text(tools.PYTEST_JSON)
+    (folder / "rows.json").write_text(json.dumps([{"function": "fill", "p": p, "time": 3 * p} for p in (8, 64)]))
     (folder / "google.csv").write_text(tools.GOOGLE_CSV)
     (folder / "google.json").write_text(tools.GOOGLE_JSON)
     (folder / "hyperfine.csv").write_text(tools.HYPERFINE_CSV)

@@ -19,6 +19,8 @@ def calipers_summaries_are_inclusive(table: Table) -> None:
     summaries = [column for column in table.having("value") if _OF_CALIPER.fullmatch(column.key)]
     for column in table.having("value") if summaries else ():
         column.is_inclusive |= column in summaries
+        if column.key == "avg_time_rank" and all(other.key != "time" for other in table.columns):
+            column.name = column.name or "time"
         if column.key == "total_time" and not column.is_given:
             column.role = "ignore"
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -18,6 +19,9 @@ from .sheet import Sheet, check_size
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_OF_A_NODE = ["node", "nid", "name", "type", "file", "line", "module", "spot.channel"]
+_OF_A_RUN = ("profile", "rank", "thread")
 
 
 def read_parquet(path: Path) -> Sheet:
@@ -82,21 +86,30 @@ def _flattened(record: dict[str, Any]) -> dict[str, Any]:
 
 def frame_sheet(frame: pd.DataFrame, path: Path = Path("<DataFrame>")) -> Sheet:
     """The columns of a DataFrame, after the levels of its index that have a name or hold text."""
-    index = frame.index
-    levels = [(name, index.get_level_values(level)) for level, name in enumerate(index.names)]
-    named = [(name or "", values) for name, values in levels if name is not None or values.dtype.kind not in "iu"]
     check_size(path, len(frame), frame.shape[1])
-    headers, columns = [], []
-    for name, values in [*named, *frame.items()]:
-        if name == "node" and all(hasattr(node, "frame") for node in values.array):  # as in Hatchet and Thicket
-            name, values = "callpath", pa.array(map(_callpath_of_node, values.array), pa.string())
-        headers.append(" ".join(map(str, name)) if isinstance(name, tuple) else str(name))
-        columns.append(_arrow(values))
-    return _sheet(path, headers, columns, [])
+    nodes = frame.index.get_level_values("node") if "node" in frame.index.names else frame.get("node")
+    if nodes is not None and len(nodes) and all(hasattr(node, "frame") for node in nodes):
+        frame = _by_callpath(frame.reset_index(drop=frame.index.names == [None]))
+    levels = [(name, frame.index.get_level_values(level)) for level, name in enumerate(frame.index.names)]
+    named = [(name or "", values) for name, values in levels if name is not None or values.dtype.kind not in "iu"]
+    columns: list[tuple[Any, Any]] = [*named, *frame.items()]
+    headers = [" ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name, _ in columns]
+    return _sheet(path, headers, (_arrow(values) for _, values in columns), [])
 
 
-def _callpath_of_node(node: Any) -> str:
-    return SEPARATOR.join(escape(str(one.frame.get("name") or one.frame.get("type"))) for one in node.path())
+def _by_callpath(frame: pd.DataFrame) -> pd.DataFrame:
+    """A frame of Hatchet or Thicket, with call paths for its nodes. Siblings of one name are added up."""
+    paths = [node.path() for node in frame["node"]]
+    names = [SEPARATOR.join(escape(str(one.frame.get("name", one.frame.get("type")))) for one in own) for own in paths]
+    frame = frame.drop(columns=_OF_A_NODE, errors="ignore")
+    frame.insert(0, "callpath", names)
+    keys = [np.array([id(own[0]) for own in paths]), *(key for key in _OF_A_RUN if key in frame)]
+    # What was copied from the metadata is the same for all nodes of a run.
+    levels = frame.groupby(keys)[list(frame.select_dtypes("number"))].nunique().max()
+    rows = frame.groupby([*keys, "callpath"], dropna=False)
+    added = list(levels.index[levels > 1])
+    frame[added] = rows[added].transform("sum", min_count=1)
+    return frame[rows.cumcount() == 0]
 
 
 def _arrow(values: Any) -> pa.ChunkedArray:
