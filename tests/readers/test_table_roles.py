@@ -1,12 +1,15 @@
 """Which column is what, in long and wide tables."""
 
 import csv
+import itertools
+import re
 
 import pytest
 
 from extrap_pipeline.errors import InputError, UsageError
 from extrap_pipeline.reader import ReadOptions
 from extrap_readers.tables import TableReader
+from tests.conftest import ROOT
 from tests.readers.samples_as_rows import as_rows, texts
 
 
@@ -257,3 +260,13 @@ def test_mpi_timings(corpus):
     assert texts(samples.labels["mpi"]) == [row["mpi"] for row in rows]
     assert texts(samples.callpath) == [row["variable"] for row in rows]
     assert samples.value.tolist() == [float(row["mean"]) for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("table", "printed"),
+    re.findall(r"```\n([^`]*)```\n```console\n(.*)\n", (ROOT / "docs" / "tables.md").read_text()),
+    ids=itertools.count(),
+)
+def test_the_examples_of_the_docs(cli, tmp_path, table, printed):
+    (tmp_path / "example.csv").write_text(table)
+    assert printed in cli("ingest", "example.csv", "--dry-run").err
