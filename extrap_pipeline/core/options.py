@@ -318,6 +318,9 @@ class TableFlags(Options):
         "NAME",
         default=None,
     )
+    unit: Assignments = option(
+        "What a count or a bare number is worth, such as 'samples=0.001s' or 'time=ms'.", "METRIC=UNIT", default=None
+    )
 
 
 class ReaderFlags(TableFlags):
@@ -347,6 +350,7 @@ class ReadingOptions(ReaderFlags):
     column: Assignments = option(*COLUMN, default=None)
     reader_option: Assignments = option("An option of one reader; `readers` lists them.", "NAME=VALUE", default=None)
     strict: bool = option("Stop at an unusable input, and store nothing.", default=False)
+    pool: bool = option("Take all runs at one point for repetitions, also where they differ.", default=False)
 
     def ingest_settings(self) -> IngestSettings:
         """These options as ingest takes them."""
@@ -359,6 +363,7 @@ class ReadingOptions(ReaderFlags):
             columns=self.column,
             flags={one.name: value for one in ReaderFlags.declared() if (value := getattr(self, one.name))},
             strict=self.strict,
+            pool=self.pool,
             reader_options=self.reader_option,
         )
 

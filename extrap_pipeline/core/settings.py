@@ -219,4 +219,5 @@ class IngestSettings:
     columns: Mapping[str, str] = field(default_factory=dict)
     flags: Mapping[str, Any] = field(default_factory=dict)  # the `ReaderFlags` that are set
     strict: bool = False
+    pool: bool = False
     reader_options: Mapping[str, str] = field(default_factory=dict)

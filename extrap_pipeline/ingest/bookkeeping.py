@@ -13,11 +13,11 @@ from ..results import Skipped
 from ..store import Source, Store
 from ..store.records import Entry, Presence
 from . import plugins
-from .consistency import doubts
+from .consistency import miscounts
 from .identity import still_exists
 from .inputs import Input
 from .missing import presence_warnings
-from .mixing import mixing_warnings
+from .mixing import check_repetitions
 
 _SHARE_OF_A_NEW_NIGHT = 0.2
 """When this share of the inputs has new content at once, the others were probably meant to have it too."""
@@ -72,11 +72,13 @@ def with_stored_rows(skipped: Iterable[Skipped], entries: Iterable[Entry]) -> li
     return [told(one) if one.path in ingested else one for one in skipped]
 
 
-def warnings_about(sources: Mapping[str, Source], entries: Mapping[str, Entry]) -> list[str]:
-    """All that is doubtful about a store with these inputs."""
+def warnings_about(
+    sources: Mapping[str, Source], entries: Mapping[str, Entry], apart: Sequence[str] | None = None
+) -> list[str]:
+    """All that is doubtful about a store with these inputs. `apart` is as in `check_repetitions`."""
     return [
-        *doubts(list(sources.values())),
-        *mixing_warnings(sources, entries),
+        *check_repetitions(sources, entries, apart),
+        *miscounts(list(sources.values())),
         *presence_warnings(entries[name] for name in sources),
         *_outdated_readers(sources.values()),
     ]

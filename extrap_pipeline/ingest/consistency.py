@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import combinations
@@ -17,11 +16,8 @@ from .grouping import grouped, sources_by_point
 from .inputs import Input, without_numbers
 from .name_pieces import JOB_ID_SPREAD
 
-_COUNTS = {"processes": "process counts", "threads": "thread counts"}
 _DIGITS_OF_A_DATE = 8
 _SHOWN_TEXT = 40
-_RUNS_PER_VALUE = 4
-"""Metadata with so few values among repetitions may be a setting. With more, it is a host name or a result."""
 
 
 def conflicts(sources: Sequence[Source], inputs: Mapping[str, Input]) -> Iterator[str]:
@@ -40,7 +36,7 @@ def conflicts(sources: Sequence[Source], inputs: Mapping[str, Input]) -> Iterato
     if len(sources) > 1 and not sources[0].parameters:
         yield f"No parameter tells the {len(sources)} runs apart, such as {sources[0].path}."
     yield from _unit_conflicts(sources)
-    for point, runs in _shared_points(sources).items():
+    for point, runs in shared_points(sources).items():
         if pair := _unlike_names([(run, inputs[run.path]) for run in runs if run.path in inputs]):
             yield (
                 f"{pair[0].path} and {pair[1].path} both stand for {point_text(dict(point))}, but their names differ "
@@ -48,15 +44,9 @@ def conflicts(sources: Sequence[Source], inputs: Mapping[str, Input]) -> Iterato
             )
 
 
-def doubts(sources: Sequence[Source]) -> list[str]:
-    """What may be wrong about runs that can share a store."""
-    shared = list(_shared_points(sources).values())
-    return [*_unlike_repetitions(shared), *_miscounts(sources), *_overlapping_tables(shared)]
-
-
 def pooled_by_identifiers(sources: Sequence[Source], inputs: Mapping[str, Input]) -> str | None:
     """A warning about two repetitions that only a long number tells apart, which might be a size and no job id."""
-    for runs in _shared_points(sources).values():
+    for runs in shared_points(sources).values():
         for first, second in combinations([inputs[run.path] for run in runs if run.path in inputs][:8], 2):
             differing = set(first.name.identifiers) ^ set(second.name.identifiers)
             numbers = [int(text) for text in differing if text.isdecimal() and len(text) < _DIGITS_OF_A_DATE]
@@ -119,7 +109,8 @@ def _unit_conflicts(sources: Sequence[Source]) -> Iterator[str]:
                 )
 
 
-def _shared_points(sources: Iterable[Source]) -> dict[Point, list[Source]]:
+def shared_points(sources: Iterable[Source]) -> dict[Point, list[Source]]:
+    """The points that several inputs have, with those inputs."""
     return {point: runs for point, runs in sources_by_point(sources).items() if len(runs) > 1}
 
 
@@ -156,28 +147,7 @@ def _first_two(inputs: Iterable[Input]) -> tuple[Input, Input] | None:
     return (first, second) if first and second else None
 
 
-def _unlike_repetitions(shared: Sequence[Sequence[Source]]) -> Iterator[str]:
-    """Metadata that differs among the repetitions of a point, and is not unique to each run, may be a hidden factor."""
-    differing: dict[str, Sequence[Source]] = {}
-    everyone = {run.path: run for runs in shared for run in runs}
-    for runs in shared:
-        differing = {**dict.fromkeys(varying_metadata(runs), runs), **differing}
-    found = {
-        key: varying_metadata(differing[key])[key]
-        for key, values in varying_metadata(everyone.values()).items()
-        if key in differing
-        and (key in _COUNTS or counts_processes(key) or len(values) <= len(everyone) // _RUNS_PER_VALUE)
-    }
-    if found:
-        first = next(iter(found))
-        settings = listing((f"{_COUNTS.get(key, key)} ({shown(texts)})" for key, texts in found.items()), 4)
-        yield (
-            f"Runs with different {settings} count as repetitions of one point, such as {differing[first][0].path}. "
-            f"If that matters, choose some for a new store, as with --where {shlex.quote(f'{first}={found[first][0]}')}"
-        )
-
-
-def _miscounts(sources: Sequence[Source]) -> Iterator[str]:
+def miscounts(sources: Sequence[Source]) -> Iterator[str]:
     """Hold the parameters against the number of processes that each profile states."""
     stated = [(source, count) for source in sources if (count := _processes(source))]
     if not stated:
@@ -186,10 +156,11 @@ def _miscounts(sources: Sequence[Source]) -> Iterator[str]:
     if name:
         wrong = [(s, count) for s, count in stated if s.fixed.get(name, count) not in (count, count * _threads(s))]
         if wrong:
-            (source, count), others = wrong[0], len(wrong) - 1
+            source, count = wrong[0]
+            others = f"; {counted(len(wrong), 'run')} disagree in all" if len(wrong) > 1 else ""
+            processes = "1 process" if count == 1 else f"{count:g} processes"
             yield (
-                f"{source.path} stands for {name}={source.fixed[name]:g}, but its profile has {count:g} "
-                f"process{'es' * (count != 1)}" + f"; {counted(others, 'more run')} disagree too" * bool(others) + ". "
+                f"{source.path} stands for {name}={source.fixed[name]:g}, but its profile has {processes}{others}. "
                 "The name or option holds. If it is wrong, rename the run."
             )
     elif len({count for _, count in stated}) > 1 and not _explains(stated):
@@ -214,14 +185,3 @@ def _explains(stated: Sequence[tuple[Source, float]]) -> bool:
         counts_resources(name) or len({round(source.fixed.get(name, 0) / count, 9) for source, count in stated}) == 1
         for name in stated[0][0].fixed
     ) or not all("processes" in source.metadata for source, _ in stated)
-
-
-def _overlapping_tables(shared: Iterable[Sequence[Source]]) -> Iterator[str]:
-    for runs in shared:
-        tables = [run for run in runs if len(run.points) > 1]
-        if len(tables) > max(len({table.mark for table in tables if table.mark}), 1):
-            yield (
-                f"{listing((table.path for table in tables), 3)} share points, where their values for one call path "
-                "and metric count as repetitions. If they are different experiments, give each its own store."
-            )
-            return

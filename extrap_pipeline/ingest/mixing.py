@@ -1,62 +1,119 @@
-"""Noticing repetitions that fall into groups, as those of several nights or machines do when they have no labels."""
+"""Repetitions that fall into groups, as those of several nights, machines or thread counts do when nothing parts them.
+
+Where the values of the groups differ alike at every point, ingest stops. Other groups may get a warning.
+"""
 
 from __future__ import annotations
 
 import os
 import re
 import shlex
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime
-from itertools import pairwise
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
 from pathlib import Path
+from statistics import fmean
 
-from ..errors import listing
+from ..core.settings import to_number
+from ..errors import UsageError, listing
 from ..store import Source
 from ..store.contents import runs_by_point
 from ..store.labels import are_dates
+from ..store.models import time_metric
 from ..store.records import Entry, Point
+from ..vocabulary import counts_processes, key_of
+from .consistency import shared_points, varying_metadata
 from .grouping import grouped
 from .names import read_name
 
-# Single repetitions that were ingested one after the other belong apart if they differ by this much.
-_SECONDS_APART = 6 * 3600
 _RATIO_APART = 1.1
-# Repetitions of one ingest belong apart if the same one is larger by this factor at each of so many points.
-_RATIO_UNLIKE, _FEWEST_POINTS = 1.25, 3
+_RATIO_OF_REPETITIONS = 1.25
+"""Groups that are named like repetitions must differ by more."""
+_FEWEST_POINTS = 3
+_SECONDS_APART = 6 * 3600
+_RUNS_PER_VALUE = 4
+"""Metadata with so few values among repetitions may be a setting. With more, it is a host name or a result."""
+_COUNTS = {"processes": ("p", "process counts"), "threads": ("threads", "thread counts")}
 _REPETITION_FOLDER = re.compile(r"(?i)(?:r|rep|repeat|repetition|run|trial|try|attempt|seed)?[-_=.]?\d{1,3}")
 
-Groups = Mapping[str, Sequence[Source]]
+_Groups = Mapping[str, Sequence[Source]]
 
 
-def mixing_warnings(sources: Mapping[str, Source], entries: Mapping[str, Entry]) -> list[str]:
-    """A warning if whole series of runs, told apart by their folders, time of ingest or values, are pooled."""
-    warning = _by_folder(list(sources.values())) or _by_time(sources, entries) or _by_value(sources.values())
-    return [warning] if warning else []
+@dataclass(frozen=True)
+class _Grouping:
+    """One way in which the runs at the same points fall into groups."""
+
+    by: str
+    groups: _Groups
+    options: Mapping[str, str]  # that keep the groups apart, by what each assumes
+    is_doubtful: bool = True  # also where the values agree
+    ratio: float = _RATIO_APART
+    stops: bool | None = None  # whatever the values are
+
+    def describe(self, difference: str) -> str:
+        names = listing(self.groups, 4)
+        return f"The repetitions fall into {len(self.groups)} groups by {self.by} ({names}){difference}."
 
 
-def _by_folder(sources: Sequence[Source]) -> str | None:
-    paths = [Path(source.path) for source in sources if Path(source.path).is_absolute()]
-    if len(paths) < max(2, len(sources)):
-        return None
+def check_repetitions(
+    sources: Mapping[str, Source], entries: Mapping[str, Entry], apart: Sequence[str] | None = None
+) -> list[str]:
+    """A warning about groups of repetitions. With `apart`, groups that differ raise `UsageError`.
+
+    `apart` are the further arguments that an option needs, which name a new store if this one has runs.
+    """
+    warnings = []
+    for grouping in _groupings(sources, entries):
+        difference = _difference(grouping)
+        if apart is not None and (bool(difference) if grouping.stops is None else grouping.stops):
+            lines = [" ".join([f"{meaning}: {option}", *apart]) for meaning, option in grouping.options.items()]
+            cause = f"{grouping.describe(difference)} They are not pooled."
+            raise UsageError("\n".join([cause, *lines, "If they are repetitions all the same: --pool"]))
+        if difference or grouping.is_doubtful:
+            meaning, option = next(iter(grouping.options.items()))
+            cause = f"{grouping.describe(difference)} They are pooled, so a change between them counts as noise."
+            warnings.append(f"{cause} {meaning}, start a new store: {option}")
+    return warnings[:1]
+
+
+def _groupings(sources: Mapping[str, Source], entries: Mapping[str, Entry]) -> Iterator[_Grouping]:
+    if shared := list(shared_points(sources.values()).values()):
+        yield from _by_metadata(shared)
+        yield from _by_folder(list(sources.values()))
+        yield from _by_ingest(grouped((entries[name].ingested, source) for name, source in sources.items()))
+        yield from _by_name(shared)
+
+
+def _by_metadata(shared: Sequence[Sequence[Source]]) -> Iterator[_Grouping]:
+    """Metadata that differs among the repetitions of a point, and is not unique to each run, may be a setting."""
+    runs = list({run.path: run for own in shared for run in own}.values())
+    differing = {key for own in shared for key in varying_metadata(own)}
+    for key, texts in sorted(varying_metadata(runs).items(), key=lambda item: item[0] not in _COUNTS):
+        is_count = key in _COUNTS or counts_processes(key)
+        if key in differing and (is_count or len(texts) <= len(runs) // _RUNS_PER_VALUE):
+            name, title = _COUNTS.get(key, (key_of(key), key))
+            options = {"To keep one group": "--where " + shlex.quote(f"{key}={texts[0]}")}
+            if to_number(texts[0]) is not None and (key in _COUNTS or not runs[0].fixed):
+                options = {"To make it a parameter": "--param " + shlex.quote(f"{name}=@{key}"), **options}
+            groups = {text: [run for run in runs if run.metadata.get(key) == text] for text in texts}
+            yield _Grouping(title, groups, options, stops=is_count or None)
+
+
+def _by_folder(sources: Sequence[Source]) -> Iterator[_Grouping]:
+    paths = [Path(source.path) for source in sources]
+    if not all(path.is_absolute() for path in paths):  # A DataFrame has no folder.
+        return
     level = len(Path(os.path.commonpath([path.parent for path in paths])).parts)
     for depth in range(level, min(len(path.parts) for path in paths) - 1):
-        groups = grouped((path.parts[depth], source) for source, path in zip(sources, paths, strict=True))
-        counts_repetitions = all(map(_REPETITION_FOLDER.fullmatch, groups)) and _most_repetitions(groups) == 1
-        if len(_shared_points(groups)) > 1 and not counts_repetitions and not _are_runs(groups):
+        groups = _of_several_points(grouped((path.parts[depth], s) for s, path in zip(sources, paths, strict=True)))
+        if groups and not all(re.search(r"(?i)[._-](?:r|rep)\d+$", folder) for folder in groups):
             label = "night" if are_dates(groups) or all("night" in folder for folder in groups) else "set"
-            pattern = shlex.quote(_pattern(label, sources[0], paths[0].parts[depth - 1], paths[0].parts[depth + 1]))
-            return (
-                f"The repetitions fall into {len(groups)} groups by folder ({listing(sorted(groups), 4)}), and are "
-                f"pooled. If these are different nights, machines or inputs, a change between them counts as noise. "
-                f"To keep them apart, use --pattern {pattern} with a new --store."
-            )
-    return None
-
-
-def _are_runs(folders: Iterable[str]) -> bool:
-    """Whether each folder is named like a single repetition of a run, as `app.r1` is."""
-    return all(re.search(r"(?i)[._-](?:r|rep)\d+$", folder) for folder in folders)
+            above = paths[0].parts[level - 1 : level] + ("*",) * (depth - level)
+            pattern = _pattern(label, sources[0], "/".join(above), paths[0].parts[depth + 1])
+            options = {"If they are different nights, machines or inputs": f"--pattern {shlex.quote(pattern)}"}
+            are_numbered = all(map(_REPETITION_FOLDER.fullmatch, groups)) and not _with_repetitions(groups)
+            ratio = _RATIO_OF_REPETITIONS if are_numbered else _RATIO_APART
+            yield _Grouping("folder", groups, options, not are_numbered, ratio)
 
 
 def _pattern(label: str, source: Source, above: str, below: str) -> str:
@@ -70,65 +127,68 @@ def _pattern(label: str, source: Source, above: str, below: str) -> str:
     return f"{field}/{text}" if is_complete and not re.search(r"\d", text) else f"{above}/{field}"
 
 
-def _by_time(sources: Mapping[str, Source], entries: Mapping[str, Entry]) -> str | None:
-    batches = grouped((entries[name].ingested, source) for name, source in sources.items())
-    groups = {str(time): batch for time, batch in batches.items() if len(batches) > 1 and len(runs_by_point(batch)) > 1}
-    times = sorted(map(float, groups))
-    if len(_shared_points(groups)) < 2:
-        return None
-    repeated = sum(max(runs_by_point(batch).values()) > 1 for batch in groups.values())
-    if repeated < 2 and times[-1] - max(times[0], min(filter(None, times))) < _SECONDS_APART and _agree(groups):
-        return None
-    dates = (f"{datetime.fromtimestamp(time):%Y-%m-%d %H:%M}" if time else "earlier" for time in times)
-    return (
-        f"The repetitions fall into {len(groups)} groups by time of ingest ({listing(dates, 4)}), and are pooled. "
-        "If the program or the machine changed in between, the change counts as noise. To keep them apart, give each "
-        "a label such as --label night=$(date +%F), with a new --store."
+def _by_ingest(batches: Mapping[float, Sequence[Source]]) -> Iterator[_Grouping]:
+    """Single repetitions that were ingested one after the other are doubtful only after some hours."""
+    times = {
+        f"{number}: {datetime.fromtimestamp(time):%Y-%m-%d %H:%M}" if time else "earlier": time
+        for number, time in enumerate(sorted(batches), 1)
+    }
+    if groups := _of_several_points({title: batches[time] for title, time in times.items()}):
+        known = [times[title] for title in groups if times[title]]
+        is_doubtful = _with_repetitions(groups) > 1 or known[-1] - known[0] >= _SECONDS_APART
+        options = {"If the program or the machine has changed, name only the new runs": f"--label night={date.today()}"}
+        yield _Grouping("time of ingest", groups, options, is_doubtful)
+
+
+def _by_name(shared: Sequence[Sequence[Source]]) -> Iterator[_Grouping]:
+    """The first runs of all points form a group, and so on. What looks like a date or a hash may be a setting."""
+    ranked = grouped(pair for runs in shared for pair in enumerate(sorted(runs, key=lambda run: run.path)))
+    groups = {runs[0].path: list({run.path: run for run in runs}.values()) for runs in ranked.values()}
+    are_numbered = all(run.mark for runs in shared for run in runs)
+    are_tables = not are_numbered and any(sum(len(run.points) > 1 for run in runs) > 1 for runs in shared)
+    if are_tables:
+        options = {"To keep one table": f"--pattern {shlex.quote(Path(min(groups)).name)}"}
+    else:
+        options = {"If the names differ in a setting": "give it a field in --pattern"}
+    yield _Grouping("name", groups, options, are_tables, _RATIO_OF_REPETITIONS, False if are_numbered else None)
+
+
+def _of_several_points(groups: _Groups) -> _Groups:
+    """The groups that have several points, if they share two of them in some metric. Otherwise none."""
+    groups = {name: own for name, own in sorted(groups.items()) if len(groups) > 1 and len(runs_by_point(own)) > 1}
+    holders = grouped(
+        ((point, metric), name)
+        for name, own in groups.items()
+        for point, metric in {(p, m) for source in own for p in source.named_points() for m in source.metrics}
     )
+    return groups if len({point for (point, _), names in holders.items() if len(names) > 1}) > 1 else {}
 
 
-def _by_value(sources: Iterable[Source]) -> str | None:
-    """What looks like a repetition, a date or a hash in a name may be a setting, as in `data10` and `data20`."""
-    runs: dict[Point, list[tuple[str, float]]] = defaultdict(list)
-    for source in sources:
-        if sum(source.runs) == 1 and source.metrics:
-            metric = source.metrics.get("time") or source.metrics[min(source.metrics)]
-            runs[source.named_points()[0]].append((source.path, metric.total))
-    repeated = [sorted(found) for found in runs.values() if len(found) > 1]
-    for first, other in pairwise(zip(*repeated, strict=False)) if len(repeated) >= _FEWEST_POINTS else ():
-        for low, high in (first, other), (other, first):
-            if all(0 < _RATIO_UNLIKE * a < b for (_, a), (_, b) in zip(low, high, strict=True)):
-                return (
-                    f"{low[0][0]} and {high[0][0]} are pooled as repetitions, but the second is over "
-                    f"{_RATIO_UNLIKE - 1:.0%} larger, and so are its like at all other points. If their names differ "
-                    "in a setting, give it a field in --pattern, with a new --store."
-                )
-    return None
+def _with_repetitions(groups: _Groups) -> int:
+    return sum(max(runs_by_point(sources).values()) > 1 for sources in groups.values())
 
 
-def _agree(groups: Groups) -> bool:
-    """Whether no group's runs are all larger, in some metric, than the other runs at the same points."""
-    totals: dict[tuple[str, str], dict[Point, float]] = defaultdict(dict)
-    for group, sources in groups.items():
-        for source in (source for source in sources if sum(source.runs) == 1):
-            for metric, info in source.metrics.items():
-                totals[metric, group][source.named_points()[0]] = info.total
-    first: dict[str, dict[Point, float]] = {}
-    for (metric, _), own in totals.items():
-        other = first.setdefault(metric, own)
-        ratios = [own[point] / other[point] for point in own if other.get(point)]
-        if len(ratios) > 1 and (min(ratios) > _RATIO_APART or max(ratios) < 1 / _RATIO_APART):
-            return False
-    return True
-
-
-def _most_repetitions(groups: Groups) -> int:
-    return max(max(runs_by_point(sources).values()) for sources in groups.values())
-
-
-def _shared_points(groups: Groups) -> list[Point]:
-    """The points at which several groups measure the same metric, of those groups that have several points."""
-    counts: Counter[tuple[Point, str]] = Counter()
-    for sources in (sources for sources in groups.values() if len(groups) > 1 and len(runs_by_point(sources)) > 1):
-        counts.update({(point, metric) for s in sources for point in s.named_points() for metric in s.metrics})
-    return list({point for (point, _), count in counts.items() if count > 1})
+def _difference(grouping: _Grouping) -> str:
+    """Words for it, if some groups are larger than all the others at every point that they share. Otherwise ""."""
+    metric = time_metric(next(iter(grouping.groups.values()))[0].metrics)
+    sizes: dict[tuple[Point, str], dict[str, list[float]]] = {}
+    for name, sources in grouping.groups.items():
+        for source in sources:
+            for point, total in zip(source.named_points(), source.totals_of(metric), strict=False):
+                sizes.setdefault((point, source.series), {}).setdefault(name, []).append(total)
+    cells = [{name: fmean(totals) for name, totals in own.items()} for own in sizes.values() if len(own) > 1]
+    cells = [cell for cell in cells if min(cell.values()) > 0]
+    relative = grouped(
+        (name, size / mean) for cell in cells for mean in [fmean(cell.values())] for name, size in cell.items()
+    )
+    effects = sorted((fmean(own), name) for name, own in relative.items())
+    gap = max(range(1, len(effects)), key=lambda k: effects[k][0] / effects[k - 1][0], default=0)
+    larger = {name for _, name in effects[gap:]}
+    ratios = [
+        min(cell[name] for name in cell.keys() & larger) / max(cell[name] for name in cell.keys() - larger)
+        for cell in cells
+        if cell.keys() & larger and cell.keys() - larger
+    ]
+    if len(ratios) < _FEWEST_POINTS or min(ratios) <= grouping.ratio:
+        return ""
+    return f", and {metric} is {min(ratios) - 1:.0%} or more larger in {listing(sorted(larger), 2)} at every point"

@@ -61,7 +61,7 @@ class IngestedRuns:
         """Raise `UsageError` unless the runs belong together, and point out what else the `new` ones offer."""
         if not new:
             return
-        if cause := next(conflicts(self.sources, self.inputs), None):
+        if cause := next(conflicts(self.sources, {} if self.settings.pool else self.inputs), None):
             raise UsageError("\n".join([cause, *self._remedies()]))
         if not new[0].parameters:
             option = next(self._metadata_options(new), _Remedies(param={"p": "64"}))
@@ -82,8 +82,7 @@ class IngestedRuns:
             is_constant = all(other.fixed.get(name) == others[0].fixed[name] for other in others for name in lacking)
             if lacking and is_constant and self._works(option := _Remedies(param=lacking), own, others):
                 yield f"If they were run like the stored ones: {option}"
-            places = (self.store.with_name(f"{self.store.name}-{number}") for number in count(2))
-            yield f"To keep them apart: {shlex.join(['--store', str(next(p for p in places if not p.exists()))])}"
+            yield f"To keep them apart: {another_store(self.store)}"
             return
         if readings := list(self._readings(own, others)):
             yield from readings
@@ -92,8 +91,8 @@ class IngestedRuns:
         elif own:
             command = ["extrap-pipeline", "ingest", own[0].path, "--store", str(self.store), "--param", "p=2"]
             yield f"Ingest them one by one, each with its parameters, as in: {shlex.join(command)}"
-        if any(source.series for source in own) and self._works(pooling := _Remedies("*"), own, others):
-            yield f"If they are repetitions: {pooling}"
+        if any(source.series for source in own) and not any(conflicts(self.sources, {})):
+            yield "If they are repetitions: --pool"
         if varying := [item for item in varying_metadata(own).items() if item[0] not in LOCATION_METADATA.values()]:
             yield "This metadata varies between the runs. A key can follow the @ of a parameter, or choose runs:"
             yield from (f"  {key}: {shown(texts, 6)}" for key, texts in varying[:_MOST_METADATA])
@@ -172,6 +171,12 @@ class IngestedRuns:
         pools_scales = len(processes) > len({tuple(source.fixed.items()) for source in renamed})
         has_parameters = all(source.parameters for source in renamed)
         return has_parameters and not pools_scales and not any(conflicts([*others, *renamed], inputs))
+
+
+def another_store(store: Path) -> str:
+    """The option that names a new store beside this one."""
+    places = (store.with_name(f"{store.name}-{number}") for number in count(2))
+    return shlex.join(["--store", str(next(place for place in places if not place.exists()))])
 
 
 def _renamed(

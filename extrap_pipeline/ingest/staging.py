@@ -21,6 +21,7 @@ from ..store import MetricInfo, Source
 from ..store.columns import combined, dense
 from ..store.folder import read_source
 from ..store.measurements import Measurements, write_measurements
+from ..store.models import time_metric
 from ..store.records import digest
 from . import plugins
 from . import samples as tables
@@ -29,6 +30,7 @@ from .inputs import Input, filters
 from .metadata import without_secrets
 from .parameters import fixed_parameters
 from .reduce import reduce_profile
+from .units import with_units
 
 _DIGESTED_PATHS = 64
 _CHUNK_BYTES = 1 << 18
@@ -115,12 +117,13 @@ def _read(task: StagingTask) -> Profile | Samples:
     reader = plugins.named(one.reader)
     options = read_options(settings, reader, task.explain)
     if one.frame is not None:
-        return cast(ReadsFrames, reader).read_frame(one.frame, options)
+        return with_units(cast(ReadsFrames, reader).read_frame(one.frame, options), options.unit)
     if lfs_pointer_among(plugins.members(one.files[0])):
         raise InputError(one.path, *LFS_POINTER)
     parts = [reader.read(file, options) for file in one.files]
     if not all(isinstance(part, Profile | Samples) for part in parts):
         raise TypeError("read() must return a Profile or Samples")
+    parts = [with_units(part, options.unit) for part in parts]
     if not one.ranks:
         return parts[0]
     pairs = [(rank, table) for rank, part in zip(one.ranks, parts, strict=True) for table in _as_tables(part, one)]
@@ -190,7 +193,16 @@ def prepare(task: StagingTask) -> tuple[Source, Measurements] | Excluded:
         processes=processes,
         columns=list(rows.values),
     )
-    return source, rows
+    return replace(source, totals=_totals(source, rows)), rows
+
+
+def _totals(source: Source, rows: Measurements) -> dict[str, list[float]]:
+    if source.runs == [1]:
+        return {}
+    name = time_metric(source.metrics)
+    own = slice(*np.searchsorted(rows.metric, np.array([0, 1], rows.metric.dtype) + rows.metrics.index(name)))
+    sums = np.bincount(rows.point[own], np.abs(rows.values["value"][own]), len(source.points))
+    return {name: np.nan_to_num(sums / source.runs).tolist()}
 
 
 def _count_locations(data: Profile | Samples, processes: Sequence[int]) -> int | None:

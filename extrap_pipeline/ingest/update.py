@@ -29,8 +29,9 @@ from .identity import Triage, marked_as_failed, replaced_by, still_exists, triag
 from .inputs import Input, frame_input, name_inputs
 from .missing import EarlierParts
 from .parameters import varying_names
-from .remedies import IngestedRuns
+from .remedies import IngestedRuns, another_store
 from .staging import Excluded, StagingTask, fingerprint, stage
+from .unfinished import unfinished
 
 _HASHED_BYTES_PER_SECOND = 2e9
 _READ_BYTES_PER_SECOND = 2e8
@@ -84,7 +85,7 @@ class Update:
         IngestedRuns([*kept.values(), *fresh], by_path, self._found, self._settings, self._store.path).check(fresh)
         new, staged = _number_repetitions(names, kept.values())
         tell_notes(new.values())
-        catalog = self._catalog(inputs, {**kept, **new})
+        catalog = self._catalog(inputs, {**kept, **new}, is_checked=bool(new) and not self._settings.pool)
         for line in by_cause(self._skipped):
             log.warning("Skipped %s", line)
         for warning in catalog.warnings:
@@ -126,6 +127,9 @@ class Update:
         self._found, skipped = discover(self._roots, self._settings, seen)
         self._skip(skipped)
         inputs = name_inputs(self._found, self._settings, self._store.parameters)
+        cut_off = unfinished(inputs, seen)
+        self._skip(cut_off.values())
+        inputs = [one for one in inputs if one.path not in cut_off]
         prints: dict[Path, str | Skipped] = {
             one.path: entry.fingerprint
             for one in inputs
@@ -187,7 +191,7 @@ class Update:
         more = [f"and {len(lines) - 10} more"] if len(lines) > 10 else []
         raise ExtrapError("\n".join(["No input can be used:", *lines[:10], *more]) if len(lines) > 1 else lines[0])
 
-    def _catalog(self, inputs: Sequence[Input], sources: Mapping[str, Source]) -> Catalog:
+    def _catalog(self, inputs: Sequence[Input], sources: Mapping[str, Source], is_checked: bool) -> Catalog:
         """The catalog after this call. What it knew about paths outside this call's inputs stays."""
         old, paths = self._store.catalog, {source.path for source in sources.values()}
         roots, failed = set(map(str, self._roots)), {skipped.path for skipped in self._skipped}
@@ -201,7 +205,9 @@ class Update:
         self._skipped = with_stored_rows(self._skipped, entries.values())
         earlier = [one for one in old.skipped if not lies_in(one.path, roots) and still_exists(one.path)]
         skipped = with_stored_rows(earlier, entries.values()) + self._skipped
-        warnings = [*warnings_about(sources, entries), *self._earlier.warnings(sources.values()), *self._warnings]
+        apart = [another_store(self._store.path)] if self._store.sources else []
+        warnings = warnings_about(sources, entries, apart if is_checked else None)
+        warnings += [*self._earlier.warnings(sources.values()), *self._warnings]
         return Catalog({**lost, **entries}, seen, skipped, warnings)
 
 

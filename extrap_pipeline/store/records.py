@@ -88,6 +88,12 @@ class Source:
     processes: list[int] = field(default_factory=list)  # at each point, if it has locations; empty if unknown
     columns: list[str] = field(default_factory=list)  # those of `VALUE_COLUMNS` that it fills
     has_loose_application: bool = False  # it may have fewer or more words than the name gives today
+    totals: dict[str, list[float]] = field(default_factory=dict)  # of its main metric in a run at each point
+
+    def totals_of(self, metric: str) -> list[float]:
+        """The mean total of a run at each point, or nothing if that is unknown."""
+        is_single = metric in self.metrics and self.runs == [1]
+        return [self.metrics[metric].total] if is_single else self.totals.get(metric, [])
 
     def point_array(self) -> Floats:
         """The points, shaped (M, len(parameters))."""

@@ -141,12 +141,6 @@ def test_a_subtree_that_the_smallest_run_lacks_is_modeled_flagged_and_ranked(tmp
     assert 2 not in set(ep.measurements(store=tmp_path / "store", callpath="late")["param_p"])
 
 
-def test_unlike_thread_counts_are_accepted_with_a_warning(tmp_path, cli):
-    for repetition, threads in enumerate((2, 4), 1):
-        write_run(tmp_path / "runs" / f"mm.p2.r{repetition}", {"main": 1}, processes=2, threads=threads)
-    assert "different thread counts (2, 4)" in cli("ingest", "runs").err
-
-
 @pytest.mark.parametrize(
     ("options", "value"),
     [

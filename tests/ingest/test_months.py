@@ -111,10 +111,9 @@ def test_plain_repetitions_are_no_groups(tmp_path, cli, name):
         assert "groups" not in cli("ingest", "runs").err
 
 
-@pytest.mark.parametrize(("numbers", "factor"), [((2,), 1.3), ((2, 3, 4, 5), 1.01)])
-def test_repetitions_that_came_in_batches_get_the_label_option(runs, cli, numbers, factor):
-    for repetition in numbers:
-        write_runs(runs, f"mm.p{{p}}.r{repetition}", factor=factor + repetition / 1000)
+def test_repetitions_that_came_in_batches_get_the_label_option(runs, cli):
+    for repetition in (2, 3, 4, 5):
+        write_runs(runs, f"mm.p{{p}}.r{repetition}", factor=1.01 + repetition / 1000)
         if repetition == 3:
             ep.ingest(runs)
     assert re.search("groups by time of ingest .* --label night=", cli("ingest", runs).err)

@@ -37,7 +37,7 @@ def test_a_warning_of_ingest_is_in_the_page(visit, cli):
                 )
     assert (
         "groups by folder"
-        in cli("run", "runs", "--pattern", "*/app.p{p}.r{rep}", "--report", "r.html", "--jobs", 1).err
+        in cli("run", "runs", "--pattern", "*/app.p{p}.r{rep}", "--pool", "--report", "r.html", "--jobs", 1).err
     )
     report = visit("r.html")
     report.settled().click("#first-warning")

@@ -62,12 +62,19 @@ def _melt(table: Table, options: ReadOptions) -> Samples:
         _numbering(table, table.having("location"), [one.location for one in found]),
         labels,
         units,
-        {name: label.names[0] for name, label in labels.items() if len(label.names) == 1},
+        _constants(table, labels),
         notes=[*table.notes, *doubts(found), *islice(doubt_repetitions(table, found[0].column), 1)],
         remarks=[_describe(table, found, units)],
         process=_processes(table, found),
     )
     return with_wholes(samples, found, table.having("callpath"), options.total)
+
+
+def _constants(table: Table, labels: dict[str, Coded]) -> dict[str, str]:
+    """The metadata. A whole number that holds for all rows may be a setting, which only other files can show."""
+    counts = [one for one in table.having("value")[1:] if not one.dimension.is_time and one.is_whole]
+    settings = {one.title.name: f"{one.numbers[0]:.15g}" for one in counts if np.ptp(one.numbers) == 0}
+    return settings | {name: label.names[0] for name, label in labels.items() if len(label.names) == 1}
 
 
 def _require_values(table: Table) -> None:
