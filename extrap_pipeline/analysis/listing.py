@@ -11,7 +11,7 @@ from ..core.answer import Answer, Facts
 from ..core.calltree import callpaths
 from ..core.pmnf.text import growth_texts
 from ..core.settings import Names, View
-from ..modeling.stats.repetitions import combine
+from ..modeling.stats.repetitions import combine, with_gaps_filled
 from ..modeling.stats.student import mean_intervals
 from ..profile import Floats
 from ..program.observations import rows_of
@@ -24,6 +24,7 @@ from ..store.design import in_parameters, largest
 from ..store.folder import choose_metrics
 from ..store.models import StoredModels
 from ..store.rows import Rows
+from ..store.sums import profile_runs
 from ..vocabulary import PARAMETER_PREFIX
 
 _SHOWN = ("metric", "formula", "constant", "terms", "rss", "adjusted_r2", "smape", "flags", "runner_up")
@@ -132,9 +133,10 @@ def measured_values(models: StoredModels) -> tuple[Floats, Floats]:
     rows = rows_of(models)
     series = rows.series()
     found = models.paths.positions(series.paths)
-    absent = np.full((1, *series.values.shape[1:]), np.nan)  # for a call path whose runs were removed since
+    values = with_gaps_filled(series.values, profile_runs(models.store, rows.design, rows.metrics[0])[rows.measured()])
+    absent = np.full((1, *values.shape[1:]), np.nan)  # for a call path whose runs were removed since
     points = in_parameters(rows.design.full[rows.measured()], rows.design.names, info.parameters)
-    return points, np.concatenate([series.values, absent])[found]
+    return points, np.concatenate([values, absent])[found]
 
 
 def _detail(models: StoredModels) -> pa.Array:

@@ -15,6 +15,7 @@ from ..core.pmnf.parsing import parse_shape
 from ..core.settings import ModelSettings
 from ..errors import UsageError
 from ..modeling.stats.arrays import Mask
+from ..modeling.stats.repetitions import with_gaps_filled
 from ..profile import Floats, Indices
 from ..store.models import ModelInfo, time_metric
 from ..store.records import MetricInfo
@@ -84,7 +85,7 @@ def fit_batch(
 
     Neighbouring metrics with the same points are fitted together, each with its own priors.
     """
-    for _, neighbours in itertools.groupby(batch, lambda piece: piece.points.tobytes()):
+    for _, neighbours in itertools.groupby(batch, lambda piece: (piece.points.tobytes(), piece.profiles.tobytes())):
         pieces = list(neighbours)
         points, metrics = pieces[0].points, [piece.metric for piece in pieces]
         shown = slice(None) if hidden is None else ~hidden[points]
@@ -96,7 +97,8 @@ def fit_batch(
         takes_assumptions = np.isin(metrics, plan.assumed_metrics)
         every = pa.concat_tables(piece.series for piece in pieces).combine_chunks()
         groups = np.repeat(np.arange(len(pieces)), [len(piece.series) for piece in pieces])
-        for part, all_values in whole.blocks(np.asarray(every["key"]), points):
+        for part, present in whole.blocks(np.asarray(every["key"]), points):
+            all_values = with_gaps_filled(present, pieces[0].profiles)
             series, group, values = every[part], groups[part], all_values[:, shown]
             guides = plan.guides if is_time.any() else []
             counts = [_guide(whole, name, series, points, is_time[group])[:, shown] for name in guides]

@@ -20,7 +20,7 @@ from ..profile import Floats, Indices
 from ..store import Store
 from ..store.models import ModelInfo
 from ..store.rows import Rows
-from ..store.sums import are_groups, packed
+from ..store.sums import are_groups, packed, profile_runs
 from .flags import measurement_flags
 from .regrouping import Regrouped
 
@@ -39,6 +39,7 @@ class MetricPiece:
     total: Floats  # at these points: the sum of all call paths of the metric, also the unselected, in a mean run
     count: int  # of the metric's series, also the unselected
     sample: Indices  # the keys of some of those
+    profiles: Indices  # at these points: how many runs are whole profiles
 
 
 def cut_into_batches(
@@ -64,6 +65,7 @@ def _pieces(store: Store, info: ModelInfo, lists: Rows, whole: Regrouped, assump
         own = present if is_group[present].all() else present[~is_group[present]]  # a group moves no other model
         sample = whole.keys(metric, own[_spread(len(own), modeling.CALIBRATION_SERIES)])
         points, chosen = np.flatnonzero(~np.isnan(totals[metric])), present[is_chosen[present]]
+        total, profiles = totals[metric][points], profile_runs(store, info.design, metric)[points]
         ends = np.append(0, counts[chosen].cumsum())
         cuts = np.searchsorted(ends, np.linspace(0, ends[-1], -(-ends[-1] // BATCH_ROWS) + 1))
         for start, stop in pairwise(np.unique(cuts)):
@@ -76,7 +78,7 @@ def _pieces(store: Store, info: ModelInfo, lists: Rows, whole: Regrouped, assump
                 "assumption": assumption[callpaths],
             }
             rows = int(ends[stop] - ends[start])
-            yield MetricPiece(metric, pa.table(series), rows, points, totals[metric][points], len(own), sample)
+            yield MetricPiece(metric, pa.table(series), rows, points, total, len(own), sample, profiles)
 
 
 def _selection(info: ModelInfo, lists: Rows, whole: Regrouped) -> np.typing.NDArray[np.bool_]:

@@ -192,6 +192,7 @@ def prepare(task: StagingTask) -> tuple[Source, Measurements] | Excluded:
         locations=_count_locations(selected, processes),
         processes=processes,
         columns=list(rows.values),
+        has_tree=isinstance(data, Profile),
     )
     return replace(source, totals=_totals(source, rows)), rows
 

@@ -89,6 +89,7 @@ class Source:
     columns: list[str] = field(default_factory=list)  # those of `VALUE_COLUMNS` that it fills
     has_loose_application: bool = False  # it may have fewer or more words than the name gives today
     totals: dict[str, list[float]] = field(default_factory=dict)  # of its main metric in a run at each point
+    has_tree: bool = False  # its reader gave a `Profile`
 
     def totals_of(self, metric: str) -> list[float]:
         """The mean total of a run at each point, or nothing if that is unknown."""
@@ -102,6 +103,11 @@ class Source:
     def named_points(self) -> list[Point]:
         """The points in a form that does not depend on the order of the parameters."""
         return [tuple(sorted(zip(self.parameters, point, strict=True))) for point in self.points]
+
+    @property
+    def is_profile(self) -> bool:
+        """Whether it is one whole run, so that what it lacks did not run. What a table lacks is unknown."""
+        return (self.has_tree or self.has_locations) and not self.series and sum(self.runs) == 1
 
     @property
     def is_hybrid(self) -> bool:

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..core.settings import View
+from ..profile import Indices
 from ..vocabulary import GROUP_PARADIGM
 from .columns import grouped, joined, numbered
 from .design import Design
@@ -42,7 +43,7 @@ class WholeRuns:
 def whole_runs(store: Store, metrics: Sequence[str]) -> Iterator[WholeRuns]:
     """The files with these metrics, in packs that split no run. Profiles come a few at a time, and tables last."""
     sources = {name: one for name, one in store.sources.items() if not one.metrics.keys().isdisjoint(metrics)}
-    tables = [name for name, source in sources.items() if source.series or sum(source.runs) > 1]
+    tables = [name for name, source in sources.items() if not source.is_profile]
 
     def rows_of(name: str) -> int:
         return sum(info.rows for metric, info in sources[name].metrics.items() if metric in metrics)
@@ -52,6 +53,15 @@ def whole_runs(store: Store, metrics: Sequence[str]) -> Iterator[WholeRuns]:
     if tables:
         contents = {(sources[name].series, *sorted(sources[name].metrics)) for name in tables}
         yield WholeRuns(tables, are_tables=True, are_split=len(contents) > 1)
+
+
+def profile_runs(store: Store, design: Design, metric: str) -> Indices:
+    """(M,) how many profiles each point has of a metric that adds up. It is 0 where a table has a part in it."""
+    runs, has_table = np.zeros((2, len(design.points) + 1), np.int64)  # the last takes the points that are sliced away
+    for source in store.sources.values():
+        if metric in source.metrics and source.metrics[metric].combine == "sum":
+            (runs if source.is_profile else has_table)[design.position(source.point_array())] += 1
+    return np.where(has_table, 0, runs)[:-1]
 
 
 def packed(items: Iterable[Item], rows_of: Callable[[Item], int], most: int) -> Iterator[list[Item]]:

@@ -14,6 +14,8 @@ from .arrays import TINY, Mask, median_of_sorted
 OUTLIER_LIMIT = 4.5  # in standard deviations
 _DEVIATION_PER_MAD = 1.4826  # of a normal distribution
 _FEW = 6
+DID_NOT_RUN = -0.0
+"""The value of a call path in a profile that lacks it. Its sign tells it from a measured 0."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,16 @@ def combine(values: Floats, measure: Measure) -> Floats:
     return summarize(values, measure).value.T
 
 
+def with_gaps_filled(values: Floats, runs: NDArray[np.int64]) -> Floats:
+    """Repetitions (S, M, R), in which a series that is in some of a point's `runs` (M,) `DID_NOT_RUN` in the others."""
+    count = np.isfinite(values).sum(axis=2, keepdims=True)
+    wanted = np.where(count > 0, runs[:, None], 0)
+    if (count >= wanted).all():
+        return values
+    values = np.pad(values, [(0, 0), (0, 0), (0, max(wanted.max() - values.shape[2], 0))], constant_values=np.nan)
+    return np.where(np.isnan(values) & (np.arange(values.shape[2]) < wanted), DID_NOT_RUN, values)
+
+
 def summarize(values: Floats, measure: Measure) -> Summary:
     """Combine repetitions (S, M, R) by `measure`. NaN and infinite ones are missing.
 
@@ -51,7 +63,8 @@ def summarize(values: Floats, measure: Measure) -> Summary:
     unit = np.fmax(np.fmax.reduce(np.abs(ordered), axis=(0, 1), initial=0), TINY)
     deviations = (ordered - median) / unit
     if measure not in ("mean", "max") and len(ordered) > 2:
-        kept &= ~_outliers(deviations, np.abs(median) / unit, count)
+        comes_and_goes = (np.signbit(ordered) & (ordered == 0)).any(axis=0)  # the mean of such a point is what adds up
+        kept &= comes_and_goes | ~_outliers(deviations, np.abs(median) / unit, count)
     used = kept.sum(axis=0).astype(float)
     deviations = np.where(kept, deviations, 0)
     offset = deviations.sum(axis=0) / np.maximum(used, 1)
