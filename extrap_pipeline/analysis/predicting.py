@@ -38,7 +38,7 @@ def predict(rows: StoredModels, models: StoredModels, point: Mapping[str, float]
     shares = [shares_at(rows.of_metric(name), models.of_metric(name), target) for name in rows.metrics]
     columns = {
         "metric": rows.column("metric"),
-        **{name: finite(values[:, 0]) for name, values in vars(forecast_at(rows, target)).items()},
+        **{name: finite(values[:, 0]) for name, values in forecast_at(rows, target)._asdict().items()},
         "formula_value": finite(rows.formula_values(target)[:, 0]),
         "share": finite(np.concatenate([share.prediction[:, 0] for share in shares])),
         "share_lower": finite(np.concatenate([share.lower[:, 0] for share in shares])),

@@ -124,7 +124,7 @@ def rank(
         rows = ranked.take(order)
         share = shares_of(rows, total, target)
         numbers = {
-            **{name: values[order, 0] for name, values in vars(forecast).items()},
+            **{name: values[order, 0] for name, values in forecast._asdict().items()},
             "formula_value": rows.formula_values(target)[:, 0],
             "share": share.prediction[:, 0],
             "share_lower": share.lower[:, 0],
@@ -185,7 +185,7 @@ def _candidates(models: StoredModels, callpath: Names, by: Grouping) -> StoredMo
 def _total(total: StoredModels | None, point: Mapping[str, float] | None) -> ProgramTotal:
     if total is None:
         return ProgramTotal()
-    ahead = vars(forecast_at(total, as_points(point))).values() if point else ()
+    ahead = forecast_at(total, as_points(point)) if point else ()
     return ProgramTotal(*finite(np.array([*total.measured, *(values[0, 0] for values in ahead)])).to_pylist())
 
 

@@ -77,7 +77,7 @@ def solve(models: StoredModels, name: str, amount: float, unit: str, point: Mapp
 
     def forecast(values: Floats) -> Forecast:
         factor = _cores_per_value(models, as_points(point, name, values)) / hour if hour else 1
-        return Forecast(*(one * factor for one in vars(line(values)).values()))
+        return Forecast(*(one * factor for one in line(values)))
 
     search = _BudgetSearch(forecast, budget, name, measured, models.level)
     line.pin(filter(None, search.limits().values()))

@@ -8,7 +8,7 @@ of them lie within a quarter of that reach, where normal errors would need a thi
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -38,8 +38,7 @@ _LARGEST_LOG = 50.0
 _LARGEST_VALUE = 1e308
 
 
-@dataclass(frozen=True)
-class Forecast:
+class Forecast(NamedTuple):
     """Predictions and the ends of their intervals, each shaped (S, Q)."""
 
     prediction: Floats

@@ -1,6 +1,6 @@
 """The intervals of sums, and of values that are computed from forecasts. report/scripts/sums.js is the twin.
 
-docs/sizing.md explains the method.
+docs/sums.md explains the method.
 """
 
 from __future__ import annotations
@@ -14,12 +14,17 @@ from ..modeling import Forecast, probability_within, relative_reach
 from ..profile import Floats
 from .members import Ranges
 
-CORRELATION = 0.8
-"""Of the errors of two members. They share the machine, the runs and the modeler's priors."""
+CORRELATION = 0.4
+"""Of the errors by which two members are forecast too high. Those by which they are too low count as shared."""
+USUAL_REACH = 0.7
+"""How far the intervals of real totals reach up on the ln scale, for each doubling past the runs."""
+TREND_WEIGHT = 1.5
+"""By so many times its distance above the trend of the measured totals, the upper end of a sum comes down."""
 STEADY = 0.2
 """A sum that bends less than this share of what independent members would make it has errors that cancel."""
 LEAST_WIDTH = 0.3
 """The share of its width that the interval of such a sum keeps at least."""
+_PLACES = 5  # at which bends are sought. With fewer measured values, a sum is often straight by chance.
 _LARGEST = 1e150  # its square is finite
 
 
@@ -28,23 +33,26 @@ class Moments:
     """What the interval of S sums at Q points needs to know of their members. Each is shaped (S, Q)."""
 
     value: Floats
+    size: Floats  # the absolute value, or `down` if the interval has both signs
     up: Floats  # from the value to the upper end of the 95% interval
+    reach: Floats  # the same on the ln scale, times the size
+    reach_squares: Floats
     down: Floats
-    up_squares: Floats
     down_squares: Floats
-    near: Floats  # the value at the nearest point of the measured range
-    back: Floats  # the value one step before that, from where the trend is taken
+    near: Floats  # the value at the nearest point of the measured range, where forecasts follow the measurements
+    back: Floats  # the value one step before that
     highest: Floats  # the highest upper end of any member
 
     @classmethod
     def of(cls, forecast: Forecast, near: Floats, back: Floats) -> Moments:
         """Of single models, from their 95% intervals. One without a forecast counts as 0."""
         value, lower, upper, near, back = (
-            np.nan_to_num(values).clip(-_LARGEST, _LARGEST)
-            for values in (forecast.prediction, forecast.lower, forecast.upper, near, back)
+            np.nan_to_num(values).clip(-_LARGEST, _LARGEST) for values in (*forecast, near, back)
         )
         up, down = upper - value, value - lower
-        return cls(value, up, down, up**2, down**2, near, back, upper)
+        size = np.maximum(np.abs(value), down) + 1 / _LARGEST
+        reach = size * np.log1p(up / size)
+        return cls(value, size, up, reach, reach**2, down, down**2, near, back, upper)
 
     def added(self, ranges: Ranges) -> Moments:
         """Those of sums of these."""
@@ -71,19 +79,17 @@ def trend_points(points: Floats, measured: Floats) -> tuple[Floats, Floats, Floa
         return near, near * np.exp(-np.nan_to_num(ahead / steps[..., None])), steps
 
 
-def along_the_runs(measured: Floats) -> Floats:
-    """(5, P) points from the smallest to the largest `measured` values, evenly on the ln scale where there is one."""
-    first, last, place = measured.min(axis=0), measured.max(axis=0), np.linspace(0, 1, 5)[:, None]
-    with np.errstate(all="ignore"):
-        return np.asarray(np.where(first > 0, first * (last / first) ** place, first + (last - first) * place))
-
-
-def steadiness(values: Floats, ranges: Ranges) -> Floats:
-    """(G,) the factor for the widths of sums, from their members' `values` at the points `along_the_runs`.
+def steadiness(predict: Callable[[Floats], Floats], ranges: Ranges, measured: Floats) -> Floats:
+    """(G,) the factor for the widths of sums. `predict` gives their members' values at points in the `measured` range.
 
     Where time only moves between members, as from work to waiting, each bends and their sum does not.
     """
-    values = np.nan_to_num(values).clip(1 / _LARGEST, _LARGEST)
+    if max((len(np.unique(column)) for column in measured.T), default=0) < _PLACES:
+        return np.ones(len(ranges))
+    first, last, place = measured.min(axis=0), measured.max(axis=0), np.linspace(0, 1, _PLACES)[:, None]
+    with np.errstate(all="ignore"):
+        points = np.where(first > 0, first * (last / first) ** place, first + (last - first) * place)
+    values = np.nan_to_num(predict(points)).clip(1 / _LARGEST, _LARGEST)
     totals = ranges.reduce(values)
     own = (np.diff(np.log(totals), 2) ** 2).sum(axis=1)
     bends = np.diff(np.log(values), 2) * values[:, 1:-1] * (values > 1 / _LARGEST).all(axis=1, keepdims=True)
@@ -94,19 +100,19 @@ def steadiness(values: Floats, ranges: Ranges) -> Floats:
 def interval_of_sum(sums: Moments, steps: Floats, steady: Floats | float = 1.0) -> Forecast:
     """The sums with their 95% intervals.
 
-    The members' errors are added with the `CORRELATION`. Where the sum lies above the trend of the measured totals,
-    the interval moves toward that trend. It never leaves the added ends, and still allows any member its upper end.
+    Where a sum lies above the trend of the measured totals, both ends move toward that trend. The interval never
+    leaves the added ends. Unless the sum is `steady`, it allows any one member its upper end.
     """
-    value = sums.value
+    value, size = sums.value, np.maximum(sums.size, 1 / _LARGEST)
     with np.errstate(all="ignore"):
-        up = np.sqrt(CORRELATION * sums.up**2 + (1 - CORRELATION) * sums.up_squares)
-        down = np.sqrt(CORRELATION * sums.down**2 + (1 - CORRELATION) * sums.down_squares)
+        down = steady * np.sqrt(CORRELATION * sums.down**2 + (1 - CORRELATION) * sums.down_squares)
         trend = sums.near * (sums.near / sums.back) ** steps
         has_trend = (steps > 0) & (np.minimum(sums.near, sums.back) > 0) & (value > down)
         pull = np.where(has_trend, np.minimum(trend / value, 1), 1)
-        up = np.minimum(np.maximum(up * pull, sums.highest - value), sums.up)
-        down = np.minimum(value - (value - down) * pull, sums.down)
-    return Forecast(value, value - down * steady, value + up * steady)
+        shared = np.sqrt(sums.reach / size * USUAL_REACH * (steps + 0.5))  # the geometric mean of the two reaches
+        reach = np.maximum(shared + TREND_WEIGHT * np.log(pull), np.sqrt(sums.reach_squares) / size)
+        up = np.minimum(np.maximum(size * np.expm1(reach), sums.highest - value), sums.up)
+    return Forecast(value, np.maximum((value - down) * pull, value - sums.down), value + up * steady)
 
 
 def at_level(forecast: Forecast, level: float) -> Forecast:

@@ -45,7 +45,7 @@ class ForecastLine:
             self._known = known[:, np.argsort(known[0])]
 
     def _exact(self, values: Floats) -> Floats:
-        return np.vstack([*vars(forecast_at(self._model, as_points(self._point, self._name, values))).values()])
+        return np.vstack(forecast_at(self._model, as_points(self._point, self._name, values)))
 
 
 def _interpolated(x: Floats, knots: Floats, values: Floats) -> Floats:

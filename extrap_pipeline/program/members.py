@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..core.calltree.tree import inverse
@@ -16,8 +17,8 @@ from ..modeling import Forecast
 from ..profile import Floats, Indices
 from ..store.models import StoredModels
 
-_COLUMNS = ("first_member", "member_count", "steadiness")
 Forecaster = Callable[[StoredModels, Floats], Forecast]
+_Models = TypeVar("_Models", bound=StoredModels)
 
 
 @dataclass(frozen=True)
@@ -67,9 +68,9 @@ class Ranges:
 
 @dataclass(frozen=True)
 class SummedModels(StoredModels):
-    """Models whose forecasts are the sums of those of their `members`. The table has the columns of `with_members`.
+    """Models whose forecasts are the sums of those of their `members`. A row with one member is that member's model.
 
-    A row with one member is that member's model.
+    The table has three more columns: `first_member`, `member_count`, and the `steadiness` of the interval.
     """
 
     members: StoredModels
@@ -79,7 +80,7 @@ class SummedModels(StoredModels):
     @cached_property
     def used(self) -> tuple[StoredModels, Ranges]:
         """The members that these rows need, and the ranges among them."""
-        ranges = Ranges(*(np.asarray(self.column(name)) for name in _COLUMNS[:2]))
+        ranges = Ranges(np.asarray(self.column("first_member")), np.asarray(self.column("member_count")))
         is_used = ranges.covered(len(self.members))
         if is_used.all():
             return self.members, ranges
@@ -93,9 +94,13 @@ def members_of(models: StoredModels) -> tuple[StoredModels, Ranges]:
     return models, Ranges.consecutive(np.ones(len(models), np.int64))
 
 
-def with_members(table: pa.Table, ranges: Ranges, steadiness: Floats) -> pa.Table:
-    """Rows of models with the range of their members, and the factor for the width of their intervals."""
-    table = table.select([name for name in table.column_names if name not in _COLUMNS])
-    for name, values in zip(_COLUMNS, (ranges.first, ranges.count, steadiness), strict=True):
-        table = table.append_column(name, pa.array(values))
-    return table
+def by_metric(models: _Models) -> Iterator[tuple[str, Indices, _Models]]:
+    """Each metric with its rows and their models."""
+    for name in models.metrics:
+        rows = np.flatnonzero(np.asarray(pc.equal(models.column("metric"), name)))
+        yield name, rows, models if len(rows) == len(models) else models.take(rows)
+
+
+def with_columns(table: pa.Table, **columns: pa.Array | NDArray[Any]) -> pa.Table:
+    """A table in which these columns are replaced or added."""
+    return pa.table(dict(zip(table.column_names, table.columns, strict=True)) | columns)

@@ -16,7 +16,7 @@ from .members import Ranges
 
 MATTERS = 0.02
 """A term matters if it has this share of the sum anywhere from the smallest run to the last of the `SCALES`."""
-SCALES = np.array([2.0, 4.0, 16.0, 64.0, 256.0, 1024.0])
+SCALES = np.array([2.0, 4.0, 16.0, 64.0, 256.0, 1024.0, 8192.0, 65536.0])
 FEWEST_TERMS, MOST_TERMS = 4, 12  # with the constant. Nothing is folded in a formula that is this short already.
 _RIDGE = 1e-3  # keeps the coefficients near the merged ones where terms look alike
 _TERMS_AT_ONCE = 2_000_000
@@ -27,7 +27,7 @@ def probes(info: ModelInfo) -> Floats:
     largest, smallest = np.array([*info.largest.values()]), info.design.points.min(axis=0)
     values = np.vstack([smallest, (smallest + largest) / 2, largest * SCALES[:, None]])
     lines = [np.where(moves, values, largest) for moves in np.eye(len(largest), dtype=bool)]
-    return np.vstack([largest, *lines, values[: 4 if len(largest) > 1 else 0]])
+    return np.vstack([largest, *lines, values[: 6 if len(largest) > 1 else 0]])
 
 
 def merged_formulas(members: Formulas, ranges: Ranges, points: Floats) -> Formulas:

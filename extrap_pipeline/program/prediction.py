@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-import pyarrow.compute as pc
 
 from .. import modeling
 from ..core.answer import Facts
@@ -19,7 +18,7 @@ from ..modeling import Forecast
 from ..profile import Floats
 from ..store.models import ModelInfo, StoredModels
 from .intervals import Moments, at_level, interval_of_sum, trend_points
-from .members import Ranges, SummedModels, members_of
+from .members import Ranges, SummedModels, by_metric, members_of
 
 REACH = 16
 """The default target has so many times the processes of the largest run."""
@@ -77,47 +76,35 @@ def as_points(point: Mapping[str, float], along: str | None = None, values: Floa
 
 
 def forecast_at(models: StoredModels, points: Floats) -> Forecast:
-    """The forecasts at `points`, shaped (Q, P) or per model (S, Q, P), with intervals of the models' level.
+    """The forecasts at `points` (Q, P), with intervals of the models' level.
 
     A throttled call path has none. It still counts in sums, since its caller holds the rest of its time.
     """
-    found, is_throttled = _forecasts(models, points), models.flags & Flag.THROTTLED != 0
-    for values in vars(found).values():
-        values[is_throttled] = np.nan
-    return found
-
-
-def _forecasts(models: StoredModels, points: Floats) -> Forecast:
-    if not isinstance(models, SummedModels) or not len(models):
-        return own_forecasts(models, points)
-    if not models.forecasters.keys() & set(models.metrics):
-        return _summed_forecasts(models, points)
-    found = np.empty((3, len(models), points.shape[-2]))
-    for name in models.metrics:
-        rows = np.flatnonzero(np.asarray(pc.equal(models.column("metric"), name)))
-        forecaster = models.forecasters.get(name, forecast_at)
-        found[:, rows] = [*vars(forecaster(models.take(rows), points[rows] if points.ndim == 3 else points)).values()]
+    found = np.array(_forecasts(models, points))
+    found[:, models.flags & Flag.THROTTLED != 0] = np.nan
     return Forecast(*found)
 
 
-def own_forecasts(models: StoredModels, points: Floats, level: float | None = None) -> Forecast:
-    """The forecasts of models that were fitted as series.
+def own_forecasts(models: StoredModels, points: Floats) -> Forecast:
+    """The forecasts of models that were fitted as series, at points (Q, P) or per model (S, Q, P).
 
     They are worked out in blocks, so that the arrays in between stay in the processor's cache.
     """
     found, step = np.empty((3, len(models), points.shape[-2])), max(_BLOCK_CELLS // max(points.shape[-2], 1), 1)
     for rows in (slice(start, start + step) for start in range(0, len(models) if found.size else 0, step)):
         at = points[rows] if points.ndim == 3 else points
-        block = modeling.forecast(models.formulas[rows], models.forecast_state[rows], at, level or models.level)
-        found[0, rows], found[1, rows], found[2, rows] = block.prediction, block.lower, block.upper
+        found[:, rows] = modeling.forecast(models.formulas[rows], models.forecast_state[rows], at, models.level)
     return Forecast(*found)
 
 
 def predictions(models: StoredModels, points: Floats) -> Floats:
-    """The predictions alone, shaped (S, Q), as they count in sums."""
+    """The predictions alone as they count in sums, shaped (S, Q), at points (Q, P) or per model (S, Q, P)."""
     members, ranges = members_of(models)
-    if members is models or points.ndim == 3:
-        return _forecasts(models, points).prediction
+    if members is models:
+        return (own_forecasts if points.ndim == 3 else _forecasts)(models, points).prediction
+    if points.ndim == 3:
+        owner, member = ranges.pairs()
+        return Ranges.consecutive(ranges.count).reduce(np.nan_to_num(predictions(members.take(member), points[owner])))
     return np.hstack([ranges.reduce(np.nan_to_num(predictions(members, some))) for some in _blocks(points, members)])
 
 
@@ -127,48 +114,43 @@ def predicted_at(models: StoredModels, point: Mapping[str, float]) -> Floats:
 
 
 def moments_at(models: StoredModels, points: Floats) -> Moments:
-    """What the interval of each model needs to know of its members, at points (Q, P) or (S, Q, P)."""
+    """What the interval of each model needs to know of its members."""
     members, ranges = members_of(models)
-    if points.ndim == 3:
-        owner, member = ranges.pairs()
-        members, ranges, points = members.take(member), Ranges.consecutive(ranges.count), points[owner]
     near, back, _ = trend_points(points, models.info.design.points)
-    if isinstance(members, SummedModels):
-        found = forecast_at(replace(members, level=LEVEL), points)
-    else:
-        found = own_forecasts(members, points, LEVEL)
-    return Moments.of(found, _at_few(members, near), _at_few(members, back)).added(ranges)
+    distinct, index = np.unique(np.vstack([near, back]), axis=0, return_inverse=True)
+    trend = np.split(predictions(members, distinct)[:, index.ravel()], 2, axis=1)
+    usual = members if members.level == LEVEL else replace(members, level=LEVEL)
+    return Moments.of(_forecasts(usual, points), *trend).added(ranges)
 
 
-def _at_few(models: StoredModels, points: Floats) -> Floats:
-    """The predictions at points that mostly repeat."""
-    if points.ndim == 3:
-        return predictions(models, points)
-    distinct, index = np.unique(points, axis=0, return_inverse=True)
-    return predictions(models, distinct)[:, index.ravel()]
+def _forecasts(models: StoredModels, points: Floats) -> Forecast:
+    if not isinstance(models, SummedModels) or not len(models):
+        return own_forecasts(models, points)
+    found = np.empty((3, len(models), len(points)))
+    for name, rows, own in by_metric(models):
+        found[:, rows] = models.forecasters.get(name, _summed_forecasts)(own, points)
+    return Forecast(*found)
 
 
-def _blocks(points: Floats, members: StoredModels) -> list[Floats]:
-    """The points in pieces at which the forecasts of all members take a bounded amount of memory."""
-    pieces = min(-(-len(members) * points.shape[-2] // _MEMBER_CELLS), points.shape[-2])
-    return np.array_split(points, max(pieces, 1), axis=-2)
-
-
-def _summed_forecasts(models: SummedModels, points: Floats) -> Forecast:
-    members, ranges = models.used
-    is_sum, found = ranges.count > 1, np.empty((3, len(models), points.shape[-2]))
-    if not is_sum.all():
-        alone = replace(members.take(ranges.first[~is_sum]), level=models.level)
-        found[:, ~is_sum] = [*vars(forecast_at(alone, points[~is_sum] if points.ndim == 3 else points)).values()]
+def _summed_forecasts(models: StoredModels, points: Floats) -> Forecast:
+    """A row with one member has that member's own forecast."""
+    members, ranges = members_of(models)
+    is_sum, found = ranges.count > 1, np.empty((3, len(models), len(points)))
+    found[:, ~is_sum] = _forecasts(replace(members.take(ranges.first[~is_sum]), level=models.level), points)
     if is_sum.any():
         sums, measured = models if is_sum.all() else models.take(is_sum), models.info.design.points
         steady = np.asarray(sums.column("steadiness"))[:, None]
         pieces = [
-            interval_of_sum(moments_at(sums, some), trend_points(some, measured)[2], steady)
-            for some in _blocks(points[is_sum] if points.ndim == 3 else points, sums.used[0])
+            at_level(interval_of_sum(moments_at(sums, some), trend_points(some, measured)[2], steady), models.level)
+            for some in _blocks(points, members)
         ]
-        found[:, is_sum] = np.concatenate([[*vars(at_level(piece, models.level)).values()] for piece in pieces], axis=2)
+        found[:, is_sum] = np.concatenate(pieces, axis=2)
     return Forecast(*found)
+
+
+def _blocks(points: Floats, members: StoredModels) -> list[Floats]:
+    """The points in pieces at which the forecasts of all members take a bounded amount of memory."""
+    return np.array_split(points, max(min(-(-len(members) * len(points) // _MEMBER_CELLS), len(points)), 1))
 
 
 def describe(models: StoredModels) -> tuple[str, dict[str, str], dict[str, float]]:

@@ -5,12 +5,11 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
-import pyarrow.compute as pc
 
 from ..modeling import fit_errors
 from ..store.columns import finite
 from ..store.models import StoredModels
-from .members import SummedModels
+from .members import SummedModels, by_metric, with_columns
 from .observations import observe
 
 _FIGURES = ("rss", "adjusted_r2", "smape")
@@ -21,9 +20,8 @@ def with_quality(models: StoredModels) -> StoredModels:
     if not isinstance(models, SummedModels):
         return models
     figures = np.array([np.asarray(models.column(name), dtype=float) for name in _FIGURES])
-    for metric in models.metrics:
-        rows = np.flatnonzero(np.isnan(figures[0]) & np.asarray(pc.equal(models.column("metric"), metric)))
-        if len(rows):
+    for _, own, _ in by_metric(models):
+        if len(rows := own[np.isnan(figures[0, own])]):
             sums = models.take(rows)
             measured = observe(sums)
             values, terms = measured.value.T, (sums.formulas.coefficients != 0).sum(axis=1)
@@ -31,7 +29,4 @@ def with_quality(models: StoredModels) -> StoredModels:
             unit, seen = np.fmax.reduce(np.abs(values), initial=1e-300), np.isfinite(values)
             with np.errstate(all="ignore"):
                 figures[:, rows] = fit_errors(np.nan_to_num(values) / unit, seen, unit, fitted / unit, terms)
-    table = models.table
-    for name, values in zip(_FIGURES, figures, strict=True):
-        table = table.set_column(table.schema.get_field_index(name), name, finite(values))
-    return replace(models, table=table)
+    return replace(models, table=with_columns(models.table, **dict(zip(_FIGURES, map(finite, figures), strict=True))))

@@ -17,9 +17,8 @@ from ..store.arithmetic import evaluate
 from ..store.models import StoredModels, encode_flags
 from ..vocabulary import counts_calls
 from .intervals import propagate
-from .members import Forecaster, SummedModels, members_of
-from .prediction import as_points, forecast_at, own_forecasts, predictions
-from .rows import AHEAD
+from .members import SummedModels, members_of, with_columns
+from .prediction import REACH, as_points, forecast_at, own_forecasts, predictions
 from .shares import rest_of
 
 _DEPARTS = 0.1  # the relative distance between a formula and its forecast that is flagged
@@ -33,12 +32,10 @@ class DerivedForecaster:
     operands: Mapping[Operand, StoredModels]  # all models of its metric, or the one of its call path
 
     def __call__(self, rows: StoredModels, points: Floats) -> Forecast:
-        found, (chosen, operands) = own_forecasts(rows, points), self.operands_of(rows)
+        found, (chosen, operands) = np.array(own_forecasts(rows, points)), self.operands_of(rows)
         if len(chosen):
-            computed = self._computed(operands, rows, points[chosen] if points.ndim == 3 else points)
-            for target, values in zip(vars(found).values(), vars(computed).values(), strict=True):
-                target[chosen] = values
-        return found
+            found[:, chosen] = self._computed(operands, rows, points)
+        return Forecast(*found)
 
     def operands_of(self, rows: StoredModels) -> tuple[Indices, dict[Operand, StoredModels]]:
         """The rows with a sum among their operands, and those operands: one model for each row, or one for all."""
@@ -57,15 +54,13 @@ class DerivedForecaster:
 
     def _computed(self, operands: Mapping[Operand, StoredModels], rows: StoredModels, points: Floats) -> Forecast:
         """Where one operand is a part of another, the other's rest takes its place. Their errors are then apart."""
-        if points.ndim == 3:  # each row has points of its own, at which it needs every operand
-            operands = {key: models.take(np.arange(len(points)) % len(models)) for key, models in operands.items()}
         forecasts = {operand: forecast_at(models, points) for operand, models in operands.items()}
         pairs = [(part, whole) for whole in operands for part in operands if whole.path and part != whole]
         nested = next((pair for pair in pairs if _is_part(operands[pair[0]], operands[pair[1]])), None)
         if nested:
             forecasts[nested[1]] = rest_of(operands[nested[0]], operands[nested[1]], points)
         parameters = {Operand(name): np.array(value) for name, value in rows.info.design.fixed.items()}
-        parameters |= {Operand(name): points[..., k] for k, name in enumerate(rows.info.parameters)}
+        parameters |= {Operand(name): points[:, k] for k, name in enumerate(rows.info.parameters)}
 
         def function(values: Sequence[Floats]) -> Floats:
             known = parameters | dict(zip(forecasts, values, strict=True))
@@ -99,10 +94,7 @@ def with_derived(models: SummedModels, expression: Expression) -> SummedModels:
         operands[operand] = own
     if not operands:
         return models
-    forecasters: dict[str, Forecaster] = {
-        **models.forecasters,
-        expression.name: DerivedForecaster(expression, operands),
-    }
+    forecasters = dict(models.forecasters) | {expression.name: DerivedForecaster(expression, operands)}
     return _flagged(replace(models, forecasters=forecasters), expression.name)
 
 
@@ -120,8 +112,7 @@ def _is_part(parts: StoredModels, whole: StoredModels) -> bool:
 def _flagged(models: SummedModels, metric: str) -> SummedModels:
     """The formulas of a derived metric are fitted to its measurements, so they can differ from the forecasts."""
     rows = np.flatnonzero(np.asarray(pc.equal(models.column("metric"), metric)))
-    own, flags, ahead = models.take(rows), models.flags.copy(), as_points(models.info.largest) * AHEAD
+    own, flags, ahead = models.take(rows), models.flags.copy(), as_points(models.info.largest) * REACH
     agrees = np.isclose(own.formula_values(ahead), predictions(own, ahead), rtol=_DEPARTS, atol=0)[:, 0]
     flags[rows[~agrees]] |= Flag.FORECAST_DEPARTS_FROM_FORMULA
-    place = models.table.schema.get_field_index("flags")
-    return replace(models, table=models.table.set_column(place, "flags", encode_flags(flags)))
+    return replace(models, table=with_columns(models.table, flags=encode_flags(flags)))

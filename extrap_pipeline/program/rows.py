@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 import pyarrow as pa
 
@@ -11,14 +13,14 @@ from ..modeling.stats.arrays import TINY
 from ..profile import Floats, Indices
 from ..store.columns import finite, lists
 from ..store.models import StoredModels, encode_flags, encode_formulas
-from .intervals import along_the_runs, steadiness
-from .members import Ranges, with_members
+from .intervals import steadiness
+from .members import Ranges, with_columns
 from .merging import merged_formulas, probes
-from .prediction import predictions
+from .prediction import as_points, predictions
+from .targets import default_target
 
 FLAGGED_SHARE = 0.25
-"""A sum has the flags of members that make up this share of it, in the largest run or `AHEAD` times past it."""
-AHEAD = 16
+"""A sum has the flags of members that make up this share of it, in the largest run or at the default target."""
 
 
 def summed_table(members: StoredModels, ranges: Ranges, node: Indices, paradigm: pa.Array) -> pa.Table:
@@ -27,27 +29,24 @@ def summed_table(members: StoredModels, ranges: Ranges, node: Indices, paradigm:
     table, steady = members.table, np.ones(len(ranges))
     if is_sum.any():
         table = pa.concat_tables([table, _sums(members, ranges[is_sum])])
-        steady[is_sum] = steadiness(predictions(members, along_the_runs(members.info.design.points)), ranges[is_sum])
+        steady[is_sum] = steadiness(partial(predictions, members), ranges[is_sum], members.info.design.points)
     table = table.take(np.where(is_sum, len(members) + is_sum.cumsum() - 1, ranges.first))
-    for name, column in ("node", pa.array(node)), ("paradigm", paradigm):
-        table = table.set_column(table.schema.get_field_index(name), name, column)
-    return with_members(table, ranges, steady)
+    return with_columns(
+        table, node=node, paradigm=paradigm, first_member=ranges.first, member_count=ranges.count, steadiness=steady
+    )
 
 
 def _sums(members: StoredModels, ranges: Ranges) -> pa.Table:
     info, count = members.info, len(ranges)
     formulas = merged_formulas(members.formulas, ranges, probes(info))
-    along = info.design.resource_parameter or next(iter(info.parameters), None)
-    ahead = [value * AHEAD if name == along else value for name, value in info.largest.items()]
-    sizes = np.abs(members.formulas.evaluate(np.array([[*info.largest.values()], ahead])))
+    sizes = np.abs(members.formulas.evaluate(np.vstack([as_points(info.largest), as_points(default_target(info))])))
     sizes = np.nan_to_num(sizes, posinf=1e300) + TINY
     leader = ranges.largest(sizes[:, 1])
     is_measured = ranges.reduce(np.isfinite(members.measured), np.logical_or)
     outgrowing = np.asarray(members.column("outgrow_probability"), dtype=float)
+    weights = np.isfinite(outgrowing) * sizes[:, 1]
     with np.errstate(invalid="ignore"):
-        outgrowing = ranges.reduce(np.nan_to_num(outgrowing) * sizes[:, 1]) / ranges.reduce(
-            np.isfinite(outgrowing) * sizes[:, 1]
-        )
+        outgrowing = ranges.reduce(np.nan_to_num(outgrowing) * weights) / ranges.reduce(weights)
     columns = {
         **{name: members.column(name).take(leader) for name in ("node", "metric", "forecast")},
         **dict(zip(("formula", "constant", "terms"), encode_formulas(formulas, info.parameters), strict=True)),

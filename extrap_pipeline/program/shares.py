@@ -19,8 +19,11 @@ def shares_at(rows: StoredModels, models: StoredModels, points: Floats) -> Forec
 
 
 def total_of(models: StoredModels) -> StoredModels | None:
-    """The model of the whole program, if the models of one metric add up to one."""
-    return program_model(models) if totals.adds_up(totals.whole_program(models)) else None
+    """The model of the whole program, if the models of one metric add up to one and no call path was left unfitted."""
+    if not totals.adds_up(program := totals.whole_program(models)):
+        return None
+    is_partial = models.info.selection["callpath"] and not totals.is_total(program).any()
+    return None if is_partial else program_model(models)
 
 
 def shares_of(rows: StoredModels, total: StoredModels | None, points: Floats) -> Forecast:

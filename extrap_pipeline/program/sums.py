@@ -18,7 +18,7 @@ from ..profile import SUM_OF_ALL
 from ..store.models import StoredModels
 from ..vocabulary import WHOLE_PROGRAM
 from . import totals
-from .members import Ranges, SummedModels, members_of, with_members
+from .members import Ranges, SummedModels, by_metric, members_of, with_columns
 from .observations import rows_of
 from .prediction import own_forecasts
 from .rows import summed_table
@@ -36,14 +36,13 @@ def summed_by(models: StoredModels, by: Grouping) -> StoredModels:
     if by == "callpath":
         return models
     counted, labels, refused = [], [], {}
-    for name in models.metrics:
-        own = np.flatnonzero(np.asarray(pc.equal(models.column("metric"), name)))
+    for name, rows, own in by_metric(models):
         try:
-            is_counted, own_labels = _labels(models if len(own) == len(models) else models.take(own), by)
+            is_counted, own_labels = _labels(own, by)
         except UsageError as error:
             refused[name] = error
             continue
-        counted.append(own[is_counted])
+        counted.append(rows[is_counted])
         labels.append(own_labels.cast(pa.large_string()))
     if not counted:
         raise next(iter(refused.values()))
@@ -53,14 +52,14 @@ def summed_by(models: StoredModels, by: Grouping) -> StoredModels:
 
 
 def sum_by(models: StoredModels, labels: pa.Array) -> SummedModels:
-    """For each metric and label, the sum of its models. No model may include another, as a caller does its callee."""
+    """For each metric and label, the sum of its models. A member that several of them hold counts once."""
     names, metrics = CallPaths.parse(labels), models.metrics
     key = positions(models.column("metric"), pa.array(metrics)) * len(names.tree) + names.nodes
     members, own = members_of(models)
-    order = np.argsort(key, kind="stable")
-    owner, member = own[order].pairs()
-    keys, count = np.unique(key[order][owner], return_counts=True)
-    members, ranges = members.take(member), Ranges.consecutive(count)
+    owner, member = own.pairs()
+    first = np.unique(key[owner] * len(members.tree) + members.paths.nodes[member], return_index=True)[1]
+    keys, count = np.unique(key[owner[first]], return_counts=True)
+    members, ranges = members.take(member[first]), Ranges.consecutive(count)
     metric, node = np.divmod(keys, len(names.tree))
     table = summed_table(members, ranges, node, pa.nulls(len(keys), pa.string()))
     rows = zip(metrics, np.bincount(metric).tolist(), strict=True)
@@ -81,6 +80,9 @@ def _labels(models: StoredModels, by: Grouping) -> tuple[Mask, pa.Array]:
                 "Choose one with --callpath, or make it with --group."
             )
         is_all = len(models) == info.metrics[metric].rows and not info.selection["callpath"]
+        if not is_all and info.metrics[metric].whole == SUM_OF_ALL and isinstance(models, SummedModels):
+            members, ranges = models.used
+            counted |= totals.is_group(models) & ~totals.is_group(members)[ranges.first]  # unless fitted on their own
         return counted, pa.repeat(WHOLE_PROGRAM if is_all else "selected call paths", counted.sum())
     counted = totals.unless_none(~totals.is_group(models))
     models = models.take(counted)
@@ -97,12 +99,11 @@ def _labels(models: StoredModels, by: Grouping) -> tuple[Mask, pa.Array]:
 def _with_fitted_extremes(sums: SummedModels, ranges: Ranges) -> SummedModels:
     """A metric of minima or maxima has no sum. Its extreme in each run is fitted as a series."""
     table, order, forecasters = sums.table, np.arange(len(sums)), {}
-    for name in sums.metrics:
-        rows = np.flatnonzero(np.asarray(pc.equal(sums.column("metric"), name)))
+    for name, rows, own in by_metric(sums):
         if sums.info.metrics[name].combine in ("min", "max") and ranges.count[rows].max() > 1:
-            own = sums.take(rows)
             fitted = fit_rows(rows_of(own), own)
-            fitted = fitted.table.take(own.paths.positions(fitted.paths)).set_column(0, "node", own.table["node"])
+            fits = fitted.table.take(own.paths.positions(fitted.paths))
+            columns = {column: fits[column] for column in fits.column_names if column != "node"}
             order[rows], forecasters[name] = len(table) + np.arange(len(rows)), own_forecasts
-            table = pa.concat_tables([table, with_members(fitted, ranges[rows], np.ones(len(rows)))])
+            table = pa.concat_tables([table, with_columns(own.table, **columns)])
     return replace(sums, table=table.take(order), forecasters=forecasters)

@@ -277,7 +277,6 @@ def test_kinds_and_the_whole_program_have_models_of_their_own(cli):
     assert whole.measurements()["value"].tolist() == pytest.approx([7.5 * p + p * p for p in np.repeat(SCALES, 3)])
 
 
-@pytest.mark.xfail(reason="the interval does not yet reach the trend of the measured totals", strict=True)
 def test_the_interval_of_a_sum_is_its_own():
     shift = dict(zip(SCALES, (3, -4, 4, -3, 2), strict=True))  # time moves between the two, and their sum is steady
     ep.run(write_series("t.jsonl", {"work": lambda p: 10 + shift[p], "wait": lambda p: 10 - shift[p]}))
