@@ -419,11 +419,17 @@ class SearchOptions(Options):
         "GLOB=SHAPE",
         default=None,
     )
+    parameter_kind: Assignments = option(
+        "Whether a parameter is a size or a count of processes or threads, as in w=count.  [default: by its name]",
+        "NAME=KIND",
+        default=None,
+    )
 
     def model_settings(self) -> ModelSettings:
         """These options as the modeler takes them. Each goes to the field of its own name."""
         given = {one.name: getattr(self, one.name) for one in SearchOptions.declared()}
-        return ModelSettings(**{**given, "assume": tuple(self.assume)})
+        kinds = tuple(sorted(self.parameter_kind.items()))
+        return ModelSettings(**{**given, "assume": tuple(self.assume), "parameter_kind": kinds})
 
 
 class WorkerOptions(Options):

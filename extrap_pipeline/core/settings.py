@@ -30,6 +30,7 @@ Reduce = Literal["wall-clock", "mean", "max", "min", "median", "sum", "active-me
 Scaling = Literal["weak", "strong"]
 Measure = Literal["robust", "mean", "median", "min", "max"]
 Method = Literal["default", "classic"]
+ParameterKind = Literal["size", "count"]
 Grouping = Literal["callpath", "region", "kind", "program"]
 
 PathLike = str | os.PathLike[str]
@@ -188,10 +189,13 @@ class ModelSettings:
     segments: bool = True
     extra_shapes: tuple[tuple[float, float], ...] = ()  # (poly, log) pairs that join the search space
     assume: tuple[str, ...] = ()  # each as GLOB=SHAPE
+    parameter_kind: tuple[tuple[str, str], ...] = ()  # (name, kind) where the name must not decide
 
     def __post_init__(self) -> None:
         check_choice("method", self.method, Method)
         check_choice("measure", self.measure, Measure)
+        for _, kind in self.parameter_kind:
+            check_choice("kind of parameter", kind, ParameterKind)
         if not 1 <= self.max_terms <= MOST_TERMS:
             raise UsageError(f"--max-terms takes 1 to {MOST_TERMS}, but got {self.max_terms}.")
 
@@ -199,7 +203,8 @@ class ModelSettings:
     def from_json(cls, fields: Mapping[str, Any]) -> ModelSettings:
         """The inverse of `to_json`."""
         restored: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in fields.items()}
-        restored["extra_shapes"] = tuple(map(tuple, fields.get("extra_shapes", ())))
+        for name in "extra_shapes", "parameter_kind":
+            restored[name] = tuple(map(tuple, fields.get(name, ())))
         return cls(**restored)
 
     def to_json(self) -> dict[str, Any]:

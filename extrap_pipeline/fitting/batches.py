@@ -13,7 +13,7 @@ from .. import modeling
 from ..core.pmnf import Fits
 from ..core.pmnf.parsing import parse_shape
 from ..core.settings import ModelSettings
-from ..errors import UsageError
+from ..errors import UsageError, unknown_name
 from ..modeling.stats.arrays import Mask
 from ..modeling.stats.repetitions import with_gaps_filled
 from ..profile import Floats, Indices
@@ -43,6 +43,7 @@ class FitPlan:
     points: Floats  # of the design
     parameters: Sequence[str]
     along: int | None  # the parameter that counts processes
+    sizes: Sequence[int]  # the parameters that are sizes of the problem
     metrics: Mapping[str, MetricInfo]
     guides: Sequence[str]  # the counts that guide the formulas of times
     assumptions: Sequence[Assumption]
@@ -58,6 +59,7 @@ class FitPlan:
             info.design.points,
             names,
             names.index(process) if process in names else None,
+            _sizes(info),
             info.metrics,
             [name for name, metric in stored.items() if guided and name.lower() in COUNT_METRICS and metric.total],
             [_assumption(text, info) for text in info.settings.assume],
@@ -92,7 +94,7 @@ def fit_batch(
         if not len(at := plan.points[points][shown]):
             continue
         samples = [_sample(plan, whole, piece, shown) for piece in pieces]
-        priors = modeling.calibrate(at, samples, plan.settings, plan.along)
+        priors = modeling.calibrate(at, samples, plan.settings, plan.along, plan.sizes)
         is_time = np.array([seconds_in(name, plan.metrics[name].unit) is not None for name in metrics])
         takes_assumptions = np.isin(metrics, plan.assumed_metrics)
         every = pa.concat_tables(piece.series for piece in pieces).combine_chunks()
@@ -125,6 +127,16 @@ def _guide(whole: Regrouped, metric: str, series: pa.Table, points: Indices, is_
     callpaths, row = np.unique(np.asarray(series["key"]) % whole.size, return_inverse=True)
     _, values = next(whole.blocks(whole.keys(metric, callpaths), points, np.inf))
     return np.where(is_guided[:, None, None], values[row], np.nan)
+
+
+def _sizes(info: ModelInfo) -> list[int]:
+    """A parameter is a size, unless its name or the user says that it counts processes, threads or the like."""
+    sizes = {name for name in info.parameters if name != "t" and not info.design.is_named_as_resource(name)}
+    for name, kind in info.settings.parameter_kind:
+        if name not in info.design.names:
+            raise unknown_name("parameter", name, info.design.names)
+        sizes = sizes | {name} if kind == "size" else sizes - {name}
+    return [k for k, name in enumerate(info.parameters) if name in sizes]
 
 
 def _assumption(text: str, info: ModelInfo) -> Assumption:

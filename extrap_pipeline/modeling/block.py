@@ -47,7 +47,7 @@ def _from_posterior(posterior: Posterior) -> tuple[Fits, Floats]:
     data, found = posterior.data, conclude(posterior)
     values = found.fitted.at_points()
     models = _assess(data, found.fitted.formulas(data.unit), values, found.draft.entries.T)
-    if len(doubtful := np.flatnonzero(found.flags & Flag.GROWTH_UNCERTAIN)):
+    if len(doubtful := np.flatnonzero(np.isfinite(found.rival.coefficients[0]))):
         rival = replace(
             found.rival, terms=found.rival.terms[..., doubtful], coefficients=found.rival.coefficients[:, doubtful]
         )

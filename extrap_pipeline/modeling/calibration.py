@@ -16,16 +16,18 @@ from ..core.pmnf.layout import FAR
 from ..core.settings import ModelSettings
 from ..profile import Floats, Indices
 from . import priors as beliefs
-from .curves import normalized
-from .design import SearchDesign, in_order
+from .curves import CACHE, DEVICE, normalized
+from .design import MOST_NODES, SearchDesign, in_order
 from .hypotheses import Regression
-from .likelihood import marginal_likelihoods, within_noise
+from .last_step import shared_bend
+from .likelihood import within_noise
 from .observations import Observations, observe
 from .posterior import Posterior, is_exact, regress
 from .priors import Priors
 from .stats.arrays import Numbers
 from .stats.noise import find_timer, learn_prior
 from .stats.repetitions import Summary, summarize
+from .steps import decompose
 
 CALIBRATION_SERIES = 400
 _BLOCK_CELLS = 40_000  # series times points at a time
@@ -48,14 +50,19 @@ class MetricSample:
 
 
 def calibrate(
-    points: Floats, metrics: Sequence[MetricSample], settings: ModelSettings, along: int | None = None
+    points: Floats,
+    metrics: Sequence[MetricSample],
+    settings: ModelSettings,
+    along: int | None = None,
+    sizes: Sequence[int] = (),
 ) -> Priors:
     """The priors of each of some metrics that were measured at the same `points` (M, P).
 
-    `along` is the parameter in which series are compared with the whole program; by default all are.
+    `along` is the parameter in which series are compared with the whole program; by default all are. `sizes` are the
+    parameters that are sizes of the problem. The others count processes or threads.
     """
     order = in_order(points)
-    design = SearchDesign.of(points[order], settings)
+    design = SearchDesign.of(points[order], settings, sizes)
     cells = np.cumsum([len(metric.sample) * len(points) for metric in metrics])
     blocks = np.split(np.arange(len(metrics)), np.flatnonzero(np.diff(cells // _BLOCK_CELLS)) + 1)
     parts = [_calibrate(design, [metrics[n] for n in block], order) for block in blocks]
@@ -69,25 +76,25 @@ def general_priors(design: SearchDesign, count: int = 1) -> Priors:
     """The priors of `count` groups about which nothing is known."""
     walked = [k for k in design.walked if design.settings.method != "classic"]
     shapes = np.zeros((len(design.axes), max((len(axis.shapes) for axis in design.axes), default=0)))
-    curves = np.zeros((len(design.axes), max((len(design.axes[k].curves) for k in walked), default=0)))
+    curves = np.zeros((len(design.axes), max((len(design.curves[k]) for k in walked), default=0)))
     for row, axis in zip(shapes, design.axes, strict=True):
         row[: len(axis.shapes)] = axis.shapes.prior
     for k in walked:
-        own = design.axes[k].curves
-        curves[k, : len(own)] = own.prior(own.ordinary_prior[:, None], beliefs.EMERGING)[:, 0]
+        own = design.curves[k]
+        curves[k, : len(own)] = own.prior(own.ordinary_prior[:, None], 1 / len(walked))[:, 0]
     noise = beliefs.NOISE**2
     values = (
         (noise, 0, beliefs.POINT_DOF),
         (noise, beliefs.NOISE_DOF),
         (0, 0, 0),
         0,
-        beliefs.SCATTER_SHARE,
-        beliefs.contagion(np.array(beliefs.WALK_SHARE), np.array(True)),
+        beliefs.contagion(np.array(beliefs.WALK_SHARE)),
         0,
         beliefs.TERM_COUNTS,
+        [axis.tuning.is_size for axis in design.axes],
         shapes,
         curves,
-        np.tile(beliefs.roughness_prior(), (len(design.axes), 1)),
+        np.zeros((len(design.axes), MOST_NODES)),
         np.full(len(design.axes), np.inf),
     )
     return Priors(*(np.repeat(np.asarray(value, dtype=float)[..., None], count, axis=-1) for value in values))
@@ -149,16 +156,16 @@ def _learn(
     if (again := priors.variance[1] == 0).any():
         priors.term_counts[2, ~again] *= 0.5
         regression = regress(design, data, terms)
+    for k in design.sizes:
+        steps = decompose(design, data).steps[k]
+        priors.shared_bend[k, : steps.node.shape[1]] = shared_bend(steps, group, len(priors))
     posterior = Posterior.of(design, data, regression)
     learned = replace(priors, **{f.name: getattr(priors, f.name).copy() for f in fields(Priors)})
-    inexact, repeated = ~is_exact(data, regression), summary.repeated
-    share = _share(data, posterior.log_bayes_factor, inexact, beliefs.WALK_SHARE)
-    learned.walk_share[:] = beliefs.contagion(share, _total(data, repeated) > _total(data, ~repeated))
+    inexact = ~is_exact(data, regression)
+    share = _walk_share(data, posterior.log_bayes_factor, inexact)
+    learned.walk_share[:] = beliefs.contagion(share)
     learned.rough[:] = (share > _ROUGH_SHARE) & (_total(data, inexact) >= _MANY)
     rough = scipy.special.expit(posterior.log_bayes_factor + scipy.special.logit(learned.walk_share)[group])
-    noise, scatter = marginal_likelihoods(data, regression.rss, regression.term_count)
-    log_factor = scatter - noise - scipy.special.logit(beliefs.SCATTER_SHARE)
-    learned.scatter_share[:] = _share(data, log_factor, (1 - rough) * inexact, beliefs.SCATTER_SHARE)
     _learn_formulas(posterior, 1 - rough, learned, kept)
     _learn_curves(posterior, rough, learned, kept)
     return learned, posterior
@@ -177,13 +184,13 @@ def _mixed(found: Numbers, count: Numbers, prior: Floats | float, most: Floats |
     return np.asarray(prior + most * (found - count * prior) / (count + beliefs.PSEUDO_SERIES))
 
 
-def _share(data: Observations, log_factor: Floats, weight: Numbers, prior: Floats | float) -> Floats:
-    """(G,) the share of series for which an alternative holds, given ln of each one's Bayes factor for it."""
-    share, count = np.full(len(data.priors), prior), np.bincount(data.group, weight, len(data.priors))
+def _walk_share(data: Observations, log_factor: Floats, weight: Numbers) -> Floats:
+    """(G,) the share of series that follow a random walk, given ln of each one's Bayes factor for that."""
+    share, count = np.full(len(data.priors), beliefs.WALK_SHARE), np.bincount(data.group, weight, len(data.priors))
     against = np.exp(np.minimum(-log_factor, 100))
     for _ in range(_ROUNDS):
         found = np.bincount(data.group, weight / (1 + against * (1 / share - 1)[data.group]), len(share))
-        share = np.clip(_mixed(found, count, prior, 1), _LEAST_SHARE, 1 - _LEAST_SHARE)
+        share = np.clip(_mixed(found, count, beliefs.WALK_SHARE, 1), _LEAST_SHARE, 1 - _LEAST_SHARE)
     return share
 
 
@@ -234,7 +241,7 @@ def _learn_formulas(posterior: Posterior, weight: Floats, priors: Priors, kept: 
             cells = np.minimum((factors > 0).sum(axis=0), 2) * groups + group
             found = np.bincount(cells, share * weight[sample.series], 3 * groups).reshape(3, groups)
     general = np.array(beliefs.TERM_COUNTS)[:, None]
-    priors.term_counts[:] = _mixed(found, found.sum(axis=0), general, _most(beliefs.TERM_WEIGHT, kept))
+    priors.term_counts[:] = _mixed(found, found.sum(axis=0), general, _most(beliefs.BATCH_WEIGHT, kept))
 
 
 def _most(weight: float, kept: Floats) -> Floats:
@@ -242,25 +249,20 @@ def _most(weight: float, kept: Floats) -> Floats:
 
 
 def _learn_curves(posterior: Posterior, weight: Floats, priors: Priors, kept: Floats) -> None:
-    """How rough a metric's series are, and which curves they follow. Series count by their `weight`."""
+    """Which curves a metric's rough series follow. Series count by their `weight`."""
     if not posterior.walk:
         return
     data, series = posterior.data, posterior.walkers
     weight, most = weight[series], beliefs.BATCH_WEIGHT
     count = _total(data, weight, series)
     for k, probabilities in posterior.walk.curves.items():
-        curves, general = posterior.design.axes[k].curves, beliefs.roughness_prior()[:, None]
-        priors.roughness[k] = _mixed(_total(data, posterior.walk.roughness[k].T * weight, series), count, general, most)
-        found = curves.neighbours @ _total(data, probabilities.T * weight, series)
-        ordinary = _mixed(normalized(found) * count, count, curves.ordinary_prior[:, None], most)
-        # How much likelier each series is under the emerging curves than under the ordinary ones, as now weighted
-        likelihood = probabilities.T / np.maximum(data.priors.curves[k, : len(curves)][:, data.group[series]], 1e-30)
-        kinds = (prior[:, data.group[series]] for prior in (curves.emerging_given @ ordinary, ordinary))
-        emerging, usual = (np.log((likelihood * prior).sum(axis=0) + 1e-300) for prior in kinds)
-        share = _share(data[series], emerging - usual, weight, beliefs.EMERGING * kept)
-        priors.curves[k, : len(curves)] = curves.prior(
-            ordinary, np.clip(share, beliefs.LEAST_EMERGING * kept, beliefs.MOST_EMERGING)
-        )
+        curves = posterior.design.curves[k]
+        found = _total(data, probabilities.T * weight, series)
+        for family in CACHE, DEVICE:  # one series alone does not show that the machine bends them
+            own = found[curves.family == family]
+            found[curves.family == family] = normalized(own) * np.maximum(own.sum(axis=0) - 1, 0)
+        ordinary = _mixed(normalized(curves.neighbours @ found) * count, count, curves.ordinary_prior[:, None], most)
+        priors.curves[k, : len(curves)] = curves.prior(ordinary, kept / len(posterior.walk.curves))
 
 
 def _with_program_growth(

@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from ..profile import Floats, Indices
-from .design import Axis, SearchDesign
+from .axis import Axis
+from .design import SearchDesign
 from .observations import Observations
 from .stats.least_squares import solve
 from .structures import partition_table

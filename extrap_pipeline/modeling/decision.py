@@ -6,62 +6,40 @@ that come near the median. It is also the forecast: nothing is added to it beyon
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ..core.pmnf.layout import FAR, HORIZONS
 from ..profile import Floats, Indices
+from .curves import ALONE
 from .formula import ScaledFormulas, from_curves, least_squares
 from .hypotheses import Hypotheses
+from .last_step import LEAST_JUMP
 from .posterior import Posterior
+from .priors import OTHER_GROWTH
 from .random_walk import Walk
 from .stats.arrays import Mask
 
-NEAR_SHARE = 0.1  # how near, as a share of the posterior's mean distance from its median
-NEAR_EXPONENT = 0.02  # but formulas whose exponents differ by this are always alike
+NEAR = 0.04  # formulas whose exponents differ by less forecast alike
 SECOND_TERM = 1.0  # in nats: what a curve of two parts must gain over one shape alone
 SECOND_TERM_OF_PRODUCT = 3.0  # and with several parameters, where a product of plain powers is much easier to read
-OTHER_GROWTH = 0.15  # exponents that differ by more than this, over the next eightfold, are different growths
 BEYOND = 0.5  # the last two steps are beyond the search space if their exponents exceed its steepest by this
 
 
-@dataclass(frozen=True)
-class Aim:
-    """What the formulas of S series should come near, in one parameter."""
+def choose_curves(posterior: Posterior, walk: Walk, medians: dict[int, Floats]) -> dict[int, Indices]:
+    """For each parameter, the curve (W,) of each walker. Only the parameter that gains most by it has two parts.
 
-    median: Floats  # (2, S) of ln(value) at 2 and 8 times the largest run
-    tolerance: Floats  # (2, S)
-
-    @classmethod
-    def of(cls, sample: Hypotheses, median: Floats, count: int) -> Aim:
-        """The aim for a posterior whose `median` is (2, S)."""
-        distance = [sample.mean(np.abs(sample.ahead[1 + h] - median[h][sample.series]), count) for h in range(2)]
-        return cls(median, NEAR_SHARE * np.array(distance) + NEAR_EXPONENT * HORIZONS[1:3, None])
-
-
-def choose_regression(posterior: Posterior, aims: dict[int, Aim]) -> Indices:
-    """(T, P, S) the terms under independent errors. With several parameters they are the likeliest."""
-    terms, count = posterior.regression.terms.copy(), len(posterior.data)
-    if len(aims) == 1:
-        ((k, aim),) = aims.items()
-        sample = posterior.regression.samples[k]
-        misses = (sample.ahead[1:3] - aim.median[:, sample.series]) / aim.tolerance[:, sample.series]
-        terms[:, k] = sample.shapes[:, sample.best(np.log(sample.weight) - (misses**2).sum(axis=0) / 4, count)]
-    return terms
-
-
-def choose_curves(posterior: Posterior, walk: Walk, aims: dict[int, Aim]) -> dict[int, Indices]:
-    """For each parameter, the curve (W,) of each walker. Only the parameter that gains most by it has two parts."""
+    `medians` (2, S) are those of ln(value) at 2 and 8 times the largest run.
+    """
     design, series = posterior.design, posterior.walkers
     log_level, each = walk.log_level(design, posterior.data[series]), np.arange(len(series))
     pure, mixed, gains = {}, {}, []
     for k, probabilities in walk.curves.items():
-        curves, score = design.axes[k].curves, np.log(probabilities + np.float32(1e-30))
-        growth, scale = aims[k].median[:, series] - log_level, 0.5 / aims[k].tolerance[:, series]
+        curves, score = design.curves[k], np.log(probabilities + np.float32(1e-30))
+        scale = 0.5 / (NEAR * HORIZONS[1:3, None])
+        aim, ahead = (medians[k][:, series] - log_level) * scale, curves.ahead[1:3] * scale
         # The squared misses at both horizons, multiplied out. What all curves of a series share is left out.
-        rows, ahead = np.vstack([scale**2, -2 * scale**2 * growth]).T, curves.ahead[1:3]
-        score -= rows.astype(np.float32) @ np.vstack([ahead**2, ahead]).astype(np.float32)
+        score += 2 * aim.T.astype(np.float32) @ ahead.astype(np.float32)
+        score -= (ahead**2).sum(axis=0, dtype=np.float32)
         alone = np.flatnonzero(curves.pure)
         pure[k], mixed[k] = alone[score[:, alone].argmax(axis=1)], score.argmax(axis=1)
         gains.append(score[each, mixed[k]] - score[each, pure[k]])
@@ -72,7 +50,7 @@ def choose_curves(posterior: Posterior, walk: Walk, aims: dict[int, Aim]) -> dic
 
 def beyond_search_space(posterior: Posterior, walk: Walk, k: int) -> Mask:
     """(W,) whether both of the last two steps rise clearly faster than any shape of parameter k."""
-    steps, curves = walk.seen.steps[k], posterior.design.axes[k].curves
+    steps, curves = walk.seen.steps[k], posterior.design.curves[k]
     steepest = np.diff(curves.at_nodes[steps.node, steepest_curve(posterior, k)], axis=1)
     excess = steps.rise - 2 * np.sqrt(steps.variance) - np.maximum(steepest, 0) - BEYOND * steps.length
     usable = posterior.data.offset[posterior.walkers] == 0
@@ -81,7 +59,7 @@ def beyond_search_space(posterior: Posterior, walk: Walk, k: int) -> Mask:
 
 def steepest_curve(posterior: Posterior, k: int) -> int:
     """The fastest-growing curve of one shape."""
-    return int(np.flatnonzero(posterior.design.axes[k].curves.pure)[-1])
+    return int(np.flatnonzero(posterior.design.curves[k].family == ALONE)[-1])
 
 
 def curves_as_formulas(posterior: Posterior, walk: Walk, chosen: dict[int, Indices], rows: Indices) -> ScaledFormulas:
@@ -113,8 +91,14 @@ def rival_regression(posterior: Posterior, terms: Indices, k: int, series: Indic
 
 def rival_curves(posterior: Posterior, walk: Walk, chosen: dict[int, Indices], k: int, rows: Indices) -> ScaledFormulas:
     """The same for some `rows` of the walkers. The rival is one shape alone where another parameter has two."""
-    curves = posterior.design.axes[k].curves
-    allowed = np.abs(curves.exponent - curves.exponent[chosen[k][rows], None]) > OTHER_GROWTH
+    curves = posterior.design.curves[k]
+    own, parting = curves.exponent[chosen[k][rows], None], walk.steep_above[k][rows, None]
+    allowed = np.abs(curves.exponent - own) > OTHER_GROWTH
+    allowed &= np.isnan(parting) | ((curves.exponent > parting) != (own > parting))
+    score = np.log(walk.curves[k][rows] + np.float32(1e-30))
+    if len(doubtful := np.flatnonzero(np.isfinite(parting))):  # the other reading must explain the last step too
+        last = np.diff(curves.at_nodes[-2:], axis=0)
+        score[doubtful] -= ((walk.seen.steps[k].rise[rows[doubtful], -1:] - last) / (LEAST_JUMP / 2)) ** 2
     rival = chosen[k].copy()
-    rival[rows] = (walk.curves[k][rows] * (allowed & (curves.pure | (len(chosen) == 1)))).argmax(axis=1)
+    rival[rows] = np.where(allowed & (curves.pure | (len(chosen) == 1)), score, -np.inf).argmax(axis=1)
     return curves_as_formulas(posterior, walk, {**chosen, k: rival}, rows)

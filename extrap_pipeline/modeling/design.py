@@ -3,86 +3,23 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import numpy as np
 
-from ..core.pmnf.layout import HORIZONS, origin
+from ..core.pmnf.layout import origin
 from ..core.settings import ModelSettings
 from ..profile import Floats, Indices
-from .curves import Curves
-from .shapes import Shapes, usable_shapes
+from .axis import Axis
+from .curves import COARSE, FINE, Curves
+from .priors import Tuning
+from .shapes import usable_shapes
 
 MOST_NODES = 8
 _MOST_LINES = 3
 _CONFOUNDED = 0.995
-
-
-@dataclass(frozen=True)
-class Axis:
-    """One parameter with its L different values, the levels."""
-
-    levels: Floats  # (L,) ascending
-    level_of: Indices  # (M,) each point's level
-    shapes: Shapes
-    most_nodes: int
-    max_terms: int
-
-    @cached_property
-    def positions(self) -> Floats:
-        """(L,) the levels on the logarithmic scale of `forecast`, with the largest at 0."""
-        shifted = self.levels - origin(self.levels[0], self.levels[-1])
-        positions: Floats = np.log(shifted / shifted[-1])
-        return positions
-
-    @cached_property
-    def norms(self) -> Floats:
-        """(H,) each shape's largest size. All tables of shapes are divided by it, as `p^3` can be 1e18."""
-        norms: Floats = np.abs(self.shapes.at(self.levels)).max(axis=1)
-        return norms
-
-    @cached_property
-    def at_levels(self) -> Floats:
-        """(H, L) the shapes at the levels."""
-        return self.shapes.at(self.levels) / self.norms[:, None]
-
-    @cached_property
-    def at_points(self) -> Floats:
-        """(H, M) the shapes at the points."""
-        return np.ascontiguousarray(self.at_levels[:, self.level_of])
-
-    @cached_property
-    def membership(self) -> Floats | None:
-        """(L, M) 1 where a point has a level. None where the levels are too many for sums over them to save work."""
-        if len(self.levels) > len(self.shapes):
-            return None
-        return np.equal.outer(np.arange(len(self.levels)), self.level_of).astype(float)
-
-    @cached_property
-    def ahead(self) -> Floats:
-        """(H, 4) the shapes at the largest level and at the forecast's three horizons beyond it."""
-        zero = origin(self.levels[0], self.levels[-1])
-        return self.shapes.at(zero + (self.levels[-1] - zero) * np.exp(HORIZONS)) / self.norms[:, None]
-
-    @cached_property
-    def nodes(self) -> Indices:
-        """(G,) the levels between which a random walk takes its steps: all, or some that are about evenly spaced."""
-        if len(self.levels) <= self.most_nodes:
-            return np.arange(len(self.levels))
-        even = np.linspace(self.positions[0], 0, self.most_nodes)
-        return np.unique(np.abs(self.positions - even[:, None]).argmin(axis=1))
-
-    @cached_property
-    def hats(self) -> Floats:
-        """(M, G) each point's share in each node, by linear interpolation on the logarithmic scale."""
-        at, nodes = self.positions[self.level_of], self.positions[self.nodes]
-        return np.column_stack([np.interp(at, nodes, row) for row in np.eye(len(nodes))])
-
-    @cached_property
-    def curves(self) -> Curves:
-        """The hypotheses under a random walk."""
-        return Curves.of(self.shapes, self.at_levels[:, self.nodes], self.ahead, self.max_terms)
 
 
 @dataclass(frozen=True)
@@ -94,9 +31,9 @@ class SearchDesign:
     settings: ModelSettings
 
     @classmethod
-    def of(cls, points: Floats, settings: ModelSettings) -> SearchDesign:
-        """The design of `points`, with the search space that `settings` ask for."""
-        return _design(np.ascontiguousarray(points, dtype=float).tobytes(), points.shape, settings)
+    def of(cls, points: Floats, settings: ModelSettings, sizes: Iterable[int] = ()) -> SearchDesign:
+        """The design of `points`, with the search space of the `settings`. Parameters are counts, but for `sizes`."""
+        return _design(np.ascontiguousarray(points, dtype=float).tobytes(), points.shape, settings, tuple(sizes))
 
     @cached_property
     def room(self) -> int:
@@ -112,6 +49,17 @@ class SearchDesign:
     def walked(self) -> list[int]:
         """The parameters along which a random walk can be seen. Of two that move together, that is the first."""
         return [k for k in self.varied if all(k != second for _, second in self.confounded)]
+
+    @cached_property
+    def curves(self) -> dict[int, Curves]:
+        """The hypotheses under a random walk, for each of the `walked` parameters."""
+        grid = FINE if len(self.walked) == 1 else COARSE
+        return {k: Curves.of(self.axes[k], grid, self.settings.max_terms) for k in self.walked}
+
+    @cached_property
+    def sizes(self) -> list[int]:
+        """Those of the `walked` parameters that are sizes of the problem."""
+        return [k for k in self.walked if self.axes[k].tuning.is_size]
 
     @cached_property
     def depth(self) -> Floats:
@@ -161,7 +109,7 @@ class SearchDesign:
 
 
 @lru_cache(maxsize=8)
-def _design(raw: bytes, shape: tuple[int, ...], settings: ModelSettings) -> SearchDesign:
+def _design(raw: bytes, shape: tuple[int, ...], settings: ModelSettings, sizes: tuple[int, ...]) -> SearchDesign:
     """Designs are kept, as each builds tables that cost more than fitting a few series does."""
     points = np.frombuffer(raw).reshape(shape)
     columns = [np.unique(column, return_inverse=True) for column in points.T]
@@ -170,8 +118,8 @@ def _design(raw: bytes, shape: tuple[int, ...], settings: ModelSettings) -> Sear
     on_levels = determined and (len(columns) == 1 or all(len(levels) < len(points) for levels, _ in columns))
     most_nodes = MOST_NODES if on_levels else min(max(len(points) // (3 * len(columns)) + 1, 2), MOST_NODES)
     axes = (
-        Axis(levels, level_of, usable_shapes(levels, settings), most_nodes, settings.max_terms)
-        for levels, level_of in columns
+        Axis(levels, level_of, usable_shapes(levels, settings), Tuning.of(k in sizes), most_nodes)
+        for k, (levels, level_of) in enumerate(columns)
     )
     return SearchDesign(points, tuple(axes), settings)
 

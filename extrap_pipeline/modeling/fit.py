@@ -14,6 +14,7 @@ from . import quality
 from .block import model_block, with_terms
 from .calibration import general_priors
 from .design import SearchDesign, in_order
+from .last_step import last_bend
 from .observations import Observations, observe
 from .priors import Priors
 from .state import Draft
@@ -43,7 +44,8 @@ def fit(
     """
     if (np.diff(order := in_order(points)) < 0).any():
         points, values, counts = points[order], values[:, order], [count[:, order] for count in counts]
-    design, group = SearchDesign.of(points, settings), np.zeros(len(values), np.int64) if group is None else group
+    design = SearchDesign.of(points, settings, np.flatnonzero(priors.is_size[:, 0]).tolist())
+    group = np.zeros(len(values), np.int64) if group is None else group
     finite = np.isfinite(values)
     seen = np.ones(values.shape[1::-1], bool) if finite.all() else np.ascontiguousarray(finite.any(axis=2).T)
     models = _zeros(design, seen, priors.timer[0, group])
@@ -51,9 +53,8 @@ def fit(
     series = np.flatnonzero((finite & (values != 0)).reshape(len(values), np.prod(values.shape[1:])).any(axis=1))
     step = min(_BLOCK_SERIES, max(_BLOCK_CELLS // len(points), 16))
     for block in np.array_split(series, -(-len(series) // step)) if len(series) else ():
-        guide = np.array([_count_shapes(design, count[block]) for count in counts], np.int64)
-        guide = guide.reshape(len(counts), len(design.axes), len(block))
-        part = model(design, observe(summarize(values[block], settings.measure), priors, group[block], guide))
+        summary = summarize(values[block], settings.measure)
+        part = model(design, observe(summary, priors, group[block], *_guides(design, counts, block)))
         uses = (part.formulas.poly[..., confounded] != 0) | (part.formulas.log[..., confounded] != 0)
         part.flags[:] |= models.flags[block] | quality.when(uses.any(axis=(1, 2)), Flag.PARAMETERS_CONFOUNDED)
         models.put(slice(block[0], block[-1] + 1) if block[-1] - block[0] < len(block) else block, part)
@@ -84,18 +85,23 @@ class UndefinedShapeError(ValueError):
     """An assumed factor has no value at some measured value of a parameter, whose position is the argument."""
 
 
-def _count_shapes(design: SearchDesign, counts: Floats) -> Indices:
-    """(P, S) the shape of each count (S, M, R) in each parameter; 0 where it is constant, absent or sometimes 0."""
-    shapes = np.zeros((len(design.axes), len(counts)), np.int64)
-    low, high = np.fmin.reduce(counts, axis=(1, 2)), np.fmax.reduce(counts, axis=(1, 2))
-    if len(series := np.flatnonzero((low > 0) & (high > low * (1 + _FLAT_COUNT)))):
-        data = observe(summarize(counts[series], "mean"), general_priors(design), 0 * series)
+def _guides(design: SearchDesign, counts: Sequence[Floats], block: Indices) -> tuple[Indices, Floats]:
+    """The `Observations.guide` and `Observations.count_slope` of a block. A count that is sometimes 0 tells nothing."""
+    shapes = np.zeros((len(counts), len(design.axes), len(block)), np.int64)
+    slope = np.full(shapes.shape[1:], -np.inf)
+    for own, values in zip(shapes, (count[block] for count in counts), strict=True):
+        low, high = np.fmin.reduce(values, axis=(1, 2)), np.fmax.reduce(values, axis=(1, 2))
+        if not len(series := np.flatnonzero((low > 0) & (high > low * (1 + _FLAT_COUNT)))):
+            continue
+        data = observe(summarize(values[series], "mean"), general_priors(design), 0 * series)
         for k in design.varied:
             line = design.lines[k][0] if design.lines[k] else slice(None)
             on_line = np.where(data.seen[line], data.values[line], np.nan)
             changes = np.fmax.reduce(on_line) > np.fmin.reduce(on_line) * (1 + _FLAT_COUNT)
-            shapes[k, series] = changes * best_factors(design, data, k, 1, data.shape_log_prior(design, k))[0]
-    return shapes
+            own[k, series] = changes * best_factors(design, data, k, 1, data.shape_log_prior(design, k))[0]
+            last, bends = last_bend(design, data, k)
+            slope[k, series[bends]] = np.maximum(slope[k, series], last)[bends]
+    return shapes, slope
 
 
 def _zeros(design: SearchDesign, seen: Mask, step: Floats) -> Fits:
@@ -113,6 +119,6 @@ def _zeros(design: SearchDesign, seen: Mask, step: Floats) -> Fits:
         count,
         quality.coverage_flags(design, seen),
         state,
-        zero,
+        np.full(len(count), np.nan),
         np.zeros((len(count), parameters, 2, 2)),
     )

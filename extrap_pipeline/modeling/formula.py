@@ -107,10 +107,10 @@ def from_curves(
     pair, share = np.zeros((2, len(design.axes), len(level)), np.int64), np.ones(len(level))
     coefficients = np.tile(level, (2, 1))
     for k, curve in chosen.items():
-        curves = design.axes[k].curves
+        curves = design.curves[k]
         pair[:, k] = np.where(curves.pure[curve], curves.term[curve], curves.base[curve]), curves.term[curve]
         share = share * curves.share[curve]
-        coefficients /= design.axes[k].at_levels[pair[:, k], -1] * np.exp(curves.at_nodes[last[k], curve])
+        coefficients /= design.axes[k].at_levels[pair[:, k], -1] * np.exp(curves.formula_at_nodes[last[k], curve])
     coefficients *= [1 - share, share]
     is_term = pair.any(axis=1)
     fitted = ScaledFormulas(

@@ -52,7 +52,7 @@ class Hypotheses:
 
     def quantiles(self, values: Numbers, probabilities: Sequence[float], count: int) -> Numbers:
         """(Q, S) the posterior quantiles of `values` (N,), which are below 2,000 in size. Each series must be there."""
-        order = np.argsort(self._offsets + values)
+        order = np.argsort(self._offsets + values, kind="stable")  # which is fast on a list that is nearly sorted
         places = np.searchsorted(self.weight[order].cumsum(), np.add.outer(probabilities, np.arange(count)))
         return values[order[places]]
 

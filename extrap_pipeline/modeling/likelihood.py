@@ -40,7 +40,7 @@ _LOG_FACTORIAL = np.r_[0, np.log(np.arange(1, 64)).cumsum()]
 def marginal_likelihoods(data: Observations, rss: Floats, terms: Indices | int) -> tuple[Floats, Floats]:
     """The logarithms of the integrals over v for `rss` (..., S), as noise and as scatter, each with its prior."""
     dof = np.maximum(data.count - 1 - terms, 0)
-    share = data.own(data.priors.scatter_share)
+    share = priors.SCATTER_SHARE
     prior_squares, both = data.noise_dof * data.noise + data.resolution, (data.noise_dof + dof) / 2
     log_gammas = scipy.special.gammaln(both) - scipy.special.gammaln(data.noise_dof / 2)
     constant = log_gammas + data.noise_dof / 2 * np.log(prior_squares)

@@ -38,7 +38,8 @@ class Observations(WeightedValues):
     step: Floats  # (S,) of the timer
     may_be_exact: Mask  # (S,)
     group: Indices  # (S,) in `priors`
-    guide: Indices  # (N, P, S) the shapes of N counts of the same call path; -1 for none
+    guide: Indices  # (N, P, S) the shapes of N counts of the same call path; 0 for none
+    count_slope: Floats  # (P, S) the exponent of the last step of a count that bends upward there; else -inf
     priors: Priors
 
     def __getitem__(self, series: Indices) -> Observations:
@@ -139,7 +140,9 @@ class Observations(WeightedValues):
         return np.maximum(self.terms_free_below, nearly_exact)
 
 
-def observe(summary: Summary, priors: Priors, group: Indices, guide: Indices | None = None) -> Observations:
+def observe(
+    summary: Summary, priors: Priors, group: Indices, guide: Indices | None = None, count_slope: Floats | None = None
+) -> Observations:
     """Weigh each point by the inverse of its variance, scaled so that a typical point's weight is `1 / value^2`."""
     noise = estimate_noise(summary, VariancePrior(*priors.variance[:, group]))
     (borrowed, borrowed_dof), (step, dispersion, coarse) = priors.borrowed[:, group], priors.timer[:, group]
@@ -166,5 +169,6 @@ def observe(summary: Summary, priors: Priors, group: Indices, guide: Indices | N
         step * np.where(coarse, _EXACT_TICKS[1], _EXACT_TICKS[0]) <= 1 + 1e-9,
         group,
         np.zeros((0, len(priors.shapes), len(group)), np.int64) if guide is None else guide,
+        np.full((len(priors.shapes), len(group)), -np.inf) if count_slope is None else count_slope,
         priors,
     )

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..profile import Floats, Indices
-from .design import Axis, SearchDesign
+from .axis import Axis
+from .design import SearchDesign
 from .hypotheses import WINDOW, Hypotheses, Regression, log_size
 from .likelihood import IMPOSSIBLE, evidence, within_noise
 from .observations import Observations
@@ -17,8 +18,7 @@ from .stats.least_squares import Screening, screen
 
 LIKELY_PAIRS = 160  # tried for each series that one term leaves unexplained
 MOST_SUMS = 4000  # of each size
-COMMON_SUMS = 0.08  # the share of a batch's formulas with several terms from which all its series are tried for them
-_USUAL_PAIRS = 55  # the first of those, which are tried on suspicion alone
+_USUAL_PAIRS = 55  # the first of the likely ones, which are tried on suspicion alone
 _CLOSE = 0.003  # the relative error of a likely pair below which a rare pair might be the true one
 HOPEFUL = 0.005  # in a large rough batch, the search goes on only where the first guess has a smaller relative error
 _CELLS = 30_000  # hypotheses times series at a time, so that the arrays stay in the processor's cache
@@ -75,8 +75,7 @@ class _ShapeSearch:
                 yield subsets, self._unexplained(1.5) & hopeful
                 continue
             # What falls with the scale tends to have an overhead, which the interval must allow for before it shows.
-            common = data.own(data.priors.term_counts)[2] > COMMON_SUMS
-            yield subsets[:_USUAL_PAIRS], inexact & (self._unexplained(1.5) | falls & (self.size > 0) | common)
+            yield subsets[:_USUAL_PAIRS], inexact & (self._unexplained(1.5) | falls & (self.size > 0))
             yield subsets[_USUAL_PAIRS:LIKELY_PAIRS], self._unexplained(2.0) & hopeful
             close = self._close(_CLOSE, 3) & (data.known_noise < _CLOSE**2)
             yield subsets[LIKELY_PAIRS:], self._unexplained(1.5) & close & hopeful

@@ -12,6 +12,7 @@ from ..profile import Floats, Indices
 from . import priors
 from .design import SearchDesign
 from .hypotheses import Hypotheses, Regression
+from .last_step import last_bend
 from .likelihood import log_jacobian, within_noise
 from .observations import Observations
 from .one_parameter import search_one_parameter
@@ -19,6 +20,7 @@ from .random_walk import Walk, walk_posterior
 from .several_parameters import search_several_parameters
 from .stats.arrays import Mask
 
+_BOLD = 1.0  # in units of an exponent
 _NEGLIGIBLE = 1e-3  # a probability that moves no quantile
 
 
@@ -40,9 +42,14 @@ class Posterior:
 
     @classmethod
     def of(cls, design: SearchDesign, data: Observations, regression: Regression | None = None) -> Posterior:
-        """Work out the posterior. In a calm batch, a series that fits to within its noise has no use for the walk."""
+        """Work out the posterior. In a calm batch, a series that fits to within its noise has no use for the walk.
+
+        The exception is one that bends in the last step along a size, as the machine may have bent it.
+        """
         regression = regression or regress(design, data, design.settings.max_terms)
         is_noise = within_noise(data, regression.rss, regression.term_count, 2.0)
+        for k in design.sizes:
+            is_noise &= ~last_bend(design, data, k)[1]
         settled = is_exact(data, regression) | data.calm & is_noise
         walkers = np.flatnonzero(~settled & ~data.signed & bool(design.walked))
         return cls(design, data, regression, walkers, walk_posterior(design, data[walkers]) if len(walkers) else None)
@@ -69,9 +76,20 @@ class Posterior:
 
     @cached_property
     def walk_probability(self) -> Floats:
-        """(S,) that no formula holds to within independent errors."""
-        prior_log_odds = scipy.special.logit(self.data.own(self.data.priors.walk_share))
-        return np.asarray(scipy.special.expit(self.log_bayes_factor + prior_log_odds))
+        """(S,) that no formula holds to within independent errors.
+
+        Along a size, a machine's bend can pass for a steep term. So the walk is all but taken for granted where the
+        last step is doubtful, or where the formula's exponent is far above that of the last step.
+        """
+        share = self.data.priors.walk_share[self.data.group]
+        if not self.walk:
+            return 0 * share
+        for k in self.design.sizes:
+            steps, shapes = self.walk.seen.steps[k], self.regression.terms[:, k, self.walkers]
+            seen = np.maximum(steps.rise / steps.length, 1)[:, -1]
+            is_bold = self.design.axes[k].shapes.poly[shapes].max(axis=0) > seen + _BOLD
+            share[self.walkers[is_bold | np.isfinite(self.walk.steep_above[k])]] = priors.MOST_WALK_SHARE
+        return np.asarray(scipy.special.expit(self.log_bayes_factor + scipy.special.logit(share)))
 
     @cached_property
     def evidence(self) -> Floats:

@@ -5,33 +5,38 @@ that ends at 0 in the largest run. (Kennedy and O'Hagan, 2001, give a model such
 the largest runs, and what the small runs did differently does not pull it away. The steps of w are independent, and
 the likelihood of a curve is a product over the steps j of the series:
 
-    p(data | f, rho) = product of Cauchy(rise_j(y) - rise_j(f); scale_j)
-    scale_j^2 = (noise_j + (rho * length_j^STEP_POWER * AGEING^age_j)^2) * (1 + SLOPE_ROUGHNESS * |slope_j(f)|)^2
+    p(data | f, rho) = product of Student(rise_j(y) - rise_j(f); scale_j, 2 tails - 1 degrees of freedom)
+    scale_j^2 = noise_j + bend_j^2 + (rho * length_j^STEP_POWER * ageing^age_j)^2
 
 The length is in doublings, and the age counts the steps after j. The noise is that of the repetitions and the timer,
-plus `Steps.zigzag`, since steps that keep reversing are noise too. Cauchy's tails let one step be a jump, where
-Gaussian ones would take it for growth. The roughness rho is summed out over `priors.ROUGHNESS`.
+plus `Steps.zigzag`, since steps that keep reversing are noise too. A bend that most series share is the machine's, so
+a step that has one says less about the curve. Heavy tails let one step be a jump, where Gaussian ones would take it for
+growth. The roughness rho is summed out over `priors.ROUGHNESS`.
 """
 
 from __future__ import annotations
 
+import itertools
 import operator
 from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
+import scipy
 
 from ..profile import Floats, Indices
-from . import priors
-from .curves import Curves
+from . import last_step, priors
+from .curves import EMERGING, Curves
 from .design import SearchDesign
 from .hypotheses import Hypotheses
 from .observations import Observations
 from .steps import MOST_VARIANCE, Decomposition, Steps, decompose
 
-DRAWS = 61  # of the systematic sample of a series' curves; a prime, so that no quantile falls between two
+_BINS = np.array([0, 0.015, 0.035, 0.065, 0.12, 0.2, 0.32, 0.45, 0.55, 0.68, 0.8, 0.88, 0.935, 0.965, 0.985, 1])
+"""A series' curves are sampled at the middle of each of these bins of probability, so at 2.5%, 5% and 50% too."""
 _CELLS = 100_000  # curves times scales times series at a time, so that the arrays stay in the processor's cache
 _ROUNDING = 2e-6  # of the square of a step: more than the matrix product can lose, so no denominator reaches 0
+_LEAST_LIKELY = np.float32(1e28)  # keeps the likelihoods within 32 bits
 _SHORTEST = 0.15  # in doublings: two runs at nearly the same scale still differ
 
 
@@ -42,33 +47,43 @@ class Walk:
     seen: Decomposition
     evidence: Floats  # (S,)
     curves: dict[int, Floats]  # (S, C) the probability of each curve
-    roughness: dict[int, Floats]  # (S, R) and of each of `priors.ROUGHNESS`
+    roughness: dict[int, Floats]  # (S,) the mean square of the roughness
+    steep_above: dict[int, Floats]  # (S,) for a doubtful last step, the exponent that parts its readings; else NaN
 
     def log_level(self, design: SearchDesign, data: Observations) -> Floats:
         """(S,) ln of the value at the largest run of the design, on the scale of `hypotheses.log_size`."""
         logs = np.log(self.seen.level + data.offset + 1e-200)
         for k, steps in self.seen.steps.items():  # a series may end early
-            table, last = design.axes[k].curves.at_nodes, steps.node[:, -1]
+            table, last = design.curves[k].at_nodes, steps.node[:, -1]
             if len(early := np.flatnonzero(np.broadcast_to(last < len(table) - 1, logs.shape))):
                 logs[early] -= (self.curves[k][early] * table[np.broadcast_to(last, logs.shape)[early]]).sum(axis=1)
         return np.asarray(logs)
 
     def sample(self, design: SearchDesign, k: int, log_level: Floats) -> Hypotheses:
-        """Parameter k's curves as a systematic sample: their quantiles in the order of growth."""
-        count, curves = len(log_level), design.axes[k].curves
+        """Parameter k's curves as a sample: their quantiles in the order of growth."""
+        count, rank = len(log_level), design.axes[k].shapes.rank
         if k not in self.curves:
-            flat = np.full(count, curves.shapes.rank[0])
+            flat = np.full(count, rank[0])
             return Hypotheses(
                 np.arange(count), np.ones(count), _no_shapes(design, count), flat, np.tile(log_level, (4, 1))
             )
-        reached = np.rint(self.curves[k].cumsum(axis=1) * np.float32(DRAWS))
-        draws = np.diff(reached, axis=1, prepend=np.float32(0))
-        cells = np.flatnonzero(draws > 0)
-        series, curve = np.divmod(cells, len(curves))
-        ahead = curves.ahead.take(curve, 1) + log_level[series]
-        return Hypotheses(
-            series, draws.take(cells) / np.float64(DRAWS), _no_shapes(design, len(cells)), curves.rank[curve], ahead
-        )
+        curves = design.curves[k]
+        curve = _quantiles(self.curves[k], (_BINS[1:] + _BINS[:-1]) / 2).T.ravel()
+        series = np.arange(count).repeat(len(_BINS) - 1)
+        ahead, weight = curves.ahead.take(curve, 1) + log_level[series], np.tile(np.diff(_BINS), count)
+        return Hypotheses(series, weight, _no_shapes(design, len(curve)), curves.rank[curve], ahead)
+
+
+def _quantiles(probabilities: Floats, levels: Floats) -> Indices:
+    """(Q, S) the first of each series' `probabilities` (S, C) at which their sum reaches each of Q `levels`."""
+    reached, count = np.array(probabilities.T, order="C"), len(probabilities)
+    for before, row in itertools.pairwise(reached):  # several times as fast as `cumsum`
+        row += before
+    reached[-1] = np.inf
+    found, last = np.tile(np.arange(count), (len(levels), 1)), (len(reached) - 1) * count + np.arange(count)
+    for stride in count * 2 ** np.arange(len(reached).bit_length())[::-1]:  # a binary search in all series at once
+        found += stride * (reached.take(np.minimum(found + (stride - count), last)) < levels[:, None])
+    return found // count
 
 
 def _no_shapes(design: SearchDesign, count: int) -> Indices:
@@ -78,56 +93,59 @@ def _no_shapes(design: SearchDesign, count: int) -> Indices:
 def walk_posterior(design: SearchDesign, data: Observations) -> Walk:
     """The posterior of series without negative values."""
     seen = decompose(design, data)
-    walk = Walk(seen, seen.evidence.astype(float), {}, {})
+    walk = Walk(seen, seen.evidence.astype(float), {}, {}, {})
     for k, steps in seen.steps.items():
-        curves = design.axes[k].curves
+        curves = design.curves[k]
         prior = data.own(data.priors.curves[k, : len(curves)])
         if data.has_guide(k):
             first, last = np.abs(design.axes[k].at_levels[:, [0, -1]].T)[:, data.guide[:, k]]
             follows = (np.exp((steps.rise * steps.valid).sum(axis=1)) * first <= priors.OUTGROWN * last).any(axis=0)
-            prior = data.guided(prior, curves.given_count, k, priors.ROUGH_GUIDE_WEIGHT * follows, curves.emerging)
-        found = _along(curves, steps, prior.T.astype(np.float32), data.own(data.priors.roughness[k]))
+            prior = data.guided(
+                prior, curves.given_count, k, priors.ROUGH_GUIDE_WEIGHT * follows, curves.family >= EMERGING
+            )
+        bend = curves.tuning.shared_bend * data.priors.shared_bend[k, steps.node[:, 1:], data.group[:, None]]
+        bend *= np.isinf(data.count_slope[k, :, None])  # no machine bends an exact count
+        found = _along(curves, steps, prior.T.astype(np.float32), bend)
         walk.curves[k], walk.roughness[k] = found[:2]
         walk.evidence[:] += found[2]
+        walk.steep_above[k] = last_step.steep_above(steps, data.count_slope[k], curves.tuning.is_size)
+        last_step.reweigh(walk.curves[k], curves, steps, data.count_slope[k], walk.steep_above[k])
     return walk
 
 
-def _along(curves: Curves, steps: Steps, prior: Floats, roughness_prior: Floats) -> tuple[Floats, Floats, Floats]:
-    """The posteriors of the curves (S, C) and of the roughness (S, R), and ln of the evidence (S,).
+def _along(curves: Curves, steps: Steps, prior: Floats, bend: Floats) -> tuple[Floats, Floats, Floats]:
+    """The posterior of the curves (S, C), the mean square of the roughness (S,), and ln of the evidence (S,).
 
-    A Cauchy density is `n sqrt(v) / (pi (v + n^2 (y - f)^2))`, where `1 / n` is the slope's factor on the scale. So the
-    product over the steps needs no logarithm. Each denominator is the product of the row `(v, y^2, y, 1)` of a series
-    with the column `(1, n^2, -2 n^2 f, n^2 f^2)` of a curve, which makes one matrix product of all of them.
+    Student's density is in proportion to `(1 + (y - f)^2 / v)^-tails / sqrt(v)`, so the product over the steps needs no
+    logarithm. Each bracket is the product of the row `(v + y^2, y, 1) / v` of a series with the column `(1, -2 f, f^2)`
+    of a curve, which makes one matrix product of all of them.
     """
-    count, age = len(steps.height), np.arange(steps.length.shape[1])[::-1]
-    spread = np.maximum(steps.length / np.log(2), _SHORTEST) ** priors.STEP_POWER * priors.AGEING**age
-    noise = np.minimum(steps.variance + steps.zigzag[:, None], MOST_VARIANCE) + _ROUNDING * steps.rise**2
-    variance = np.where(steps.valid, noise + (priors.ROUGHNESS[:, None, None] * spread) ** 2, 1).T  # (J, S, R)
-    factor = (np.sqrt(variance).prod(axis=0) * roughness_prior.T).astype(np.float32)
-    rows = np.ones((*variance.shape, 4), np.float32)
-    rows[..., 0], rows[..., 1], rows[..., 2] = variance, steps.rise.T[..., None] ** 2, steps.rise.T[..., None]
+    count, age, tails = len(steps.height), np.arange(steps.length.shape[1])[::-1], int(curves.tuning.tails)
+    spread = np.maximum(steps.length / np.log(2), _SHORTEST) ** priors.STEP_POWER * curves.tuning.ageing**age
+    noise = np.minimum(steps.variance + steps.zigzag[:, None] + bend**2, MOST_VARIANCE) + _ROUNDING * steps.rise**2
+    variance = (2 * tails - 1) * (noise + (priors.ROUGHNESS[:, None, None] * spread) ** 2)
+    variance = np.where(steps.valid, variance, 1).T  # (J, S, R)
+    factor = (priors.ROUGHNESS_PRIOR / np.sqrt(variance).prod(axis=0)).astype(np.float32)
+    rise = (steps.rise * steps.valid).T[..., None]
+    rows = np.stack([1 + rise**2 / variance, rise / variance, 1 / variance], axis=-1, dtype=np.float32)
     posterior, roughness = np.empty((count, len(curves)), np.float32), np.empty(factor.shape, np.float32)
 
     patterns = np.broadcast_to((steps.valid * 2.0 ** steps.node[:, :-1]).sum(axis=1) + 2.0 ** steps.node[:, -1], count)
     size = max(_CELLS // (len(curves) * len(priors.ROUGHNESS)), 1)
     for pattern in np.unique(patterns):
         alike = np.flatnonzero(patterns == pattern)
-        columns, weight = _columns(curves, steps, alike[0] % len(steps.node))
+        first = alike[0] % len(steps.node)
+        expected = np.diff(curves.at_nodes[steps.node[first]], axis=0) * steps.valid[first, :, None]
+        columns = np.stack([np.ones_like(expected), -2 * expected, expected**2], axis=1, dtype=np.float32)
         for own in np.split(alike, range(size, len(alike), size)):
-            denominators = map(np.matmul, rows[:, own].reshape(len(rows), -1, 4), columns)
-            product = reduce(operator.imul, denominators).reshape(len(own), -1, len(curves))
-            joint = np.divide(weight * (prior[own, None] if len(prior) > 1 else prior), product, out=product)
+            brackets = map(np.matmul, rows[:, own].reshape(len(rows), -1, 3), columns)
+            with np.errstate(over="ignore"):
+                product = reduce(operator.imul, brackets).reshape(len(own), -1, len(curves))
+                product = reduce(operator.imul, [product] * (tails - 2), product * product) if tails > 1 else product
+            np.clip(product, 0, _LEAST_LIKELY, out=product)
+            joint = np.divide(prior[own, None] if len(prior) > 1 else prior, product, out=product)
             posterior[own] = (factor[own, None] @ joint)[:, 0]
             roughness[own] = np.einsum("src->sr", joint) * factor[own]
     total = np.maximum(roughness.sum(axis=1, keepdims=True), np.float32(1e-37))
-    evidence = np.log(total[:, 0], dtype=float) - steps.valid.sum(axis=1) * np.log(np.pi)
-    return np.divide(posterior, total, out=posterior), roughness / total, evidence
-
-
-def _columns(curves: Curves, steps: Steps, series: int) -> tuple[Floats, Floats]:
-    """The curves' columns (J, 4, C) for the steps that one series has, and the product (C,) of their n."""
-    expected, valid = np.diff(curves.at_nodes[steps.node[series]], axis=0), steps.valid[series, :, None]
-    narrowing = 1 / (1 + priors.SLOPE_ROUGHNESS * np.abs(expected) / steps.length[series, :, None] * valid)
-    square = narrowing**2 * valid
-    columns = np.stack([np.ones_like(square), square, -2 * square * expected, square * expected**2], axis=1)
-    return columns.astype(np.float32), narrowing.prod(axis=0).astype(np.float32)
+    evidence = np.log(total[:, 0], dtype=float) - steps.valid.sum(axis=1) * scipy.special.betaln(tails - 0.5, 0.5)
+    return np.divide(posterior, total, out=posterior), roughness / total @ priors.ROUGHNESS**2, evidence

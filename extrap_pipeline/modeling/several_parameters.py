@@ -12,13 +12,13 @@ from .hypotheses import WINDOW, Hypotheses, Regression, count_terms, log_size
 from .likelihood import evidence, within_noise
 from .observations import Observations
 from .one_parameter import HOPEFUL
+from .priors import USUAL
 from .stats.arrays import Mask
 from .stats.least_squares import Screening, screen
 from .structures import best_factors, rank_partitions, with_two_factors
 
 _MOST_ROUNDS = 4
 _MISFIT = 3.5, 2.5  # standard deviations of the RSS that call for a longer formula, in a calm batch and in another
-_RIVAL = 6.0  # in nats: a structure this near to the best may win once its factors are refined
 _GAIN = 1e-3  # in nats: a change must gain more than rounding errors and tie-breaks can
 _ROUGH_BATCH = 0.7  # where more series than this follow no formula, a longer one is sought only if the first is close
 _CLOSE = 0.02  # its relative error
@@ -27,21 +27,25 @@ _CLOSE = 0.02  # its relative error
 def search_several_parameters(design: SearchDesign, data: Observations, max_terms: int) -> Regression:
     """The posterior around the likeliest formula in which each parameter is in at most `max_terms` terms."""
     log_priors = [data.shape_log_prior(design, k) for k in range(len(design.axes))]
-    factors = np.array([best_factors(design, data, k, 1, log_priors[k])[0] for k in range(len(design.axes))])
+    is_rough = data.own(data.priors.rough) > 0
+    factors = np.zeros((len(design.axes), len(data)), np.int64)
+    for k, axis in enumerate(design.axes):
+        is_rare = axis.shapes.weight < min(USUAL / 10, axis.shapes.weight.max())
+        factors[k] = best_factors(design, data, k, 1, np.where(is_rare[:, None] & is_rough, -np.inf, log_priors[k]))[0]
     table, support, rss = rank_partitions(design, data, factors, log_priors)
     table, each = np.pad(table, [(0, 0), (0, design.room - table.shape[1]), (0, 0)]), np.arange(len(data))
     first, second = (
         Climb(design, data, log_priors, _packed(table[n].transpose(1, 2, 0) * factors), support[n, each], rss[n, each])
         for n in np.argsort(-support, axis=0)[:2]
     )
-    promising = (data.own(data.priors.rough) == 0) | (first.rss < HOPEFUL**2 * data.count)
-    close, open_ = promising & (second.evidence > first.evidence - _RIVAL), promising & first.unexplained()
-    first.refine(close | open_, rounds=1)
-    second.refine((close | open_) & (second.evidence > first.evidence - 3 * WINDOW), rounds=1)
+    promising = ~is_rough | (first.rss < HOPEFUL**2 * data.count)
+    open_ = promising & first.unexplained()
+    first.refine(open_, rounds=1)
+    second.refine(open_ & (second.evidence > first.evidence - 3 * WINDOW), rounds=1)
     first.swap(second, second.evidence > first.evidence + _GAIN)
 
-    promising &= (data.own(data.priors.walk_share) < _ROUGH_BATCH) | (first.rss < _CLOSE**2 * data.count)
-    open_ = first.unexplained() & promising
+    is_close = (data.own(data.priors.walk_share) < _ROUGH_BATCH) | (first.rss < _CLOSE**2 * data.count)
+    open_ = first.unexplained() & promising & is_close
     if max_terms > 1 and len(series := np.flatnonzero(open_)):
         own = [_of_series(log_prior, series) for log_prior in log_priors]
         for terms in with_two_factors(design, data[series], own):
@@ -53,7 +57,7 @@ def search_several_parameters(design: SearchDesign, data: Observations, max_term
         open_ = first.refine(open_, rounds=1) | first.extend(open_, max_terms)
         first.refine(open_, rounds=_MOST_ROUNDS)
         first.prune(open_)
-    return _conclude(first, second)
+    return _conclude(first, second, promising)
 
 
 @dataclass(frozen=True)
@@ -189,14 +193,14 @@ class Climb:
         )
 
 
-def _conclude(climb: Climb, second: Climb) -> Regression:
-    """Scan each parameter's leading factor once more, for its posterior. `second` holds the next best structure."""
+def _conclude(climb: Climb, second: Climb, promising: Mask) -> Regression:
+    """Scan each leading factor of the `promising` series once more, for its posterior. `second` is the runner-up."""
     design, count = climb.design, len(climb.data)
     differs = (_structure(second.terms) != _structure(climb.terms)).any(axis=0)
-    rivals = np.flatnonzero(differs & (second.evidence > climb.evidence - WINDOW))
+    rivals = np.flatnonzero(promising & differs & (second.evidence > climb.evidence - WINDOW))
     samples, spread = {}, np.zeros(count)
     for k in design.varied:
-        present = climb.terms[:, k].any(axis=0)
+        present = climb.terms[:, k].any(axis=0) & promising
         parts = [_as_it_is(climb, np.flatnonzero(~present), k), _as_it_is(second, rivals, k)]
         parts[1].shapes[:] = -1
         if len(series := np.flatnonzero(present)):

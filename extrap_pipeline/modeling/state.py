@@ -66,7 +66,7 @@ class Draft:
         """Inside the measured range a random walk is known, so the forecast there is the curve times the walk."""
         for k, steps in walk.seen.steps.items():
             axis, node = self.design.axes[k], np.broadcast_to(steps.node, steps.height.shape)[rows]
-            curve = axis.curves.at_nodes[node, chosen[k][rows, None]]
+            curve = self.design.curves[k].formula_at_nodes[node, chosen[k][rows, None]]
             misfit = steps.height[rows] - (curve - curve[:, -1:])
             place = axis.positions[axis.nodes][node[:, :-1]]
             valid, length = (np.broadcast_to(a, steps.variance.shape)[rows] for a in (steps.valid, steps.length))

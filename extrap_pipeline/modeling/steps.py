@@ -16,7 +16,7 @@ from .likelihood import scatter_evidence
 from .observations import Observations
 from .stats.arrays import Mask, median
 
-DEPTH_DECAY = 1.5  # the smallest value of a parameter has e^-1.5 of the weight of its largest
+DEPTH_DECAY = 0.5  # the smallest value of a parameter has e^-0.5 of the weight of its largest
 MOST_VARIANCE = 25.0  # of a logarithm. It then says nothing, and the likelihood still fits into 32 bits.
 _INFORMED = 0.3  # the share in the points that a node needs
 _RIDGE = 1e-7

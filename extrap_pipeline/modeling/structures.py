@@ -62,6 +62,7 @@ def best_factors(design: SearchDesign, data: Observations, k: int, most: int, lo
     factors, top = np.zeros((most, len(data)), np.int64), np.full(len(data), -np.inf)
     for size in range(1, min(most + 1, len(axis.shapes))):
         subsets = axis.shapes.subsets(size)[: LIKELY_PAIRS if size > 1 else None]
+        subsets = subsets[np.isfinite(log_prior[subsets].sum(axis=1)).any(axis=1)]
         tables = axis.at_points[subsets.T]
         rss = sum(
             screen(part, [], list(tables[..., line])).rss if size > 1 else residual_squares(part, tables[0][:, line])

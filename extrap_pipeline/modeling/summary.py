@@ -5,17 +5,17 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
 from ..core.pmnf import Flag, layout
 from ..core.pmnf.layout import FAR, HORIZONS
 from ..profile import Floats, Indices
 from . import decision, priors
-from .decision import Aim
 from .formula import ScaledFormulas, least_squares
 from .hypotheses import count_terms, log_size
 from .likelihood import error_variance
 from .posterior import Posterior, is_exact
-from .quality import when
+from .quality import ENOUGH_LEVELS, levels_seen, when
 from .state import DOUBLINGS, LEVEL, NORMAL, Draft, coefficient_reach
 from .stats.arrays import Mask
 
@@ -44,9 +44,8 @@ def conclude(posterior: Posterior) -> Conclusion:
         k: np.array([sample.quantiles(values, (1 - LEVEL, 0.5, LEVEL), count) for values in sample.ahead[1:]])
         for k, sample in posterior.samples.items()
     }
-    aims = {k: Aim.of(posterior.samples[k], found[:2, 1], count) for k, found in quantiles.items()}
     exact, flat = is_exact(data, posterior.regression), data.total <= data.resolution
-    terms = np.where(exact, posterior.regression.terms, decision.choose_regression(posterior, aims)) * ~flat
+    terms = posterior.regression.terms * ~flat
     fitted, solution = least_squares(design, data, terms)
     variance, dof = error_variance(data, solution.rss, count_terms(terms))
     variance = np.where(exact, data.known_noise * flat, variance)  # a timer's step makes only constants look exact
@@ -55,7 +54,7 @@ def conclude(posterior: Posterior) -> Conclusion:
 
     rough, chosen, beyond = (posterior.walk_probability > 0.5) & ~flat, {}, {}
     if walk:
-        chosen = decision.choose_curves(posterior, walk, aims)
+        chosen = decision.choose_curves(posterior, walk, {k: found[:2, 1] for k, found in quantiles.items()})
         beyond = {k: decision.beyond_search_space(posterior, walk, k) for k in chosen}
         for k, steep in beyond.items():
             chosen[k][steep], rough[posterior.walkers[steep]] = decision.steepest_curve(posterior, k), True
@@ -63,8 +62,8 @@ def conclude(posterior: Posterior) -> Conclusion:
         fitted[posterior.walkers[rows]] = decision.curves_as_formulas(posterior, walk, chosen, rows)
 
     ahead = {k: log_size(fitted.along(k, design.axes[k].ahead), data) for k in quantiles}
-    stretch = ~exact * (1 + priors.STEEPER_THAN_CURVES * posterior.walk_probability)
     for k, found in quantiles.items():
+        stretch = ~exact * design.axes[k].tuning.future_steep ** posterior.walk_probability
         upward[k, 1:] += (np.maximum(found[:, 2] - ahead[k][1:], 0) * stretch) ** 2
         downward[k, 1:] += (np.maximum(ahead[k][1:] - found[:, 0], 0) * ~exact) ** 2
     for k, steps in walk.seen.steps.items() if walk else ():
@@ -76,10 +75,9 @@ def conclude(posterior: Posterior) -> Conclusion:
     if walk:
         draft.follow_measurements(walk, chosen, rows, posterior.walkers[rows])
     growth = {k: values[FAR] - values[0] for k, values in ahead.items()}
-    rival = _rival(posterior, terms, chosen, rough, growth, ~exact)
-    flags = when(np.isfinite(rival.coefficients[0]), Flag.GROWTH_UNCERTAIN)
+    rival, flags = _rival(posterior, terms, chosen, rough, growth, ~exact)
     bounds = _growth_bounds(posterior, fitted, exact)
-    result = Conclusion(fitted, rival, draft, flags, _outgrow_probability(posterior), bounds)
+    result = Conclusion(fitted, rival, draft, flags, _outgrow_probability(posterior, exact), bounds)
     for k, steep in beyond.items():
         _continue_beyond(posterior, result, k, np.flatnonzero(steep))
     return result
@@ -88,25 +86,25 @@ def conclude(posterior: Posterior) -> Conclusion:
 def _with_walk(posterior: Posterior, exact: Mask, margin: Floats, reach: Floats) -> tuple[Floats, Floats, Floats]:
     """The squared margin, and the squared reach upward and downward, with the walk that goes on after the last run."""
     data, share = posterior.data, posterior.walk_probability
-    weight = (1 - share) * priors.SELECTION**2
     least = priors.EXACT_TIME_WIDTH**2 * (1 - data.own(data.priors.is_count))
-    margin, reach = margin * weight + least, reach * weight + least * (1 + DOUBLINGS)
+    margin, reach = margin * (1 - share) + least, reach * (1 - share) + least * (1 + DOUBLINGS)
     if posterior.walk:
         series, steps = posterior.walkers, posterior.walk.seen.steps
         level = NORMAL**2 * posterior.walk.seen.level_variance * share[series]
-        roughness = {k: found @ priors.ROUGHNESS**2 * share[series] for k, found in posterior.walk.roughness.items()}
+        roughness = {k: found * share[series] for k, found in posterior.walk.roughness.items()}
         margin[series] += level + sum(roughness.values()) / 2
         reach[..., series] += level
         for k, squares in roughness.items():
             axis = posterior.design.axes[k]
             missed = -axis.positions[axis.nodes][steps[k].node[:, -1]] / np.log(2)  # where a series ends early
-            reach[k][:, series] += priors.FUTURE_WALK**2 * squares * (DOUBLINGS + missed)
-    # In a rough batch, a series that has been smooth so far may not stay so.
-    exposed = np.maximum(share, data.own(data.priors.walk_share) ** 4) * ~exact
-    usual = np.einsum("krs,r->ks", data.own(data.priors.roughness), priors.ROUGHNESS)[:, None]
-    jumps = (priors.FUTURE_JUMP**2 + (priors.FUTURE_BATCH * usual) ** 2) * DOUBLINGS
-    unseen = exposed * (jumps + (priors.FUTURE_BEND * DOUBLINGS) ** 2)
-    return margin, reach + unseen, reach + priors.FUTURE_DOWN**2 * unseen
+            reach[k][:, series] += axis.tuning.future_walk**2 * squares * (DOUBLINGS + missed)
+    exposed = _exposure(posterior, exact)
+    upward, downward = reach, reach.copy()
+    for k, tuning in enumerate(axis.tuning for axis in posterior.design.axes):
+        unseen = exposed * (tuning.future_jump**2 * DOUBLINGS + (tuning.future_bend * DOUBLINGS) ** 2)
+        upward[k] += unseen
+        downward[k] += tuning.future_down**2 * unseen
+    return margin, upward, downward
 
 
 def _rival(
@@ -116,8 +114,8 @@ def _rival(
     rough: Mask,
     growth: dict[int, Floats],
     open_: Mask,
-) -> ScaledFormulas:
-    """The likeliest formula of another growth, for the series where another growth is likely."""
+) -> tuple[ScaledFormulas, Indices]:
+    """The likeliest formula of another growth, where that is likely or the last step is doubtful, and the flags."""
     count = len(posterior.data)
     rival = ScaledFormulas(posterior.design, np.zeros_like(terms), np.zeros((1 + len(terms), count)))
     rival.coefficients[0] = np.nan
@@ -128,7 +126,14 @@ def _rival(
             rival[series] = decision.rival_regression(posterior, terms, k, series, growth[k])
         if posterior.walk and k in chosen and len(rows := np.flatnonzero((doubtful & rough)[posterior.walkers])):
             rival[posterior.walkers[rows]] = decision.rival_curves(posterior, posterior.walk, chosen, k, rows)
-    return rival
+    flags = when(np.isfinite(rival.coefficients[0]), Flag.GROWTH_UNCERTAIN)
+    if not posterior.walk:
+        return rival, flags
+    for k in chosen:
+        rows = np.flatnonzero(np.isfinite(posterior.walk.steep_above[k]) & rough[posterior.walkers])
+        rival[posterior.walkers[rows]] = decision.rival_curves(posterior, posterior.walk, chosen, k, rows)
+        flags[posterior.walkers[rows]] = Flag.DOUBTFUL_LAST_STEP
+    return rival, flags
 
 
 def _outgrowing(posterior: Posterior) -> Floats:
@@ -136,14 +141,27 @@ def _outgrowing(posterior: Posterior) -> Floats:
     return np.asarray(posterior.data.priors.program_growth[:, posterior.data.group] + FASTER * HORIZONS[FAR])
 
 
-def _outgrow_probability(posterior: Posterior) -> Floats:
-    """(S,) the probability of growing faster than the program, in the parameter where that is likeliest."""
-    data, limits = posterior.data, _outgrowing(posterior)
-    probabilities = [
-        sample.mean(sample.ahead[FAR] - sample.ahead[0] > limits[k][sample.series], len(data))
-        for k, sample in posterior.samples.items()
-    ]
-    return np.asarray(np.max([np.zeros(len(data)), *probabilities], axis=0).round(3))
+def _outgrow_probability(posterior: Posterior, exact: Mask) -> Floats:
+    """(S,) the probability of growing faster than the program, in the parameter where that is likeliest.
+
+    Where series are rough or short, the exponents of both stray, and the program's more often upward. So the
+    limit is blurred by a logistic distribution. The result is NaN without a program, or with under three values.
+    """
+    data, limits, result = posterior.data, _outgrowing(posterior), np.full(len(exact), np.nan)
+    levels, exposed = levels_seen(posterior.design, data.seen), _exposure(posterior, exact)
+    for k, sample in posterior.samples.items():
+        unsure = np.where(exact | (levels[k] >= ENOUGH_LEVELS), exposed, 1)
+        spread = posterior.design.axes[k].tuning.outgrow_spread * HORIZONS[FAR] * unsure + 1e-9
+        lead = sample.ahead[FAR] - sample.ahead[0] - limits[k][sample.series]
+        own = sample.mean(scipy.special.expit(lead / spread[sample.series] - 1), len(data))
+        result = np.fmax(result, np.where(np.isfinite(limits[k]) & (levels[k] >= 3), own, np.nan))
+    return result.round(3)
+
+
+def _exposure(posterior: Posterior, exact: Mask) -> Floats:
+    """(S,) how far a series will stray as rough ones do. In a rough batch, one that was smooth may not stay so."""
+    data = posterior.data
+    return np.where(exact, 0, np.maximum(posterior.walk_probability, data.own(data.priors.walk_share) ** 4))
 
 
 def _growth_bounds(posterior: Posterior, fitted: ScaledFormulas, exact: Mask) -> Floats:
@@ -163,16 +181,15 @@ def _continue_beyond(posterior: Posterior, result: Conclusion, k: int, rows: Ind
     """For growth beyond the search space, forecast the last step's power, and allow for exponential growth."""
     if not len(rows) or not posterior.walk:
         return
-    series, steps, axis = posterior.walkers[rows], posterior.walk.seen.steps[k], posterior.design.axes[k]
+    series, steps = posterior.walkers[rows], posterior.walk.seen.steps[k]
     rise, length = steps.rise[rows, -1], np.broadcast_to(steps.length, steps.variance.shape)[rows, -1]
     power = HORIZONS[1:, None] * rise / length
     exponential = np.minimum(np.expm1(HORIZONS[1:, None]) * rise / -np.expm1(-length), power + _FASTEST)
     own, steepest = result.draft.by_parameter[k], decision.steepest_curve(posterior, k)
-    own[layout.OUTER][:, series] = shift = power - axis.curves.ahead[1:, steepest, None]
+    own[layout.OUTER][:, series] = shift = power - posterior.design.curves[k].ahead[1:, steepest, None]
     own[layout.UPWARD][:, series] = np.maximum(own[layout.UPWARD][:, series], exponential - power)
     own[layout.DOWNWARD][:, series] = np.maximum(own[layout.DOWNWARD][:, series], shift)
     result.flags[series] = Flag.GROWTH_BEYOND_SEARCH_SPACE | Flag.FORECAST_DEPARTS_FROM_FORMULA
     result.rival.coefficients[0, series] = np.nan
-    faster = power[FAR - 1] > _outgrowing(posterior)[k, series]
-    result.outgrow_probability[series] = np.maximum(faster, result.outgrow_probability[series])
+    result.outgrow_probability[series[power[FAR - 1] > _outgrowing(posterior)[k, series]]] = 1
     result.growth_bounds[series, k, 0] = result.growth_bounds[series, k, 1]

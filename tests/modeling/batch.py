@@ -8,12 +8,13 @@ from extrap_pipeline.core.settings import ModelSettings
 DEFAULT = ModelSettings()
 
 
-def fitted(points, values, settings=DEFAULT, counts=()):
+def fitted(points, values, settings=DEFAULT, counts=(), sizes=()):
     """The models of `values` (S, M, R) at `points` (M, P), with priors learned from them."""
     sample = modeling.MetricSample(
         values[: modeling.CALIBRATION_SERIES], np.nansum(values[..., 0], axis=0), count=len(values)
     )
-    return modeling.fit(points, values, settings, modeling.calibrate(points, [sample], settings), counts=counts)
+    priors = modeling.calibrate(points, [sample], settings, sizes=sizes)
+    return modeling.fit(points, values, settings, priors, counts=counts)
 
 
 def far(models, points, factor=8):

@@ -107,7 +107,7 @@ def test_parameters_that_move_together_are_pointed_out(fit, caplog):
 
 def test_strong_scaling(fit, caplog):
     assert fit(lambda p: 100 / p, doubling(2, 32))["at"](p=1e9).lower >= 0
-    assert "looks like strong scaling" in caplog.text
+    assert "--scaling strong" in caplog.text
     assert fit(lambda p: 100 / p, doubling(2, 32), scaling="strong")["formula"] == "100"
 
 

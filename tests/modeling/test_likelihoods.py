@@ -17,26 +17,28 @@ X = np.array([4.0, 8, 12, 32, 64, 200])
 DESIGN = SearchDesign.of(X[:, None], DEFAULT)
 
 
-def observed(values):
-    guide = np.zeros((0, 1, len(values)), int)
-    return observe(summarize(values, "mean"), general_priors(DESIGN), np.zeros(len(values), int), guide)
+def observed(values, design=DESIGN):
+    return observe(summarize(values, "mean"), general_priors(design), np.zeros(len(values), int))
 
 
-def test_the_random_walk_is_a_product_of_cauchy_densities():
+@pytest.mark.parametrize(("sizes", "dof"), [([], 1), ([0], 5)])
+def test_the_random_walk_is_a_product_of_students_densities(sizes, dof):
     values = X**0.7 * np.random.default_rng(0).lognormal(0, 0.2, (4, 6))
     values[1, 2] = values[2, -1] = values[3, 0] = np.nan
-    data, curves = observed(values[..., None]), DESIGN.axes[0].curves
-    walk = walk_posterior(DESIGN, data)
+    design = SearchDesign.of(X[:, None], DEFAULT, sizes)
+    data, curves = observed(values[..., None], design), design.curves[0]
+    walk = walk_posterior(design, data)
     for s, y in enumerate(values):
         seen = np.isfinite(y)
         length, expected = np.diff(np.log(X[seen]))[:, None], np.diff(curves.at_nodes[seen], axis=0)
-        spread = (length / np.log(2)) ** priors.STEP_POWER * priors.AGEING ** np.arange(len(length))[::-1, None]
-        scale = priors.ROUGHNESS[:, None, None] * spread * (1 + priors.SLOPE_ROUGHNESS * np.abs(expected) / length)
-        joint = stats.cauchy.pdf(np.diff(np.log(y[seen]))[:, None], expected, scale).prod(axis=1)
-        joint *= priors.roughness_prior()[:, None] * data.priors.curves[0, :, 0]
+        spread = (length / np.log(2)) ** priors.STEP_POWER * curves.tuning.ageing ** np.arange(len(length))[::-1, None]
+        scale = priors.ROUGHNESS[:, None, None] * spread
+        joint = stats.t.pdf(np.diff(np.log(y[seen]))[:, None], dof, expected, scale).prod(axis=1)
+        joint *= priors.ROUGHNESS_PRIOR[:, None] * data.priors.curves[0, :, 0]
         assert walk.evidence[s] == pytest.approx(np.log(joint.sum()), abs=0.01)
-        assert walk.curves[0][s] == pytest.approx(joint.sum(axis=0) / joint.sum(), abs=1e-3)
-        assert walk.roughness[0][s] == pytest.approx(joint.sum(axis=1) / joint.sum(), abs=1e-3)
+        weights = joint.sum(axis=0) * np.where(curves.exponent > walk.steep_above[0][s], curves.tuning.lone_step, 1)
+        assert walk.curves[0][s] == pytest.approx(weights / weights.sum(), abs=1e-3)
+        assert walk.roughness[0][s] == pytest.approx(joint.sum(axis=1) @ priors.ROUGHNESS**2 / joint.sum(), rel=0.01)
 
 
 @pytest.mark.parametrize("terms", [0, 1, 2])

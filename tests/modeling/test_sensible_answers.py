@@ -44,7 +44,7 @@ def test_a_time_that_falls_evenly_stays_positive():
 
 def test_a_series_that_only_falls_is_not_forecast_to_rise(caplog):
     assert model_of([7.1, 4.95, 3.13, 2.36, 1.85], [1, 2, 4, 6, 12])(p=192) < 1.85
-    assert "strong scaling" in caplog.text
+    assert "--scaling strong" in caplog.text
 
 
 @pytest.mark.parametrize("times", [[4, 8, 16, 32, 32], [1, 1.02, 0.99, 0, 0]])

@@ -25,6 +25,7 @@ class Flag(IntFlag):
     PARAMETERS_CONFOUNDED = auto()
     GROWTH_BEYOND_SEARCH_SPACE = auto()
     ASSUMED_SHAPE = auto()
+    DOUBTFUL_LAST_STEP = auto()
     CONCURRENT = auto()  # it runs only beside the main threads, so it is no part of the wall-clock time
     IMBALANCED = auto()  # its slowest process takes much of the wall-clock time, and the average one far less
     THROTTLED = auto()  # the profiler stopped timing it, so it has no forecast
@@ -67,7 +68,7 @@ class Fits:
     """S models. For a segmented series, `formulas` holds the last segment and the errors cover all segments."""
 
     formulas: Formulas
-    runner_up: Formulas  # the best formula of another growth; NaN constant unless GROWTH_UNCERTAIN is set
+    runner_up: Formulas  # the best formula of another growth; its constant is NaN where there is no such doubt
     segments: Segments
     rss: Floats  # (S,)
     adjusted_r2: Floats  # (S,) NaN where there are too few points to say

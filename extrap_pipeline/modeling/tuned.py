@@ -1,0 +1,27 @@
+"""The fields of `priors.Tuning` for a count and for a size. `python -m benchmarks.accuracy.tuning` writes this file."""
+
+TABLE = {
+    "tails": (1, 3),
+    "ageing": (1.18, 1.4),
+    "designed": (3, 1.5),
+    "gentler": (2, 6),
+    "steeper": (2, 5),
+    "steeper_term": (2, 0.8),
+    "with_constant": (0.7, 0.7),
+    "cache": (0, 0.1),
+    "device": (0, 0.05),
+    "shared_bend": (0, 0.75),
+    "emerging": (0.28, 0.45),
+    "emerging_share": (0.6, 0.7),
+    "emerging_spread": (0.3, 0.18),
+    "emerging_gap": (1.6, 1.25),
+    "lone_step": (0.9, 0.8),
+    "bandwidth": (0.14, 0.05),
+    "base_bandwidth": (0.3, 0.25),
+    "future_walk": (3.2, 1.5),
+    "future_jump": (0.6, 0.5),
+    "future_bend": (0.26, 0.26),
+    "future_down": (0.4, 0.35),
+    "future_steep": (1.15, 1.03),
+    "outgrow_spread": (0.3, 0.25),
+}
