@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from ..core.options import (
     BASELINE,
     TARGET,
+    LevelOptions,
     Point,
     RuleOptions,
     SelectionOptions,
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
     from ..analysis.checking.verdicts import Verdicts
 
 
-class ReportOptions(StoreOptions, OutputOptions, SelectionOptions, RuleOptions):
+class ReportOptions(StoreOptions, OutputOptions, SelectionOptions, RuleOptions, LevelOptions):
     out: PathLike = option("The HTML file to write.", "FILE", kw_only=False)
     at: Point = option(*TARGET, default=None)
     baseline: PathLike | None = option(*BASELINE, default=None)
@@ -50,14 +51,15 @@ def execute(options: ReportOptions, rules: Sequence[Rule] = (), checked: Verdict
 
     target = options.destination(options.out)
     rules = rules or read_rules(options.expect, options.expect_file)
-    models = load_models(store_of(options), options.metric, options.where)
+    models = load_models(store_of(options), options.metric, options.where, level=options.level)
     subject = subject_of(models, options.at, options.callpath, options.where, options.baseline)
     study = Study.find(options.store)
     trend = trend_of(study, subject)
-    page = fitting_page(subject, provenance(subject, study), gather(subject, rules, trend, checked), trend)
+    findings = gather(subject, rules, trend, checked)
+    content, kept, left_out = fitting_page(subject, provenance(subject, study), findings, trend)
     with writing(target) as file:
-        file.write_bytes(page.content)
-    return ReportResult(target, len(page.content), subject.target, page.models, page.left_out)
+        file.write_bytes(content)
+    return ReportResult(target, len(content), subject.target, kept, left_out)
 
 
 @takes(ReportOptions)

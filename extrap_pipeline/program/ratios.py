@@ -55,9 +55,7 @@ class DerivedForecaster:
     def _computed(self, operands: Mapping[Operand, StoredModels], rows: StoredModels, points: Floats) -> Forecast:
         """Where one operand is a part of another, the other's rest takes its place. Their errors are then apart."""
         forecasts = {operand: forecast_at(models, points) for operand, models in operands.items()}
-        pairs = [(part, whole) for whole in operands for part in operands if whole.path and part != whole]
-        nested = next((pair for pair in pairs if _is_part(operands[pair[0]], operands[pair[1]])), None)
-        if nested:
+        if nested := nested_pair(operands):
             forecasts[nested[1]] = rest_of(operands[nested[0]], operands[nested[1]], points)
         parameters = {Operand(name): np.array(value) for name, value in rows.info.design.fixed.items()}
         parameters |= {Operand(name): points[:, k] for k, name in enumerate(rows.info.parameters)}
@@ -102,6 +100,12 @@ def _without_callees(models: SummedModels) -> StoredModels:
     """The exclusive models behind inclusive ones, without the groups."""
     members, ranges = models.used
     return members.take(ranges.first[members.paths.nodes[ranges.first] == models.paths.nodes])
+
+
+def nested_pair(operands: Mapping[Operand, StoredModels]) -> tuple[Operand, Operand] | None:
+    """An operand that is a part of another, and that other."""
+    pairs = [(part, whole) for whole in operands for part in operands if whole.path and part != whole]
+    return next((pair for pair in pairs if _is_part(operands[pair[0]], operands[pair[1]])), None)
 
 
 def _is_part(parts: StoredModels, whole: StoredModels) -> bool:

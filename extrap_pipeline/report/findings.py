@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
@@ -15,22 +15,26 @@ import pyarrow.compute as pc
 from ..analysis import requirements
 from ..analysis.checking import verdicts
 from ..analysis.checking.rules import Rule
+from ..analysis.serial import serial_parts
+from ..analysis.speedup import Speedups, speedup
+from ..analysis.speedup_findings import losing_step
 from ..compare import difference
 from ..compare.comparison import Criteria
 from ..core.answer import Answer
 from ..core.calltree.callpaths import CallPaths
 from ..core.calltree.tree import TEXT
+from ..errors import ExtrapError
 from ..modeling.stats.arrays import Mask
+from ..profile import Indices
 from ..program import loading
-from ..store.models import time_metric
+from ..store.models import StoredModels, time_metric
 from ..vocabulary import seconds_per
-from .scaling import ScalingPanel, scaling_of
 from .subject import Subject
 from .trend import Trend
 
 MOST_ROWS = 300
 """That one section lists. Its counts and the badges in the call tree cover all."""
-URGENT = ("mismatch", "worse", "wait state")
+URGENT = ("mismatch", "worse", "wait state", "serial part")
 """The badges that call for action. The first screen shows no others."""
 
 
@@ -65,15 +69,16 @@ class ReportFindings:
 
     verdicts: Section | None
     differences: Section | None
+    serial: Section | None
     waiting: Section | None
     nightly: Section | None  # the gate's changes in all metrics and call paths, whatever the report is limited to
-    scaling: ScalingPanel | None
+    scaling: Speedups | None  # of the first metric, for the report's target
     rules: dict[str, Rule]  # by their text, as the verdicts name them
 
     @property
     def sections(self) -> list[Section]:
         """Those that there are."""
-        return [section for section in (self.nightly, self.verdicts, self.differences, self.waiting) if section]
+        return [section for section in vars(self).values() if isinstance(section, Section)]
 
     @property
     def urgent(self) -> int:
@@ -88,25 +93,30 @@ class ReportFindings:
     @property
     def named(self) -> list[str]:
         """The call paths that the page names in its findings."""
-        losses = self.scaling.losing.losses if self.scaling else []
-        listed = [row["callpath"] for section in self.sections for row in section.rows]
-        return listed + [loss.callpath for loss in losses]
+        losses = losing_step(self.scaling).losses if self.scaling else []
+        rows = [row for section in self.sections for row in section.rows]
+        others = [row[key] for row in rows for key in ("callpath", "was", "waiting") if row.get(key)]
+        return others + [loss.callpath for loss in losses]
 
-    def is_listed(self, metric: str, paths: CallPaths) -> Mask:
-        """Which call paths a report must keep, since they are listed here."""
-        listed = [part.paths.take(np.flatnonzero(part.has("metric", metric)[:MOST_ROWS])) for part in self.sections]
-        return np.asarray(np.any([np.zeros(len(paths), bool), *(paths.positions(own) >= 0 for own in listed)], axis=0))
+    def names_any_of(self, models: StoredModels) -> Mask:
+        """Which models of one metric a report must keep, since they are listed here."""
+        (metric,) = models.metrics
+        rows = [row for section in self.sections for row in section.rows if row["metric"] == metric]
+        return models.paths.positions(paths_of([row["callpath"] for row in rows])) >= 0
 
-    def badges(self, metric: str, paths: CallPaths) -> pa.Array:
-        """The badges of each call path, joined by commas. Null where it has none."""
-        marks = [pa.schema({"row": pa.int64(), "badge": pa.string()}).empty_table()]
+    def badges(self, models: StoredModels) -> Indices:
+        """For each model of one metric, a bit for each of the `badge_names` that it has."""
+        bits, names = np.zeros(len(models), np.int64), self.badge_names
         for section in self.sections:
-            own = section.has("metric", metric)
-            badges = section.table["badge"].filter(own).cast(pa.string())
-            marks.append(pa.table({"row": section.paths.take(own).positions(paths), "badge": badges}))
-        grouped = pa.concat_tables(marks).group_by("row", use_threads=False).aggregate([("badge", "distinct")])
-        group = pc.index_in(pa.array(np.arange(len(paths))), grouped["row"].combine_chunks())
-        return pc.binary_join(grouped["badge_distinct"].combine_chunks(), ",").take(group)
+            for badge in section.counts:
+                paths = section.paths.take(section.has("metric", models.metrics[0]) & section.has("badge", badge))
+                bits[models.paths.positions(paths) >= 0] |= 1 << names.index(badge)
+        return bits
+
+    @property
+    def badge_names(self) -> list[str]:
+        """The badges that occur."""
+        return sorted({badge for section in self.sections for badge in section.counts})
 
 
 def paths_of(texts: Sequence[str]) -> CallPaths:
@@ -121,9 +131,26 @@ def gather(
     rules = [rule.scaled(subject.target) for rule in rules]
     if rules and checked is None:
         checked = _check(subject, rules)
-    judged = None if checked is None else _section(subject, checked, checked.columns["verdict"])
-    sections = judged, _differences(subject), _waiting(subject), _nightly(trend)
-    return ReportFindings(*sections, scaling_of(subject), {str(rule): rule for rule in rules})
+    judged = None if checked is None else _badged(subject, checked, checked.columns["verdict"])
+    models, names = _time_and_work(subject)
+    parallel = _serial(subject, models.of_metric(names[0])), _waiting(subject, models, names)
+    sections = judged, _differences(subject), *parallel, _nightly(trend)
+    return ReportFindings(*sections, _scaling(subject), {str(rule): rule for rule in rules})
+
+
+def _scaling(subject: Subject) -> Speedups | None:
+    """None where `speedup` has no answer, as without a time or without evidence of the kind of scaling."""
+    info, name = subject.info, subject.info.design.resource_parameter
+    if name is None:
+        return None
+    at = {**subject.target, name: max(subject.target[name], info.largest[name])}
+    try:
+        answer = speedup(subject.models.of_metric(subject.metrics[0]), at)
+    except ExtrapError:
+        return None
+    # A lone `n` or `x` under which the time rises may as well be a problem size, and nobody has asked for a speed-up.
+    counts = info.design.is_named_as_resource(name) or answer.facts.scaling == "strong"
+    return answer if counts and len(answer) > 1 else None
 
 
 def _check(subject: Subject, rules: Sequence[Rule]) -> verdicts.Verdicts:
@@ -140,25 +167,35 @@ def _differences(subject: Subject) -> Section | None:
     answer = difference.diff(subject.baseline, subject.models, Criteria(at=subject.target, metrics=narrowed))
     change = answer.columns["change"]
     changed = pc.if_else(pc.equal(change, "same"), None, change)
-    return _section(subject, answer, pc.if_else(answer.columns["undecided"], "undecided", changed))
+    return _badged(subject, answer, pc.if_else(answer.columns["undecided"], "undecided", changed))
 
 
-def _waiting(subject: Subject) -> Section | None:
-    """Wait states are a matter of time, so that is examined even where the report does not show it."""
-    if subject.along is None:
-        return None
+def _time_and_work(subject: Subject) -> tuple[StoredModels, list[str]]:
+    """The models of the time and of the counts of work, even where the report does not show them, and their names."""
     models, metrics, shown = subject.models, subject.info.metrics, subject.metrics[0]
     time = shown if seconds_per(metrics[shown].unit) else time_metric(metrics)
     names = [time, *requirements.requirement_metrics(subject.info, time)]
     if not set(names) <= set(models.metrics):
-        models = loading.load_models(models.store.path, names, subject.where)
+        models = loading.load_models(models.store.path, names, subject.where, level=models.level)
+    return models, names
+
+
+def _serial(subject: Subject, time: StoredModels) -> Section | None:
+    rows = [{**asdict(part), "metric": time.metrics[0], "badge": "serial part"} for part in serial_parts(time)]
+    paths = paths_of([row.pop("callpath") for row in rows])
+    return _section(subject, paths, pa.Table.from_pylist(rows), {}) if rows else None
+
+
+def _waiting(subject: Subject, models: StoredModels, names: Sequence[str]) -> Section | None:
+    if subject.along is None:
+        return None
     answer = requirements.requirements(models, names, subject.target)
     waits = np.flatnonzero(answer.has("finding", "wait state"))
     widens = np.flatnonzero(answer.has("imbalance_grows", True))
     outgrows = np.flatnonzero(answer.has("finding", "outgrows work"))
     badges = np.repeat(["wait state", "imbalance", "outgrows work"], [len(waits), len(widens), len(outgrows)])
-    section = _section(subject, answer.take(np.concatenate([waits, widens, outgrows])), pa.array(badges, pa.string()))
-    return replace(section, facts=section.facts | {"metric": time, "examined": len(answer)})
+    found = answer.take(np.concatenate([waits, widens, outgrows]))
+    return _badged(subject, found, pa.array(badges, pa.string()), metric=names[0], examined=len(answer))
 
 
 def _nightly(trend: Trend | None) -> Section | None:
@@ -169,9 +206,13 @@ def _nightly(trend: Trend | None) -> Section | None:
     return Section(paths, table.drop_columns("callpath").append_column("badge", table["change"]), {})
 
 
-def _section(subject: Subject, answer: Answer[Any, Any], badges: pa.Array) -> Section:
-    marked = replace(answer, columns=answer.columns.append_column("badge", badges))
-    marked = marked.where(np.asarray(pc.is_valid(badges)))
-    assert marked.paths is not None
-    fits = subject.fits(marked.paths)
-    return Section(marked.paths.take(fits), marked.columns.filter(fits), asdict(answer.facts), int((~fits).sum()))
+def _badged(subject: Subject, answer: Answer[Any, Any], badges: pa.Array, **more: object) -> Section:
+    """The rows of an answer that have a badge, with its facts and perhaps `more`."""
+    assert answer.paths is not None
+    table, has_one = answer.columns.append_column("badge", badges), np.asarray(pc.is_valid(badges))
+    return _section(subject, answer.paths.take(has_one), table.filter(has_one), {**asdict(answer.facts), **more})
+
+
+def _section(subject: Subject, paths: CallPaths, table: pa.Table, facts: dict[str, Any]) -> Section:
+    fits = subject.fits(paths)
+    return Section(paths.take(fits), table.filter(fits), facts, int((~fits).sum()))

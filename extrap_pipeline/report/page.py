@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import logging
-from dataclasses import dataclass
 from functools import cache
 
 import jinja2
 import numpy as np
 
-from ..analysis import requirements
+from ..analysis import requirements, speedup_findings
 from ..core import outputs
 from ..core.text import number, percent, point_text, shortened
 from ..errors import counted
-from . import assets, payload
+from . import assets
 from .findings import MOST_ROWS, ReportFindings
+from .payload import Payload
 from .provenance import Provenance
-from .references import aim_of, runs_of
-from .selection import allot
+from .selection import importance
 from .subject import Subject
 from .trend import Trend
 from .wording import FLAGS, unit_of
@@ -30,47 +29,32 @@ _HEADROOM = 0.95
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Page:
-    """A report, with the number of models that it lists and that it lacks."""
-
-    content: bytes
-    models: int
-    left_out: int
-
-
-def fitting_page(subject: Subject, about: Provenance, findings: ReportFindings, trend: Trend | None) -> Page:
-    """The report with as many of the most important models as `MOST_MODELS` and `MOST_BYTES` allow."""
-    metrics = [payload.MetricFacts(subject, name, findings) for name in subject.metrics]
-    wanted = np.array([len(metric.candidates.best_first) for metric in metrics])
-    room = min(MOST_MODELS, _MOST_MEASUREMENTS // max(about.contents.runs, 1), int(wanted.sum()))
-    template = _environment().get_template("page.html")
+def fitting_page(
+    subject: Subject, about: Provenance, findings: ReportFindings, trend: Trend | None
+) -> tuple[bytes, int, int]:
+    """The report with as many of the most important models as the limits allow, their number, and that of the rest."""
+    metrics = [subject.models.take(subject.chosen).of_metric(name) for name in subject.metrics]
+    weights = np.concatenate([importance(subject, models, findings.names_any_of(models)) for models in metrics])
+    places = np.split(np.argsort(np.argsort(-weights, kind="stable")), np.cumsum([*map(len, metrics)])[:-1])
+    room = min(MOST_MODELS, _MOST_MEASUREMENTS // max(about.contents.runs, 1), len(weights))
+    shown = {"subject": subject, "about": about, "findings": findings, "trend": trend, **_code()}
     while True:
-        counts = allot(wanted, room)
-        data = payload.build(subject, metrics, counts, findings, trend)
-        kept, left_out = int(counts.sum()), int((wanted - counts).sum())
-        text = template.render(
-            subject=subject,
-            about=about,
-            findings=findings,
-            trend=trend,
-            data=data,
-            models=kept,
-            left_out=left_out,
-            **_code(),
-        )
+        listed = [models.take(own <= max(room - 1, own.min())) for models, own in zip(metrics, places, strict=True)]
+        data, kept = Payload(subject, listed, findings, trend), sum(map(len, listed))
+        left_out = len(weights) - kept
+        text = _environment().get_template("page.html").render(shown, data=data, models=kept, left_out=left_out)
         content = text.encode("utf-8", "backslashreplace")
         excess = len(content) - MOST_BYTES
         if excess <= 0 or room <= len(metrics):
             break
-        room = int(min(room, kept) * _HEADROOM * max(1 - excess / sum(len(block.text) for block in data.blocks), 0.1))
+        room = int(room * _HEADROOM * max(1 - excess / sum(map(len, data.blocks.texts)), 0.1))
     if left_out:
         log.warning(
             "The report keeps the %s most important models and leaves out %s. --metric and --callpath choose others.",
             f"{kept:,}",
             f"{left_out:,}",
         )
-    return Page(content, kept, left_out)
+    return content, kept, left_out
 
 
 def _code() -> dict[str, str]:
@@ -96,8 +80,7 @@ def _environment() -> jinja2.Environment:
         "flags": FLAGS,
         "most_findings": MOST_ROWS,
         "unit_of": unit_of,
-        "aim_of": aim_of,
-        "runs_of": runs_of,
+        "speedup_findings": speedup_findings,
         "requirements": requirements,
     }
     environment.filters |= {"point": point_text, "counted": counted, "exact": "{:,.12g}".format, "percent": percent}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -12,212 +11,180 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..analysis import listing, ranking
+from ..analysis.speedup import Speedups
 from ..core.calltree.callpaths import CallPaths
-from ..core.short_names import ShortName, short_names
+from ..core.pmnf import Flag
+from ..core.short_names import short_names
 from ..modeling.stats.student import t_quantile
-from ..profile import SUM_OF_ALL, Indices
+from ..profile import SUM_OF_ALL
 from ..program import totals
 from ..program.direction import GAIN, direction_of
 from ..program.prediction import FARTHEST, as_points, predictions
+from ..program.shares import total_of
 from ..store.models import StoredModels
-from ..store.sums import are_groups
+from .evidence import Evidence
 from .findings import URGENT, ReportFindings, paths_of
-from .packing import Columns, PackedBlock, Strings, for_display, pack
-from .references import Reference, references
-from .selection import Candidates, Kept
+from .forecasts import pack_forecasts
+from .packing import Blocks, for_display
 from .subject import Subject
 from .trend import Trend
-from .wording import FLAGS, label_of, unit_of
+from .wording import FLAGS, GROWTH_CLASSES, growth_chip, label_of, unit_of
 
-MOST_STAND_INS = 20_000
-_FEWEST_STAND_INS = 200
+_LABEL_ROOM = 36
 _CHANGE_FIELDS = ["night", "change", "kind", "first_night", "last_good_night", "ratio"]
 
 
-@dataclass(frozen=True)
 class Payload:
-    """`description` refers to the blocks by their position."""
+    """The data of one page, which lists some models of each of the subject's metrics."""
 
-    description: dict[str, Any]
-    blocks: list[PackedBlock]
-    nodes: dict[str, int]  # of the call paths that the findings list
-    plotted: dict[str, set[int]]  # by metric, those of these nodes whose models the page has
-
-
-class MetricFacts:
-    """What is true of one metric however many of its models are kept."""
-
-    def __init__(self, subject: Subject, name: str, findings: ReportFindings) -> None:
-        own = np.asarray(pc.equal(subject.models.column("metric"), name))
-        models, info = subject.models.take(own), subject.info
-        program, urgent = totals.whole_program(models), findings.is_listed(name, models.paths)
-        adds_up, measured = totals.adds_up(program), float(np.nansum(program.measured))
-        in_program, is_group = models.paths.positions(program.paths) >= 0, are_groups(models.column("paradigm"))
-        is_total = in_program & (info.metrics[name].whole != SUM_OF_ALL)  # a table's total is no part of the program
-        self.name = name
-        self.candidates = Candidates(models, subject.chosen[own], urgent, in_program & adds_up, subject.target)
-        self.columns = {**_growth(models, program), "isGroup": is_group, "isPart": ~is_group & ~is_total}
+    def __init__(
+        self, subject: Subject, listed: Sequence[StoredModels], findings: ReportFindings, trend: Trend | None
+    ) -> None:
+        self._subject, self._findings, self._trend = subject, findings, trend
+        self.blocks, self.evidence = Blocks(), Evidence(subject, findings)
+        named, followed = paths_of(findings.named), trend.followed.values() if trend else []
+        paths = CallPaths.concat([*(models.paths for models in listed), named, *followed]).with_callers()
+        self._paths = paths.take(paths.tree_order())
+        self.nodes = dict(zip(findings.named, named.positions(self._paths).tolist(), strict=True))
+        self.plotted = {models.metrics[0]: set(models.among(named).callpaths.to_pylist()) for models in listed}
+        info, scaling = subject.info, findings.scaling
         self.description = {
+            "parameters": [
+                {"name": name, "values": np.unique(column).tolist(), "largest": info.largest[name]}
+                for name, column in zip(info.parameters, info.design.points.T, strict=True)
+            ],
+            "target": list(subject.target.values()),
+            "level": subject.models.level,
+            "axis": info.parameters.index(subject.along) if subject.along else 0,
+            "inclusive": info.view.inclusive,
+            "points": info.design.points.tolist(),
+            "flags": [{"bit": flag.value, "words": flag.words, **wording._asdict()} for flag, wording in FLAGS.items()],
+            "badges": findings.badge_names,
+            "growthClasses": list(GROWTH_CLASSES.items()),
+            "scaling": scaling and _speedups(scaling),
+            "groups": info.view.groups,
+            "farthest": FARTHEST,
+            "urgent": URGENT,
+            "trend": trend and {"label": trend.label, "nights": trend.nights, "leftOut": trend.left_out},
+            "regressions": trend and list(trend.open_regressions.items()),
+            "negligible": ranking.NEGLIGIBLE,
+            "metrics": [self._metric(models) for models in listed],
+            "tree": self._tree(),
+            "strings": self.blocks.add_strings(),
+        }
+
+    def _tree(self) -> dict[str, Any]:
+        regions = self._paths.regions().dictionary_encode()
+        shorts = short_names(regions.dictionary.to_pylist())
+        # Where the telling word starts and ends, in the UTF-16 units that JavaScript counts
+        telling = [[len(one.text[:end].encode("utf-16-le")) // 2 for end in (one.start, one.end)] for one in shorts]
+        columns = {
+            "name": regions.dictionary,
+            "short": pa.array([short.text for short in shorts]),
+            "label": pa.array([short.within(_LABEL_ROOM) for short in shorts]),
+            "telling": np.array(telling),
+        }
+        return self.blocks.add({"depth": self._paths.depths(), "region": np.asarray(regions.indices), **columns})
+
+    def _metric(self, listed: StoredModels) -> dict[str, Any]:
+        subject, (name,), info = self._subject, listed.metrics, listed.info
+        models = subject.models.of_metric(name)
+        total, is_group, is_total = total_of(models), totals.is_group(listed), totals.is_total(listed)
+        has_share = totals.has_share(listed, total) if total else np.zeros(len(listed), bool)
+        growth, chips = _growth(listed, totals.whole_program(models))
+        columns = {
+            "flags": listed.flags,
+            "badges": self._findings.badges(listed),
+            "risk": for_display(np.asarray(listed.column("outgrow_probability"), dtype=float)),
+            "isGroup": is_group,
+            "isRanked": totals.unless_none(~is_total | info.view.inclusive),
+            "hasShare": has_share & (listed.flags & Flag.THROTTLED == 0),
+            "isConcurrent": totals.is_concurrent(listed) & ~has_share,
+            "isPart": ~is_group & ~is_total & (has_share | (total is None)),
+        }
+        references = defaultdict(list)
+        for callpath, reference in self.evidence.references(listed):
+            references[self.nodes[callpath]].append(reference)
+        old = subject.baseline and subject.baseline.of_metric(name).among(listed.paths)
+        return {
             "name": name,
             "unit": unit_of(info, name),
             "label": label_of(info, name),
-            "addsUp": adds_up,
+            "addsUp": total is not None,
+            "isStated": info.metrics[name].whole != SUM_OF_ALL,
             "isRate": direction_of(subject.models, name) == GAIN,
-            "measuredTotal": measured if adds_up and np.isfinite(measured) else None,
+            "isAlone": len(models) == 1,
+            "measuredTotal": float(np.nan_to_num(total.measured[0])) if total else None,
+            "leftOut": len(subject.models.take(subject.chosen).of_metric(name)) - len(listed),
+            "chips": chips,
+            "references": references,
+            "old": self._other(old, f"baseline {subject.baseline_name}") if old else None,
+            **self._nights(name),
+            **self._models(listed, columns | growth),
+            "forecasts": pack_forecasts(self.blocks, listed, subject, models if total else None),
         }
 
-
-def build(
-    subject: Subject, metrics: Sequence[MetricFacts], counts: Indices, findings: ReportFindings, trend: Trend | None
-) -> Payload:
-    """Pack the most important `counts` models of each metric."""
-    stand_ins = max(MOST_STAND_INS // len(metrics), _FEWEST_STAND_INS)
-    kept = [metric.candidates.keep(int(count), stand_ins) for metric, count in zip(metrics, counts, strict=True)]
-    named, followed = paths_of(findings.named), trend.followed.values() if trend else []
-    paths = CallPaths.concat([*(part.listed.paths for part in kept), named, *followed]).with_callers()
-    packer = _Packer(paths.take(paths.tree_order()), subject.info.parameters)
-    nodes = dict(zip(findings.named, named.positions(packer.paths).tolist(), strict=True))
-    drawn: dict[str, dict[int, list[Reference]]] = defaultdict(lambda: defaultdict(list))
-    for row, reference in references(subject, findings):
-        drawn[row["metric"]][nodes[row["callpath"]]].append(reference)
-    described, plotted = [], {}
-    for metric, part in zip(metrics, kept, strict=True):
-        extra = {name: column[part.rows] for name, column in metric.columns.items()}
-        extra |= {
-            "weight": part.weights,
-            "badges": packer.strings.numbers(findings.badges(metric.name, part.listed.paths)),
-        }
-        entry = {"leftOut": part.left_out, "estimated": part.estimated, "references": drawn[metric.name]}
-        baseline = subject.baseline.of_metric(metric.name) if subject.baseline else None
-        old = baseline and packer.other(baseline.among(part.listed.paths), part, f"baseline {subject.baseline_name}")
-        others = {"old": old or None, **packer.trend(trend, metric.name, part)}
-        plotted[metric.name] = set(named.take(named.positions(part.listed.paths) >= 0).positions(packer.paths).tolist())
-        described.append(metric.description | entry | packer.models(part.models, len(part.rows), extra) | others)
-    info = subject.info
-    description = {
-        "parameters": [
-            {"name": name, "values": np.unique(column).tolist(), "largest": info.largest[name]}
-            for name, column in zip(info.parameters, info.design.points.T, strict=True)
-        ],
-        "target": list(subject.target.values()),
-        "axis": info.parameters.index(subject.along) if subject.along else 0,
-        "inclusive": info.view.inclusive,
-        "points": info.design.points.tolist(),
-        "flags": [{"bit": flag.value, "words": flag.words, **asdict(wording)} for flag, wording in FLAGS.items()],
-        "scaling": findings.scaling and findings.scaling.description,
-        "groups": info.view.groups,
-        "farthest": FARTHEST,
-        "urgent": URGENT,
-        "trend": trend and {"label": trend.label, "nights": trend.nights, "leftOut": trend.left_out},
-        "regressions": trend and list(trend.open_regressions.items()),
-        "negligible": ranking.NEGLIGIBLE,
-        "metrics": described,
-        **packer.finish(),
-    }
-    return Payload(description, packer.blocks, nodes, plotted)
-
-
-class _Packer:
-    """Collects the blocks of one page."""
-
-    def __init__(self, paths: CallPaths, parameters: Sequence[str]) -> None:
-        self.paths, self.parameters = paths, parameters
-        self.strings = Strings()
-        self.blocks: list[PackedBlock] = []
-
-    def finish(self) -> dict[str, Any]:
-        """Add the call tree and the string table."""
-        regions = self.paths.regions().dictionary_encode()
-        shorts, region = short_names(regions.dictionary.to_pylist()), np.asarray(regions.indices)
-        tree = {
-            "depth": self.paths.depths(),
-            "name": self.strings.numbers(regions.dictionary)[region],
-            "short": self.strings.numbers(pa.array([short.text for short in shorts], pa.string()))[region],
-            "telling": np.array([_telling_span(short) for short in shorts])[region],
-        }
-        return {
-            "tree": self._add(tree),
-            "strings": self._add(self.strings.columns()),
-            "layouts": [block.layout for block in self.blocks],
-        }
-
-    def models(self, models: StoredModels, shown: int, extra: Columns) -> dict[str, Any]:
-        """Add the blocks of one metric. Only the first `shown` models get names, texts and measurements."""
-        listed = models.take(np.arange(shown))
-        columns = {
-            **vars(models.formulas),
-            "state": models.forecast_state,
-            "node": listed.paths.positions(self.paths),
-            "measured": listed.measured,
-            "formula": self.strings.numbers(listed.column("formula")),
-            "flags": listed.flags,
-            "risk": for_display(np.asarray(listed.column("outgrow_probability"), dtype=float)),
-            **extra,
-        }
-        axes = [self.parameters.index(name) for name in models.info.parameters]  # a baseline may have another order
-        return {"models": self._add(columns), "details": self._add(self._details(listed, axes)), "axes": axes}
-
-    def other(self, models: StoredModels | None, part: Kept, title: str) -> dict[str, Any] | None:
-        """Add the models of a baseline or of another night."""
-        if not models:
-            return None
-        about = {"title": title, "hasLargestRun": models.info.largest == part.models.info.largest}
-        return self.models(models, len(models), {}) | about
-
-    def trend(self, trend: Trend | None, metric: str, part: Kept) -> dict[str, Any]:
-        """Add a metric's models of each night, and give its changes by node."""
-        changes: dict[int, list[dict[str, Any]]] = defaultdict(list)
+    def _nights(self, metric: str) -> dict[str, Any]:
+        """A metric's models of each night, and its changes by node."""
+        trend, changes = self._trend, defaultdict[int, list[dict[str, Any]]](list)
         if trend is None or metric not in trend.followed:
             return {"nights": [], "changes": changes}
         table = trend.changes.filter(pc.field("metric") == metric)
         paths = CallPaths.parse(table["callpath"].combine_chunks())
         followed = paths.positions(trend.followed[metric]) >= 0
         rows = table.filter(followed).select(_CHANGE_FIELDS).to_pylist()
-        for node, row in zip(paths.take(followed).positions(self.paths).tolist(), rows, strict=True):
+        for node, row in zip(paths.take(followed).positions(self._paths).tolist(), rows, strict=True):
             changes[node].append(row)
         nights = zip(trend.nights, trend.models[metric], strict=True)
-        return {
-            "nights": [self.other(one, part, f"{trend.label} {night}") for night, one in nights],
-            "changes": changes,
-        }
+        packed = [self._other(models, f"{trend.label} {night}") if models else None for night, models in nights]
+        return {"nights": packed, "changes": changes}
 
-    def _details(self, models: StoredModels, axes: list[int]) -> Columns:
-        """What only the plot and its caption need. `axes` are the places of the models' parameters on the page."""
+    def _other(self, models: StoredModels, title: str) -> dict[str, Any]:
+        """The models of a baseline or of another night."""
+        about = {"title": title, "hasLargestRun": models.info.largest == self._subject.info.largest}
+        return about | self._models(models, {}) | {"forecasts": pack_forecasts(self.blocks, models, self._subject)}
+
+    def _models(self, models: StoredModels, more: dict[str, Any]) -> dict[str, Any]:
+        """One block for the tables, and one with what only the plot and its caption need."""
+        rows = {"node": models.paths.positions(self._paths), "measured": models.measured}
+        axes = [*map(self._subject.info.parameters.index, models.info.parameters)]  # a baseline may have another order
         points, values = listing.measured_values(models)
         present, segments = np.isfinite(values), models.segments
         quality = np.column_stack([np.asarray(models.column(name), dtype=float) for name in ("smape", "adjusted_r2")])
-        return {
+        details = {
             "points": points[:, np.argsort(axes)],
             "counts": present.sum(axis=2),
             "values": for_display(values[present]),
             "student": t_quantile(0.975, np.arange(values.shape[2] + 1) - 1.0),
             "quality": for_display(quality),
-            "runnerUp": self.strings.numbers(models.column("runner_up")),
+            "runnerUp": models.column("runner_up"),
             "segmentRow": segments.series,
             "segmentAxis": np.array(axes, dtype=np.int64)[segments.parameter],
             "segmentRange": np.column_stack([segments.start, segments.end]),
-            "segmentFormula": self.strings.numbers(models.column("segments").flatten().field("formula")),
+            "segmentFormula": models.column("segments").flatten().field("formula"),
             **vars(segments.formulas),
         }
-
-    def _add(self, columns: Columns) -> int:
-        self.blocks.append(pack(columns))
-        return len(self.blocks) - 1
+        rows |= {"formula": models.column("formula"), "isThrottled": models.flags & Flag.THROTTLED != 0, **more}
+        return {"rows": self.blocks.add(rows), "details": self.blocks.add(details), "axes": axes}
 
 
-def _telling_span(name: ShortName) -> list[int]:
-    """Where the telling word starts and ends, in the UTF-16 units that JavaScript counts."""
-    if name.text.isascii():
-        return [name.start, name.end]
-    return [len(name.text[:end].encode("utf-16-le")) // 2 for end in (name.start, name.end)]
+def _speedups(answer: Speedups) -> dict[str, Any]:
+    """What scripts/speedup.js draws."""
+    facts, rows = answer.facts, answer.columns.drop_columns("losses").to_pylist()
+    line = {"parameter": facts.parameter, "at": facts.at, "least": facts.efficient.efficiency}
+    return {"kind": facts.scaling, "unit": next(iter(facts.units.values())), "rows": rows, **line}
 
 
-def _growth(models: StoredModels, program: StoredModels) -> Columns:
-    """For each parameter, the models' exponents in it and their places in the ranking by growth."""
+def _growth(models: StoredModels, program: StoredModels) -> tuple[dict[str, Any], list[dict[str, str]]]:
+    """For each parameter, the models' places in the ranking by growth and which of the distinct chips they have."""
     axes = []
     for axis, along in enumerate(models.info.parameters or [None]):
         far = predictions(models, as_points(ranking.horizon(models.info, along)))[:, 0]
         place = np.argsort(ranking.order_by_growth(models, program, along, far))
-        axes.append((place, ranking.is_negligible(far, models, program), *models.formulas.growth(axis)))
-    names = ("growthPlace", "negligible", "growthPoly", "growthLog")
-    return {name: np.column_stack(columns) for name, columns in zip(names, zip(*axes, strict=True), strict=True)}
+        is_negligible = ranking.is_negligible(far, models, program)
+        axes.append((place, is_negligible, np.full(len(models), axis), *models.formulas.growth(axis)))
+    place, is_negligible, *orders = (np.column_stack(columns) for columns in zip(*axes, strict=True))
+    distinct, chip = np.unique(np.reshape(orders, (3, -1)).T, axis=0, return_inverse=True)
+    names = models.info.parameters or [""]
+    chips = [growth_chip(names[int(axis)], poly, log) for axis, poly, log in distinct.tolist()]
+    return {"growthPlace": place, "negligible": is_negligible, "chip": chip.reshape(place.shape)}, chips

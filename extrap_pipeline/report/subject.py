@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..compare.alignment import Side, common_parameters
 from ..core.calltree.callpaths import CallPaths
-from ..core.settings import Names, Pairs, PathLike, as_list
+from ..core.settings import PathLike
 from ..errors import UsageError
 from ..program import loading, targets, totals
 from ..store.models import ModelInfo, StoredModels, time_metric
@@ -24,7 +24,7 @@ class Subject:
     """`models` has every call path of the chosen metrics, since shares are of the whole program."""
 
     models: StoredModels
-    globs: list[str]
+    globs: Sequence[str]
     where: Mapping[str, float] | None
     chosen: NDArray[np.bool_]  # which of the models fit `globs`
     target: dict[str, float]
@@ -47,9 +47,8 @@ class Subject:
     @property
     def zero_metrics(self) -> list[str]:
         """The metrics that are left out for being 0 in every run."""
-        return [
-            name for name in self.models.metrics if name not in self.metrics and not self.info.metrics[name].has_data
-        ]
+        others = [name for name in self.models.metrics if name not in self.metrics]
+        return [name for name in others if not self.info.metrics[name].has_data]
 
     @property
     def is_narrowed(self) -> bool:
@@ -78,17 +77,17 @@ class Subject:
 
 def subject_of(
     models: StoredModels,
-    at: Pairs,
-    callpath: Names,
+    at: Mapping[str, float],
+    globs: Sequence[str],
     where: Mapping[str, float] | None,
     baseline: PathLike | None,
     along: str | None = None,
 ) -> Subject:
     """Apply the options to some models."""
-    globs, along = as_list(callpath), targets.scaled_parameter(models.info, along)
+    along = targets.scaled_parameter(models.info, along)
     models = totals.without_idle(models) if totals.without_idle(models).paths.select(globs).any() else models
     target = targets.chosen_target(models.info, at, along)
-    old = None if baseline is None else loading.load_models(baseline, None, where)
+    old = None if baseline is None else loading.load_models(baseline, None, where, level=models.level)
     if old is not None:
         common_parameters(Side.of(old), Side.of(models))  # which refuses stores that cannot be compared
         if set(old.info.parameters) != set(models.info.parameters):

@@ -74,7 +74,7 @@ def trend_of(study: Study | None, subject: Subject) -> Trend | None:
     changed = [name for name in pc.unique(pressing["metric"]).to_pylist() if name in subject.metrics]
     metrics = list(dict.fromkeys([subject.metrics[0], *changed]))[:MOST_METRICS]
     followed = {name: _followed(subject, name, pressing) for name in metrics}
-    nights = [_models_of(part, followed) for part in parts]
+    nights = [_models_of(part, followed, subject.models.level) for part in parts]
     models = {name: [night.get(name) for night in nights] for name in metrics}
     return Trend(label, [part.labels[label] for part in parts], len(series) - len(parts), changes, followed, models)
 
@@ -102,8 +102,8 @@ def _followed(subject: Subject, metric: str, changes: pa.Table) -> CallPaths:
     return paths.take(slice(MOST_FOLLOWED)).pruned()
 
 
-def _models_of(part: StudyPart, followed: dict[str, CallPaths]) -> dict[str, StoredModels]:
+def _models_of(part: StudyPart, followed: dict[str, CallPaths], level: float) -> dict[str, StoredModels]:
     info = read_info(Store.open(part.path))
     metrics: Sequence[str] = [name for name in followed if info and name in info.metrics]
-    night = {name: load_models(part.path, name) for name in metrics}
+    night = {name: load_models(part.path, name, level=level) for name in metrics}
     return {name: models.among(followed[name]) for name, models in night.items()}

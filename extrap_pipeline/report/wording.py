@@ -2,68 +2,65 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from enum import IntEnum
+from typing import NamedTuple
 
 from ..core.pmnf import Flag
+from ..core.pmnf.growth import outgrows
+from ..core.pmnf.text import factor_text
 from ..store.models import ModelInfo
 
-
-class Doubt(IntEnum):
-    """How much a flag of the leading call path takes from the trust in the ranking."""
-
-    NONE = 0
-    ROUGH = 1
-    WEAK = 2
+_NONE, _ROUGH, _WEAK = range(3)
+_LONGEST_IN_CHIP = 5  # a longer parameter stands there as its first letter
 
 
-@dataclass(frozen=True)
-class FlagWording:
-    """A flag's short form for crowded rows, and its meaning."""
+class FlagWording(NamedTuple):
+    """A flag's short form for crowded rows, how much it takes from the trust in a leader, and its meaning."""
 
     short: str
-    doubt: Doubt
+    doubt: int
     meaning: str
 
 
-FLAGS = {
-    Flag.TOO_FEW_POINTS: FlagWording(
-        "few points", Doubt.WEAK, "Too few values of a parameter were measured to tell growth from."
-    ),
-    Flag.PARAMETERS_CONFOUNDED: FlagWording(
-        "confounded", Doubt.WEAK, "The parameters were varied together, so their effects are mixed."
-    ),
-    Flag.GROWTH_BEYOND_SEARCH_SPACE: FlagWording(
-        "too steep", Doubt.WEAK, "It grows faster than any formula that was tried."
-    ),
-    Flag.POOR_FIT: FlagWording("poor fit", Doubt.ROUGH, "No formula follows the measurements closely."),
-    Flag.NOISY_REPETITIONS: FlagWording(
-        "noisy", Doubt.ROUGH, "The repetitions of a point differ much. More would narrow the forecast."
-    ),
-    Flag.GROWTH_UNCERTAIN: FlagWording("uncertain", Doubt.ROUGH, "A formula with another growth fits about as well."),
-    Flag.FORECAST_DEPARTS_FROM_FORMULA: FlagWording(
-        "departs", Doubt.ROUGH, "Past the runs, no formula stays near the forecast. Rely on the forecast."
-    ),
-    Flag.MISSING_POINTS: FlagWording("gaps", Doubt.NONE, "Some runs lack this call path."),
-    Flag.SEGMENTED: FlagWording(
-        "segmented", Doubt.NONE, "The behaviour changes within the measured range. The last segment is continued."
-    ),
-    Flag.ASSUMED_SHAPE: FlagWording(
-        "assumed", Doubt.NONE, "The shape was given, and only its coefficients were fitted."
-    ),
-    Flag.CONCURRENT: FlagWording(
-        "concurrent", Doubt.NONE, "It runs only on other threads or on GPU streams, and is not added to the total."
-    ),
-    Flag.IMBALANCED: FlagWording(
-        "imbalanced", Doubt.NONE, "Its slowest process takes far longer than the average, and the others may wait."
-    ),
-    Flag.THROTTLED: FlagWording(
-        "throttled", Doubt.NONE, "The profiler stopped timing it during the run, so it has no forecast."
-    ),
-    Flag.INCLUDES_THROTTLED: FlagWording(
-        "includes throttled", Doubt.NONE, "It holds the time of a callee that the profiler stopped timing."
-    ),
+_FLAGS = {
+    Flag.TOO_FEW_POINTS: ("few points", _WEAK, "Too few values of a parameter were measured to tell growth from."),
+    Flag.PARAMETERS_CONFOUNDED: ("confounded", _WEAK, "The parameters were varied together, so their effects mix."),
+    Flag.GROWTH_BEYOND_SEARCH_SPACE: ("too steep", _WEAK, "It grows faster than any formula that was tried."),
+    Flag.POOR_FIT: ("poor fit", _ROUGH, "No formula follows the measurements closely."),
+    Flag.NOISY_REPETITIONS: ("noisy", _ROUGH, "Its repetitions differ much. More would narrow the forecast."),
+    Flag.GROWTH_UNCERTAIN: ("uncertain", _ROUGH, "A formula with another growth fits about as well."),
+    Flag.FORECAST_DEPARTS_FROM_FORMULA: ("departs", _ROUGH, "No formula stays near the forecast. Rely on the latter."),
+    Flag.THROTTLED: ("throttled", _NONE, "The profiler stopped timing it during the run, so it has no forecast."),
+    Flag.INCLUDES_THROTTLED: ("includes throttled", _NONE, "It holds the time of a callee that is throttled."),
+    Flag.IMBALANCED: ("imbalanced", _NONE, "Its slowest process takes far longer than the mean, and others may wait."),
+    Flag.CONCURRENT: ("concurrent", _NONE, "It runs only on other threads or GPU streams, and is not in the total."),
+    Flag.MISSING_POINTS: ("gaps", _NONE, "Some runs lack this call path."),
+    Flag.SEGMENTED: ("segmented", _NONE, "The behaviour changes among the runs. The last segment is continued."),
+    Flag.ASSUMED_SHAPE: ("assumed", _NONE, "The shape was given, and only its coefficients were fitted."),
 }
+FLAGS = {flag: FlagWording(*wording) for flag, wording in _FLAGS.items()}
+"""The gravest first."""
+
+GROWTH_CLASSES = {
+    "falls": "falls",
+    "constant": "constant",
+    "logarithmic": "logarithmic",
+    "sublinear": "below linear",
+    "linear": "linear",
+    "superlinear": "above linear",
+}
+"""What colours stand for, from the slowest, each with its name."""
+
+
+def growth_chip(parameter: str, poly: float, log: float) -> dict[str, str]:
+    """The class of the growth `x^poly * log2(x)^log`, and a short text for it."""
+    order, name = (poly, log), parameter if len(parameter) <= _LONGEST_IN_CHIP else parameter[0]
+    if not outgrows(order, (0, 0)):
+        return dict.fromkeys(("kind", "text"), "falls" if outgrows((0, 0), order) else "constant")
+    if outgrows((1, 0), order):
+        kind = "sublinear" if poly > 0 else "logarithmic"
+    else:
+        kind = "superlinear" if outgrows(order, (1, 0)) else "linear"
+    return {"kind": kind, "text": factor_text(name, poly, log)}
 
 
 def unit_of(info: ModelInfo, metric: str) -> str:

@@ -25,7 +25,7 @@ def test_a_group_is_ranked_but_counts_in_nothing(visit, page):
     assert report.texts("#ranking .name") == ["MPI", "solve", "MPI_Wait", "MPI_Bcast"]
     assert report.texts("#ranking .callers") == ["group of MPI_*"]
     assert report.numbers("#ranking .share") == pytest.approx([220 / 370, 150 / 370, 120 / 370, 100 / 370], rel=1e-3)
-    assert report.numbers("#ranking tfoot") == pytest.approx([282, 370], rel=1e-3)
+    assert report.numbers("#ranking tfoot")[:2] == pytest.approx([282, 370], rel=1e-3)
     assert set(report.texts(".answers .name")) == {"solve", "MPI_Wait"}
     bands = report.page.eval_on_selector("#shares", "e => e.data.map(t => t.stackgroup && t.y.at(-1))")
     assert bands == pytest.approx([150 / 370, 120 / 370, 100 / 370], rel=1e-3)
@@ -46,7 +46,7 @@ def test_for_a_rate_the_fall_is_named(visit, page):
     report = visit(page, "metric=rate")
     assert report.texts("#grows .lead") == ["MPI_Wait"]
     assert "from 0.312 now to 0.0833" in report.texts("#grows")[0]
-    assert report.page.is_hidden("#ranking-order")
+    assert report.texts("#dominates .lead, #ranking tr:first-child .name") == ["solve", "solve"]  # the lowest
 
 
 def test_trends_go_on_when_a_group_is_added(visit, cli):

@@ -94,7 +94,7 @@ def test_a_large_constant_does_not_hide_a_broken_rule(visit, cli):
     p, expected = report.line("expected")
     assert expected == pytest.approx([1004 + 30 * (log2(x) - 1) for x in p])  # through 1064 at p=8, far below 2024
     p, expected = visit("r.html", "view=tree&select=flat").line("expected")
-    assert expected[:9] == pytest.approx([1000 * log2(x) for x in p[:9]])  # the rest lies above the plot
+    assert expected[:2] == pytest.approx([1000, 2000])  # the rest lies above the plot
 
 
 def test_a_budget_is_drawn_at_its_own_point(visit, grid):

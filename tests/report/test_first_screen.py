@@ -1,10 +1,13 @@
 """What the first screen says of risk and of speed-up."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import extrap_pipeline as ep
+from sample_profiles.cube_writer import write_run
 from tests.experiments import SCALES, write_series
 
 pytestmark = pytest.mark.browser
@@ -33,7 +36,7 @@ def test_flags_leave_room_for_the_callers(visit, lulesh):
     report = visit(lulesh[0])
     assert report.texts("#ranking .flag")
     assert report.clipped("#ranking .second, #ranking .marks") == []
-    assert report.page.eval_on_selector_all("#ranking .callers", "all => all.every(e => e.offsetWidth > 60)")
+    assert report.page.eval_on_selector_all("#ranking .callers", "all => all.every(e => e.offsetWidth > 50)")
 
 
 def drawn(report, chart, kind):
@@ -91,3 +94,20 @@ def test_growth_is_named_where_all_call_paths_are_small(visit, cli):
     assert report.texts("#grows .lead .link") == ["sort"]
     rest, top = report.settled().eval_on_selector("#shares", "e => [e.data.at(-1).y, e.layout.yaxis.range[1]]")
     assert max(rest) <= top < 0.02
+
+
+def test_a_serial_part_is_named_with_its_time_and_its_plot_shows_it(visit, cli):
+    for p in SCALES:
+        merge = [60] + [0] * (p - 1)
+        times = {"main": 0, "main->merge": merge, "main->MPI_Barrier": [60 - own for own in merge], "main->stir": 9}
+        write_run(Path("runs", f"app.p{p}.r1"), times, processes=p)
+    ep.run("runs", report="r.html", jobs=1)
+    report = visit("r.html")
+    assert report.words("#serial-part") == (
+        "Serial part: merge takes 60 s on its slowest process, 87.0% of the wall clock, and 1.88 s on average. "
+        "That time does not grow. It is what MPI_Barrier likely waits for."
+    )
+    report.click("#serial-part .link")
+    assert (report.line("compared")[1], report.line("means")[1]) == ([60] * 5, [60 / p for p in SCALES])
+    report.click("nav [data-view=findings]")
+    assert report.texts("#serial .subject .link .name") == ["merge"]

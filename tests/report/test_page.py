@@ -51,7 +51,7 @@ def test_keyboard_sorting_and_several_curves(visit, plasma):
     report = visit(plasma[0], "view=tree&layout=flat")
     report.settled().focus("#rows")
     report.page.keyboard.press("Shift+ArrowDown")
-    assert report.texts("#details b .name") == ["build_owner_table", "push_particles"]
+    assert report.texts("#details section b .name") == ["build_owner_table", "push_particles"]
     report.page.click("[data-sort=measured]")
     assert report.texts("#rows .name")[0] == "push_particles"
     report.page.click("#theme")
@@ -63,7 +63,7 @@ def test_findings_lead_to_the_plot(visit, plasma):
     waiting = report.texts("#waiting .name")
     assert ("MPI_Recv" in waiting, "MPI_Allgather" in waiting) == (True, False)
     report.page.click("#waiting .link:has-text('MPI_Recv')")
-    assert report.texts("#details b .name") == ["MPI_Recv"]
+    assert report.texts("#details section b .name") == ["MPI_Recv"]
 
 
 def test_a_baseline_verdicts_and_segments(visit, cli):
@@ -93,7 +93,7 @@ def test_real_profiles_in_two_parameters(visit, lulesh):
         ranked = ep.rank(at, store=lulesh[1])
         assert report.numbers("#rows .predicted") == pytest.approx(ranked.prediction.tolist(), rel=1e-5)
         assert report.numbers("#details .prediction")[-3:] == predicted(lulesh[1], at, ranked.callpath[0])
-    report.page.click("#as-map")
+    report.page.click("[data-plot=map]")
     assert "heatmap" in report.settled().eval_on_selector("#plot", "plot => plot.data.map(trace => trace.type)")
 
 

@@ -232,7 +232,7 @@ class Model:
         from ...report.figures import drawing
         from ...report.subject import subject_of
 
-        subject = subject_of(self._stored, at, None, None, None, along)
+        subject = subject_of(self._stored, parse_point(at, "--at"), [], None, None, along)
         return drawing.draw(subject, "curves", 1, parse_point(at, "--at"), ("auto", "auto"))
 
     def __repr__(self) -> str:

@@ -1,23 +1,23 @@
 // The three answers at the top of the overview: what dominates, what grows fastest, and how far to trust it.
 
-import { description, largestRun, parameters } from "./data.js";
+import { description, largestRun, level, parameters } from "./data.js";
 import { byId, el, fill } from "./dom.js";
 import { counted, interval, number, percent, probability, roughly, withUnit } from "./format.js";
-import { CONSTANT, outgrows } from "./growth.js";
-import { datum, flagsOf, growthChip, NOTABLE_RISK } from "./parts.js";
+import { datum, growthChip, NOTABLE_RISK } from "./parts.js";
 import { assignment, atPoint, parameterName } from "./points.js";
 import { plotLink } from "./selection.js";
 import { update } from "./state.js";
 
-const LEVELS = ["Firm", "Rough", "Weak"]; // by the `doubt` of a flag
+const GRADES = ["Firm", "Rough", "Weak"]; // by the `doubt` of a flag
 const [ROUGH, WEAK] = [1, 2];
+const LEVEL_OR_FALLING = ["constant", "falls"];
 const NOTABLE_GAIN = 0.05;
 const [ROUGH_SPAN, WEAK_SPAN, ROUGH_SHARE] = [2, 5, 0.25];
 const MOST_SHARE = 1.05; // of a total that has a model of its own, past which the models contradict each other
 const EMERGING_SHARE = 0.05; // of the total, that the upper end of an emerging call path's interval must reach
 
 /** The bits of the flags that cast doubt on a prediction. */
-export const DOUBTFUL = description.flags.reduce((bits, { bit, doubt }) => (doubt ? bits | bit : bits), 0);
+const DOUBTFUL = description.flags.reduce((bits, { bit, doubt }) => (doubt ? bits | bit : bits), 0);
 
 const amount = (models, value) => withUnit(number(value), models.about.unit);
 
@@ -39,33 +39,38 @@ function overtaking(ranking, row, axis) {
 
 function dominates(ranking, axis) {
   const { models, point } = ranking;
+  const { addsUp, isRate, measuredTotal } = models.about;
   const row = ranking.callPaths[0];
-  const title = (models.about.addsUp ? "Dominates" : "Highest") + atPoint(point);
+  const title = (isRate ? "Lowest" : addsUp ? "Dominates" : "Highest") + atPoint(point);
   if (!ranking.value.some(Boolean)) return card(title, "Nothing", "Every value of this metric is 0.");
-  const [share, now] = [ranking.share(row), ranking.shareNow(row)];
-  const value = amount(models, ranking.value[row]);
-  const size = Number.isFinite(share)
-    ? [`${value}, or `, el("b", datum(share, percent)), " of the total"]
-    : el("b", value);
-  const today = Number.isFinite(now) ? percent(now) : number(models.columns.measured[row]);
-  const compared = parameters.length > 0 && Number.isFinite(models.columns.measured[row]);
-  const outlook = parameters.length > 0 && overtaking(ranking, row, axis);
-  return card(title, plotLink(models, row), size, compared ? `, against ${today} now. ` : ". ", outlook);
+  const [share, value, now] = [
+    models.share(row, point),
+    amount(models, ranking.value[row]),
+    models.columns.measured[row],
+  ];
+  const size = share ? [`${value}, or `, el("b", datum(share.value, percent)), " of the total"] : el("b", value);
+  const today =
+    point.length > 0 && Number.isFinite(now) && `, against ${share ? percent(now / measuredTotal) : number(now)} now`;
+  const beside = models.columns.isConcurrent[row] > 0 && "It runs beside the main threads, so it is not in the total. ";
+  return card(
+    title,
+    plotLink(models, row),
+    size,
+    today,
+    ". ",
+    beside,
+    point.length > 0 && overtaking(ranking, row, axis),
+  );
 }
 
-/** The first two rows of the ranking by growth that grow. Negligible ones count only where even the leader is one. */
+/** The rows that grow, in the ranking by growth. Negligible ones count only where even the leader is one. */
 function fastestRows({ models, callPaths }, axis) {
-  const best = [];
   const areAllSmall = models.growth(callPaths[0], axis).negligible;
-  for (const row of callPaths) {
-    const growth = models.growth(row, axis);
-    const { negligible, place } = growth;
-    if (negligible && !areAllSmall) continue;
-    if (place > best[1]?.place || !outgrows(growth, CONSTANT)) continue;
-    best.push({ row, place });
-    best.sort((a, b) => a.place - b.place).splice(2);
-  }
-  return best.map(({ row }) => row);
+  const growths = Array.from(callPaths, (row) => Object.assign(models.growth(row, axis), { row }));
+  const growing = growths.filter(
+    ({ kind, negligible }) => !LEVEL_OR_FALLING.includes(kind) && (areAllSmall || !negligible),
+  );
+  return growing.sort((a, b) => a.place - b.place).map(({ row }) => row);
 }
 
 function change({ models, value }, row) {
@@ -139,7 +144,7 @@ function doubtfulShare({ models, value, callPaths }) {
   for (const row of callPaths) {
     const size = Math.abs(value[row]) || 0;
     all += size;
-    if (models.flags(row) & DOUBTFUL) doubtful += size;
+    if (models.columns.flags[row] & DOUBTFUL) doubtful += size;
   }
   return doubtful / all || 0;
 }
@@ -147,21 +152,18 @@ function doubtfulShare({ models, value, callPaths }) {
 /** The reasons to doubt that a row leads, each as a `doubt` and a few `words`. Among equals the first is named. */
 function doubts(ranking, row, doubtful) {
   const { models, point } = ranking;
-  const { lower, upper } = ranking.prediction(row);
+  const { value, lower, upper } = ranking.prediction(row);
   const span = lower * upper > 0 ? Math.max(upper / lower, lower / upper) : lower === upper ? 1 : Infinity;
   const rivals = ranking.rivals(row, ranking.callPaths);
-  const isFar = parameters.some(
-    ({ values }, k) => values.at(-1) > 0 && point[k] > description.farthest * values.at(-1),
-  );
-  const exceeds = models.columns.isPart[row] && !models.columns.weight[row] && ranking.share(row) > MOST_SHARE;
+  const isFar = largestRun.some((largest, k) => largest > 0 && point[k] > description.farthest * largest);
   return [
-    exceeds && { doubt: WEAK, words: "it exceeds the total" },
+    models.about.isStated && value > MOST_SHARE * ranking.total.value && { doubt: WEAK, words: "it exceeds the total" },
     rivals > 0 && { doubt: ROUGH, words: `${counted(rivals, "other")} could lead` },
-    ...flagsOf(models.flags(row) & DOUBTFUL),
+    ...models.flags(row),
     span > ROUGH_SPAN && { doubt: span > WEAK_SPAN ? WEAK : ROUGH, words: "a wide interval" },
     isFar && { doubt: ROUGH, words: "far past the runs" },
     doubtful > ROUGH_SHARE && { doubt: ROUGH, words: "many doubtful fits" },
-  ].filter(Boolean);
+  ].filter((reason) => reason.doubt);
 }
 
 function trust(ranking) {
@@ -171,19 +173,18 @@ function trust(ranking) {
   if (!parameters.length) return card(title, "No forecast", "These are the measured values.");
   if (!ranking.value.some(Boolean)) return card(title, "Nothing to forecast");
   const doubtful = models.about.addsUp ? doubtfulShare(ranking) : 0;
-  const [gravest = { doubt: 0, words: "first place is clear" }] = doubts(ranking, row, doubtful).sort(
-    (a, b) => b.doubt - a.doubt,
-  );
-  const level = LEVELS[gravest.doubt];
-  const flags = flagsOf(models.flags(row) & DOUBTFUL);
+  const gravest = largestBy(doubts(ranking, row, doubtful), ({ doubt }) => doubt);
+  const grade = GRADES[gravest?.doubt ?? 0];
+  const flags = models.flags(row).filter(({ doubt }) => doubt);
   const own = flags.length > 0 && `Its model is flagged: ${flags.map(({ words }) => words).join(", ")}.`;
   const others =
-    doubtful > 0
-      ? `Doubtful fits carry ${percent(doubtful)} of the prediction.`
-      : "No call path in this ranking has a doubtful fit.";
+    models.about.addsUp && `Doubtful fits carry ${doubtful ? percent(doubtful) : "none"} of the prediction.`;
   const range = withUnit(interval(ranking.prediction(row)), models.about.unit);
-  const lead = [el("span.level", { "data-level": level }, level), el("span.aside", gravest.words)];
-  return card(title, lead, `The leader's 95% interval is ${range}. `, own || (models.about.addsUp && others));
+  const lead = [
+    el("span.level", { "data-level": grade }, grade),
+    el("span.aside", gravest?.words ?? "first place is clear"),
+  ];
+  return card(title, lead, `The leader's ${level} interval is ${range}. `, own || others);
 }
 
 export function showAnswers(ranking, axis) {

@@ -22,14 +22,19 @@ export class CallTree {
   #ends;
   #hashed = [];
 
-  /** `name` and `short` are numbers in the string table `text`. `telling` has a start and an end for each node. */
-  constructor({ depth, name, short, telling }, text) {
+  /** Each node has a `depth` and a `region`. The other columns are by region, with texts as numbers for `text`. */
+  constructor({ depth, region, name, short, label, telling }, text) {
     this.size = depth.length;
     this.depth = depth;
-    this.name = (node) => unescaped(text(name[node]));
-    this.short = (node) => text(short[node]);
+    this.name = (node) => unescaped(text(name[region[node]]));
+    this.short = (node) => text(short[region[node]]);
+    /** A short name that is cut to fit into a chart. */
+    this.label = (node) => text(label[region[node]]);
     /** A node's short name as `text`, with the `start` and `end` of the word that tells it from those most like it. */
-    this.shortName = (node) => ({ text: this.short(node), start: telling[2 * node], end: telling[2 * node + 1] });
+    this.shortName = (node) => {
+      const [start, end] = telling.subarray(2 * region[node]);
+      return { text: this.short(node), start, end };
+    };
     this.parent = new Int32Array(this.size);
     const open = [];
     for (let node = 0; node < this.size; node++) {

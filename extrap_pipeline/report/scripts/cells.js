@@ -1,26 +1,9 @@
 // The cells of the icicle chart: each call path below its caller, as wide as its value with that of its callees.
 // The layout does not depend on the window, so a link names the same cell on every screen.
 
-import { description } from "./data.js";
-import { growthClass } from "./growth.js";
-
 const NARROWEST = 1 / 150; // of the chart's width
 const HANDED_ON = 0.9; // a caller that hands so much of its width to one callee only leads further down
 const FEWEST_FOLDED = 4;
-
-/** What each node weighs: `own` without its callees, and `whole` with them. Negative values have no width. */
-function weights({ models, value }) {
-  const { tree, rowOf, columns } = models;
-  const [own, whole] = [new Float64Array(tree.size), new Float64Array(tree.size)];
-  for (let node = tree.size - 1; node >= 0; node--) {
-    const row = rowOf[node];
-    const size = row >= 0 && columns.isPart[row] ? Math.max(value[row], 0) || 0 : 0;
-    own[node] = description.inclusive ? Math.max(size - whole[node], 0) : size;
-    whole[node] += own[node];
-    if (tree.parent[node] >= 0) whole[tree.parent[node]] += whole[node];
-  }
-  return { own, whole };
-}
 
 /**
  * The chart of the subtree of `root`. Each cell of its `levels` has a `left` and a `size` in values, a `kind`, and the
@@ -32,8 +15,8 @@ export class Cells {
 
   constructor(ranking, root, axis) {
     const { tree, rowOf } = ranking.models;
-    Object.assign(this, weights(ranking), { tree });
-    this.kindOf = (node) => (rowOf[node] >= 0 ? growthClass(ranking.models.growth(rowOf[node], axis)) : "constant");
+    Object.assign(this, ranking.weights(), { tree });
+    this.kindOf = (node) => (rowOf[node] >= 0 ? ranking.models.growth(rowOf[node], axis).kind : "constant");
     const tops = root < 0 ? this.#callees(-1) : [root];
     this.total = tops.reduce((sum, node) => sum + this.whole[node], 0);
     this.least = NARROWEST * this.total;

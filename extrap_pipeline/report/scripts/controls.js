@@ -1,15 +1,16 @@
 // The controls that set the state: metric, target scale and theme in the head, and the views' switches and searches.
 
 import { description, parameters } from "./data.js";
-import { all, byId, el, fill } from "./dom.js";
-import { exact, labelled, number, parseNumber } from "./format.js";
+import { all, byId, el, fill, pressSwitch } from "./dom.js";
+import { exact, number, parseNumber } from "./format.js";
 import { moved, parameterName } from "./points.js";
 import { objection, state, update, VIEWS_OF_MODELS } from "./state.js";
 
 const DOUBLINGS = Array.from({ length: 16 }, (_, k) => 2 ** (k + 1));
 const GENTLE_STEPS = [1.25, 1.5, 2, 3, 4, 6, 8, 12, 16, 32, 64];
 const MOST_MEASURED_STOPS = 8;
-const SWITCHES = ["view", "layout", "panel", "by"]; // a button such as `data-view="tree"` sets one of these
+/** The settings that a button such as `data-view="tree"` chooses, each with those that this resets. */
+const SWITCHES = { view: {}, layout: { among: "" }, panel: {}, by: {}, plot: { y: "auto" } };
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 const targets = parameters.map(targetControl);
 
@@ -47,10 +48,7 @@ function targetControl({ name, values }, axis) {
     field.value = exact(value);
     field.style.width = `calc(${Math.max(field.value.length, 6)}ch + 20px)`;
     field.removeAttribute("aria-invalid");
-    slider.value = Math.max(
-      stops.findLastIndex((stop) => stop <= value),
-      0,
-    );
+    slider.value = stops.findLastIndex((stop) => stop <= value); // which takes -1 for 0
     slider.setAttribute("aria-valuetext", exact(value));
     const last = values.at(-1);
     const beyond = last > 0 ? `${number(value / last)}× the largest run` : "past the largest";
@@ -60,20 +58,18 @@ function targetControl({ name, values }, axis) {
 }
 
 export function setUpControls() {
-  const fields = targets.map(({ element }) => element);
-  const options = description.metrics.map((metric, value) => el("option", { value }, labelled(metric)));
-  const axes = parameters.map((_, value) => el("option", { value }, parameterName(value)));
-  fill(byId("target"), fields.length > 0 && "Target", fields);
-  fill(byId("metric"), options);
-  byId("metric").addEventListener("change", (event) => update({ metric: Number(event.target.value) }));
-  fill(byId("axis"), axes);
-  byId("axis").parentElement.hidden = parameters.length < 2;
-  byId("axis").addEventListener("change", (event) => update({ axis: Number(event.target.value), among: "" }));
+  fill(
+    byId("target"),
+    targets.length > 0 && "Target",
+    targets.map(({ element }) => element),
+  );
+  for (const select of all("#controls select")) {
+    select.onchange = () => update({ [select.id]: select.selectedIndex, among: "" });
+  }
   byId("theme").addEventListener("click", () => update({ theme: theme() === "dark" ? "light" : "dark" }));
   prefersDark.addEventListener("change", () => update({}));
-  for (const key of SWITCHES) {
-    for (const button of all(`[data-${key}]`))
-      button.onclick = () => update({ [key]: button.dataset[key], ...(key === "layout" && { among: "" }) });
+  for (const [key, resets] of Object.entries(SWITCHES)) {
+    for (const button of all(`[data-${key}]`)) button.onclick = () => update({ [key]: button.dataset[key], ...resets });
   }
   for (const field of all("[type=search]")) field.oninput = () => update({ [field.name]: field.value });
 }
@@ -82,10 +78,11 @@ export function showControls() {
   document.documentElement.dataset.theme = theme();
   fill(byId("theme"), theme() === "dark" ? "Light theme" : "Dark theme");
   for (const tab of all("nav button")) tab.setAttribute("aria-current", tab.dataset.view === state.view);
+  for (const key of ["layout", "by", "plot"]) pressSwitch(key, state[key]);
   for (const view of all(".view")) view.hidden = view.id !== state.view;
   byId("controls").hidden = !VIEWS_OF_MODELS.includes(state.view);
-  byId("metric").value = state.metric;
-  byId("axis").value = state.axis;
+  for (const name of all(".axis-name")) fill(name, parameterName(state.axis));
+  for (const select of all("#controls select")) select.selectedIndex = state[select.id];
   for (const field of all("[type=search]")) if (field.value !== state[field.name]) field.value = state[field.name];
   fill(byId("target-error"));
   for (const [axis, { show }] of targets.entries()) show(state.at[axis]);

@@ -1,45 +1,46 @@
 // The plot of some call paths along one parameter: measurements, formula and forecast.
 
-import {
-  axisLayout,
-  bandColour,
-  border,
-  caption,
-  colour,
-  extent,
-  parameterAxis,
-  parameterScale,
-  placesAxis,
-  plain,
-  scale,
-  trace,
-  verticalLine,
-} from "./charts.js";
+import { axisLayout, border, caption, parameterAxis, parameterScale, placesAxis, verticalLine } from "./axes.js";
+import { bandColour, colour, extent, plain, scale, trace } from "./charts.js";
 import { parameters } from "./data.js";
 import { counted, exact, interval, labelled, number } from "./format.js";
 import { nodeLabel } from "./names.js";
 import { moved, onLine } from "./points.js";
-import { referenceLines, referenceLook } from "./references.js";
 
 const SYMBOLS = ["circle", "square", "diamond", "triangle-up", "triangle-down", "cross"];
+const REFERENCE_LOOKS = {
+  budget: { tint: "bad", line: { width: 1.75 } },
+  expected: { tint: "good", line: { width: 1.75, dash: "9px,3px,2px,3px" } },
+  compared: { tint: "text", line: { width: 1 }, marker: { symbol: "x", size: 7 } },
+};
 const STEPS = 60;
 const LOG_FROM_RATIO = 30;
 const LOG_LOG_FROM_RATIO = 4; // beside a logarithmic x axis, on which a power would look exponential
 const BAND_ROOM = { log: 30, linear: 2 }; // how far past the curves a band may stretch the axis
 
-const LABEL_ROOM = 60;
-
-/** What hovers call one of some series. */
-function labelOf({ models, row, isOld }, series, room = LABEL_ROOM) {
-  const nodes = series.map((one) => one.models.columns.node[one.row]);
-  return nodeLabel(models.tree, models.columns.node[row], nodes, room) + (isOld ? `, ${models.about.title}` : "");
-}
-
 /** One of some series with its `name` for hovers and its `tint`. A lone call path's baseline is grey. */
 function styled(one, series) {
-  const isGrey = one.isOld && series.every(({ position }) => position === 0);
-  const tint = colour(isGrey ? "baseline" : `series-${one.position}`);
-  return { ...one, tint, name: plain(labelOf(one, series), 3 * LABEL_ROOM) };
+  const { models, node, isOld } = one;
+  const isGrey = isOld && series.every(({ position }) => position === 0);
+  const name =
+    nodeLabel(
+      models.tree,
+      node,
+      series.map((other) => other.node),
+    ) + (isOld ? `, ${models.about.title}` : "");
+  return { ...one, tint: colour(isGrey ? "baseline" : `series-${one.position}`), name: plain(name, 180) };
+}
+
+/** What the findings about a curve hold it against on its line, each with its `kind`, `label` and `points`. */
+function referenceLines({ models, row }, through, axis) {
+  const references = models
+    .references(row)
+    .filter(({ along, slice }) => along === axis && onLine(slice, through, axis));
+  return references.map(({ kind, label, points }) => {
+    const told = ([x, y]) => ({ x, y, text: `${plain(label, 80)}: ${number(y)}` });
+    const { tint, line, ...more } = REFERENCE_LOOKS[kind];
+    return { kind, label, points: points.map(told), look: { ...more, line: { ...line, color: colour(tint) } } };
+  });
 }
 
 /** What is drawn of one model: its measurements on the line through a point, its formula, and its forecast. */
@@ -48,7 +49,8 @@ function curveOf(one, through, axis, own) {
   const { details } = models;
   const onThisLine = details.measurements(row).filter(({ point }) => onLine(point, through, axis));
   const measured = onThisLine.map((runs) => ({ ...runs, x: runs.point[axis] }));
-  const between = (low, high) => (high > low ? scale(low, high, own.logarithmic).steps(STEPS) : []);
+  const between = (low, high) =>
+    high > low ? scale(low, high, own.logarithmic).steps(models.affordable(row, STEPS)) : [];
   const sampled = (steps, at) => steps.map((x) => ({ x, y: at(moved(through, axis, x)) }));
   const predicted = (x) => ({ x, ...models.predict(row, moved(through, axis, x)) });
   const formula = (point) => details.formulaValue(row, point);
@@ -133,12 +135,12 @@ function markerTraces({ measured, target, name, tint, position, isOld }) {
   ];
 }
 
-/** The traces and layout for `series`, each with its `models`, `row`, `position` and `isOld`. */
-export function curvesChart(series, through, axis, choices) {
+/** The traces and layout for `series`, each with its `models`, `node`, `row`, `position` and `isOld`. */
+export function curvesChart(series, choices, through, [axis]) {
   const own = parameterScale(axis, through[axis], choices.x);
   const curves = series.map((one) => curveOf(styled(one, series), through, axis, own));
   const isAlone = series.every(({ position }) => position === 0);
-  const references = isAlone ? referenceLines(curves[0], through, axis, own) : [];
+  const references = isAlone ? referenceLines(curves[0], through, axis) : [];
   const height = valueScale(curves, choices.y, own.logarithmic ? LOG_LOG_FROM_RATIO : LOG_FROM_RATIO, references);
   const ends = curves.filter((curve) => !curve.isOld).flatMap(({ measured }) => measured.slice(-1).map(({ x }) => x));
   const last = ends.length ? Math.max(...ends) : own.valueAt(-0.04);
@@ -153,7 +155,7 @@ export function curvesChart(series, through, axis, choices) {
   }
   const traces = [
     ...curves.flatMap((curve) => lineTraces(curve, height)),
-    ...references.map(({ kind, points }) => trace(kind, inSight(points, height), referenceLook(kind))),
+    ...references.map(({ kind, points, look }) => trace(kind, inSight(points, height), look)),
     ...curves.toReversed().flatMap(markerTraces),
   ];
   const yaxis = axisLayout(height, plain(labelled(series[0].models.about), 70), { pad: 0.03 });
@@ -171,9 +173,9 @@ export function stripChart(series, choices) {
   const height = valueScale(curves, choices.y);
   const named = curves.filter(({ isOld }) => !isOld);
   const tickvals = named.map(({ position }) => position);
-  const ticktext = named.map((one) => plain(labelOf(one, series, Math.floor(70 / named.length)), 70));
+  const ticktext = named.map(({ name }) => name);
   const layout = {
-    xaxis: placesAxis(named.length, { tickvals, ticktext }),
+    xaxis: placesAxis(named.length, { tickvals, ticktext, tickangle: "auto" }),
     yaxis: axisLayout(height, plain(labelled(series[0].models.about), 70)),
   };
   return { traces: curves.flatMap(markerTraces), layout, isMeasured: true };

@@ -1,29 +1,41 @@
 // The report's models. A metric is decoded when it is first shown, and its measurements when they are first plotted.
 
 import { CallTree } from "./calltree.js";
-import { evaluate, forecast } from "./forecast.js";
+import { evaluate } from "./forecast.js";
+import { deriver } from "./ratios.js";
+import { Sums } from "./sums.js";
 import { offsets, stringTable, unpack } from "./unpack.js";
 
 export const description = JSON.parse(document.getElementById("description").textContent);
 export const parameters = description.parameters;
 export const largestRun = parameters.map((parameter) => parameter.largest);
 
-const block = (number) => unpack(document.getElementById(`block-${number}`).textContent, description.layouts[number]);
+/** Such as `95%`. */
+export const level = `${description.level}%`;
+
+const FORECASTS_PER_CHART = 400_000;
+export const NO_FORECAST = { value: NaN, lower: NaN, upper: NaN };
 const decoded = new Map();
 
 /** The call tree and the string table. */
-export const shared = Promise.all([block(description.tree), block(description.strings)]).then(([nodes, strings]) => {
+export const shared = Promise.all([description.tree, description.strings].map(unpack)).then(([nodes, strings]) => {
   const text = stringTable(strings);
   return { tree: new CallTree(nodes, text), text };
 });
 
+async function decodeSums(about) {
+  const derive = about.derived && deriver(about.derived, await Promise.all(about.derived.operands.map(decodeSums)));
+  return new Sums(about, await unpack(about.block), derive);
+}
+
+async function decode(about) {
+  const [sums, columns, { tree, text }] = await Promise.all([decodeSums(about.forecasts), unpack(about.rows), shared]);
+  return new Models({ about, sums, columns, tree, text });
+}
+
 /** The models that an entry of the description stands for, or null for none. Each is decoded once. */
 function load(about) {
-  const decode = async () => {
-    const [columns, { tree, text }] = await Promise.all([block(about.models), shared]);
-    return new Models(about, columns, tree, text);
-  };
-  if (about && !decoded.has(about)) decoded.set(about, decode());
+  if (about && !decoded.has(about)) decoded.set(about, decode(about));
   return decoded.get(about) ?? null;
 }
 
@@ -42,44 +54,54 @@ export async function loadMetric(position, against = "") {
 /** A metric's followed models on each night of a study, with null where a night has none. */
 export const loadNights = (models) => Promise.all(models.about.nights.map(load));
 
-/** The first `count` rows have a node in the tree. Later ones only stand in for what the report does not list. */
+/** The listed models of one metric. Each is a `row`, and has a `node` in the tree. */
 class Models {
-  constructor(about, columns, tree, text) {
-    Object.assign(this, { about, columns, tree, text, old: null, count: columns.node.length, details: null });
+  constructor(parts) {
+    const { columns, tree } = parts;
+    Object.assign(this, parts, { old: null, count: columns.node.length, details: null });
     this.rowOf = new Int32Array(tree.size).fill(-1);
     for (let row = 0; row < this.count; row++) this.rowOf[columns.node[row]] = row;
   }
 
   short = (row) => this.tree.short(this.columns.node[row]);
   formula = (row) => this.text(this.columns.formula[row]);
-  flags = (row) => this.columns.flags[row];
-  isGroup = (row) => this.columns.isGroup[row] > 0;
+  flags = (row) => description.flags.filter(({ bit }) => this.columns.flags[row] & bit);
+  badges = (row) => description.badges.filter((_, bit) => this.columns.badges[row] & (1 << bit));
+  references = (row) => this.about.references[this.columns.node[row]] ?? [];
 
   /** The probability of growing faster than the program. NaN where there is no program, or nothing but this row. */
-  risk = (row) => (this.about.addsUp && this.columns.weight.length > 1 ? this.columns.risk[row] : NaN);
-
-  references = (row) => this.about.references[this.columns.node[row]] ?? [];
-  badges = (row) => this.text(this.columns.badges[row]).split(",").filter(Boolean);
+  risk = (row) => (this.about.addsUp && !this.about.isAlone ? this.columns.risk[row] : NaN);
 
   /** A point in the order of these models' own parameters. A baseline may have them in another than the page. */
   ownPoint = (point) => this.about.axes.map((axis) => point[axis]);
 
   /** The `value`, `lower` and `upper` of one row at a point. */
   predict(row, point) {
-    const result = {};
-    result.value = forecast(this.columns, row, this.ownPoint(point), result);
-    return result;
+    return this.columns.isThrottled[row]
+      ? NO_FORECAST
+      : this.sums.predict(row, this.ownPoint(point), description.level);
   }
 
-  /** The exponents of a row's growth in one parameter, and its place in the ranking by that growth. */
+  /** The same of a row's share of the whole program, or null if it has none. */
+  share(row, point) {
+    return this.columns.hasShare[row] ? this.sums.share(row, point, description.level, this.about.isStated) : null;
+  }
+
+  valueAt = (row, point) => this.sums.valueAt(row, this.ownPoint(point));
+  formulaAt = (row, point) => evaluate(this.sums.columns, this.sums.columns.formula[row], this.ownPoint(point));
+
+  /** At how many points, up to `most`, a chart can afford to forecast a row. */
+  affordable = (row, most) => Math.min(Math.max(Math.floor(FORECASTS_PER_CHART / this.sums.cost(row)), 8), most);
+
+  /** The `kind` and `text` of a row's growth in one parameter, and its `place` in the ranking by that growth. */
   growth(row, axis) {
-    const { growthPoly, growthLog, growthPlace, negligible } = this.columns;
+    const { chip, growthPlace, negligible } = this.columns;
     const at = row * Math.max(parameters.length, 1) + axis;
-    return { poly: growthPoly[at], log: growthLog[at], place: growthPlace[at], negligible: negligible[at] > 0 };
+    return { ...this.about.chips[chip[at]], place: growthPlace[at], negligible: negligible[at] > 0 };
   }
 
   async loadDetails() {
-    this.details ??= new Details(await block(this.about.details), this);
+    this.details ??= new Details(await unpack(this.about.details), this);
     await this.old?.loadDetails();
   }
 }
@@ -120,7 +142,7 @@ class Details {
   /** A row's formula at a point. A segment holds until the next one starts. */
   formulaValue(row, point) {
     const segment = this.segments(row).findLast((one, k) => k === 0 || one.start <= point[one.axis]);
-    return segment ? segment.at(point) : evaluate(this.models.columns, row, this.models.ownPoint(point));
+    return segment ? segment.at(point) : this.models.formulaAt(row, point);
   }
 
   quality(row) {

@@ -1,42 +1,53 @@
 // The caption below the plot: each plotted call path with its prediction, its formula, its whole name and its path.
 
-import { parameters } from "./data.js";
+import { level, parameters } from "./data.js";
 import { byId, el, fill } from "./dom.js";
-import { counted, exact, interval, number, probability, shortened, withUnit } from "./format.js";
+import { counted, exact, number, percent, probability, shortened, withUnit } from "./format.js";
 import { nodeName, placeAmong } from "./names.js";
-import { badge, datum, flagsOf, formula, swatch } from "./parts.js";
-import { parameterName, pointText } from "./points.js";
+import { badge, datum, formula, range, shareRange, swatch } from "./parts.js";
+import { atPoint, parameterName } from "./points.js";
 import { tell } from "./state.js";
 
 const NOTABLE_DEPARTURE = 0.05;
 const LONGEST_NAME = 20_000;
 let shown = "";
 
+const note = (...text) => el("span.note", text);
+
 function prediction(models, row, point, unit) {
   const result = models.predict(row, point);
-  const range = el("span.note", " (", datum(result.lower), " to ", datum(result.upper), ")");
   const value = el("b", datum(result.value), withUnit("", unit));
-  return el("span.prediction", { title: `95% interval: ${interval(result)}` }, value, range);
+  return el("span.prediction", { title: `With its ${level} interval` }, value, note(" (", range(result), ")"));
 }
 
 function formulas(models, row) {
   const segments = models.details.segments(row).map(({ axis, start, end, formula: text }) => {
-    const range = `${parameterName(axis)} = ${exact(start)} to ${exact(end)}`;
-    return el("div", formula(text), el("span.note", ` for ${range}`));
+    return el("div", formula(text), note(` for ${parameterName(axis)} = ${exact(start)} to ${exact(end)}`));
   });
-  return segments.length ? segments : formula(models.formula(row));
+  return ["Formula", segments.length ? segments : formula(models.formula(row))];
 }
 
-function forecastFacts(models, row, point) {
-  const { unit } = models.about;
-  const oldRow = models.old?.rowOf[models.columns.node[row]] ?? -1;
+/** The forecast where the plot ends, the earlier one there, and the one at the `target`. */
+function forecastFacts(models, row, point, target) {
+  const { old, about } = models;
+  const oldRow = old?.rowOf[models.columns.node[row]];
   const own = models.details.formulaValue(row, point);
-  const departs = Math.abs(own / models.predict(row, point).value - 1) > NOTABLE_DEPARTURE;
-  const place = el("span.note", ` at ${pointText(point)}`, departs && `; the formula gives ${number(own)}`);
-  const old = oldRow >= 0 && [prediction(models.old, oldRow, point, unit), el("span.note", " with the formula ")];
+  const departs = Math.abs(own / models.valueAt(row, point) - 1) > NOTABLE_DEPARTURE;
+  const place = note(atPoint(point), departs && `; the formula gives ${number(own)}`);
+  const before = oldRow >= 0 && [
+    prediction(old, oldRow, point, about.unit),
+    note(" with "),
+    formula(old.formula(oldRow)),
+  ];
+  const share = !about.isAlone && models.share(row, target);
   return [
-    [parameters.length ? "Forecast" : "Value", [prediction(models, row, point, unit), parameters.length > 0 && place]],
-    old && [el("bdi.title", shortened(models.old.about.title, 24)), [old, formula(models.old.formula(oldRow))]],
+    [parameters.length ? "Forecast" : "Value", [prediction(models, row, point, about.unit), place]],
+    before && [el("bdi.title", shortened(old.about.title, 24)), before],
+    point.join() !== target.join() && [
+      "Target",
+      [prediction(models, row, target, about.unit), note(atPoint(target), ", outside this plot")],
+    ],
+    share && ["Share", el("span.part", datum(share.value, percent), note(" (", shareRange(share), ") at the target"))],
   ];
 }
 
@@ -44,7 +55,7 @@ function fitFacts(models, row) {
   const { smape, adjustedR2, runnerUp } = models.details.quality(row);
   const isConstant = Number.isFinite(Number(models.formula(row)));
   const explained = !isConstant && Number.isFinite(adjustedR2) && `, adjusted R² ${number(adjustedR2, 4)}`;
-  const flags = flagsOf(models.flags(row)).map(({ words, meaning }) => el("span.flag", { title: meaning }, words));
+  const flags = models.flags(row).map(({ words, meaning }) => el("span.flag", { title: meaning }, words));
   const risk = models.risk(row);
   return [
     runnerUp && ["Runner-up", formula(runnerUp)],
@@ -68,10 +79,8 @@ function copyButton(what, text) {
 /** The whole name, and the path in short names. Where those differ from the whole ones, a click spells them out. */
 function identityFacts(tree, node) {
   const chain = [...tree.callers(node), node];
-  const path = el(
-    "span.path",
-    chain.map((one, k) => [k > 0 && " › ", el("bdi", shortened(tree.short(one), LONGEST_NAME))]),
-  );
+  const steps = chain.map((one, k) => [k > 0 && " › ", el("bdi", shortened(tree.short(one), LONGEST_NAME))]);
+  const path = el("span.path", steps);
   const spellOut = (event) => {
     fill(path, el("bdi", shortened(tree.path(node), chain.length * LONGEST_NAME)));
     event.target.remove();
@@ -85,56 +94,26 @@ function identityFacts(tree, node) {
   ];
 }
 
-const factList = (facts) =>
-  el(
-    "dl",
-    facts.filter(Boolean).map(([term, what]) => [el("dt", term), el("dd", what)]),
-  );
-
-function heading(tree, nodes, position) {
-  const node = nodes[position];
-  return el("div.line", swatch(position), el("b", nodeName(tree, node)), placeAmong(tree, node, nodes));
-}
-
-function legendLine(models, nodes, position, point) {
-  const node = nodes[position];
-  const oldRow = models.old?.rowOf[node] ?? -1;
-  const before =
-    oldRow >= 0 &&
-    el(
-      "span.note",
-      `${shortened(models.old.about.title, 24)} ${number(models.old.predict(oldRow, point).value)}, now `,
-    );
-  const value = el("span", before, prediction(models, models.rowOf[node], point, models.about.unit));
-  return el("section.brief", heading(models.tree, nodes, position), value);
-}
-
 /** Describe the nodes at `point`, where their drawn lines end. That need not be the `target`. */
 export function showDetails(models, nodes, point, target) {
   const { tree, rowOf, about } = models;
-  const isElsewhere = point.join() !== target.join();
-  const row = rowOf[nodes[0]];
-  if (nodes.length === 1) {
-    const place = el("span.note", ` at ${pointText(target)}, outside this plot`);
-    const atTarget = isElsewhere && ["Target", [prediction(models, row, target, about.unit), place]];
-    const facts = [["Formula", formulas(models, row)], ...forecastFacts(models, row, point), atTarget];
-    const list = factList([...facts, ...fitFacts(models, row), ...identityFacts(tree, nodes[0])]);
-    fill(byId("details"), el("section", heading(tree, nodes, 0), list));
-  } else {
-    const place = parameters.length > 0 && `Forecasts at ${pointText(point)}`;
-    const each = nodes.map((node, position) => {
-      const facts = factList([["Formula", formulas(models, rowOf[node])], ...identityFacts(tree, node)]);
-      return el("section.identity", el("div.line", swatch(position), nodeName(tree, node)), facts);
-    });
-    const caption =
-      place && el("p.note.place", place, isElsewhere && ", where these lines end; the target is elsewhere");
-    fill(
-      byId("details"),
-      caption,
-      nodes.map((_, position) => legendLine(models, nodes, position, point)),
-      each,
+  const heading = (node, k) => el("div.line", swatch(k), el("b", nodeName(tree, node)), placeAmong(tree, node, nodes));
+  const brief = (node, k) => el("div.brief", heading(node, k), prediction(models, rowOf[node], point, about.unit));
+  const sections = nodes.map((node, k) => {
+    const row = rowOf[node];
+    const facts = [formulas(models, row), ...forecastFacts(models, row, point, target), ...fitFacts(models, row)];
+    const entries = [...facts, ...identityFacts(tree, node)].filter(Boolean);
+    return el(
+      "section",
+      heading(node, k),
+      el(
+        "dl",
+        entries.map(([term, what]) => [el("dt", term), el("dd", what)]),
+      ),
     );
-  }
+  });
+  const legend = nodes.length > 1 && [note(point.length > 0 && `Forecasts${atPoint(point)}`), nodes.map(brief)];
+  fill(byId("details"), legend, sections);
   if (shown !== nodes.join()) byId("details").scrollTop = 0;
   shown = nodes.join();
 }

@@ -40,8 +40,6 @@ export function announce(id, text) {
   byId(id).hidden = !text;
 }
 
-export const press = (id, pressed) => byId(id).setAttribute("aria-pressed", pressed);
-
 /** Mark the button of a switch, such as `data-layout="flat"`, that stands for a value. */
 export function pressSwitch(key, value) {
   for (const button of all(`[data-${key}]`)) button.setAttribute("aria-pressed", button.dataset[key] === value);

@@ -1,11 +1,11 @@
 // The view of the call tree: its search, its focus and its three layouts, beside the plot.
 
-import { byId, el, fill, obey, pressSwitch } from "./dom.js";
+import { byId, el, fill, obey } from "./dom.js";
 import { counted, exact } from "./format.js";
 import { groupName, showIcicle } from "./icicle.js";
 import { Listing } from "./listing.js";
 import { nodeName } from "./names.js";
-import { setUpPlot, showPlot } from "./plot.js";
+import { showPlot } from "./plot.js";
 import { choose, focusOn, resolveSelection } from "./selection.js";
 import { state, update } from "./state.js";
 import { revealRow, setUpTable, showTable } from "./table.js";
@@ -24,7 +24,6 @@ export function setUpExplorer() {
     if (!event.target.matches("input, select")) obey(event, { "/": startSearch, Escape: widen });
   });
   setUpTable();
-  setUpPlot();
 }
 
 /** Plot the first hit of the search, and put the keyboard's focus on it. */
@@ -65,7 +64,6 @@ function showHead() {
   const leftOut = models.about.leftOut > 0 && `; ${exact(models.about.leftOut)} minor ones left out`;
   const part = (listing.search || matches.length < models.count) && `${exact(matches.length)} of `;
   fill(byId("row-count"), part, counted(models.count, "call path"), leftOut);
-  pressSwitch("layout", state.layout);
   byId("columns").hidden = byId("rows").hidden = showsIcicle();
   byId("tree-icicle").hidden = !showsIcicle();
   showFocus(listing);

@@ -9,7 +9,6 @@ import { pointText } from "./points.js";
 import { openPlot } from "./selection.js";
 import { state } from "./state.js";
 
-const LABEL_ROOM = 36;
 const prepared = new Set();
 
 /** Set the formulas in a part of the page that Python wrote, and give its links their names and their aims. */
@@ -23,8 +22,7 @@ export function prepareLinks(part, tree) {
     const { metric, aim = "{}" } = name.dataset;
     const node = Number(name.dataset.node);
     const below = name.closest(".subject")?.querySelector(".second");
-    if (!name.firstChild)
-      fill(name, below ? nodeName(tree, node) : shortened(nodeLabel(tree, node, nodes, LABEL_ROOM)));
+    if (!name.firstChild) fill(name, below ? nodeName(tree, node) : shortened(nodeLabel(tree, node, nodes)));
     below?.append(placeAmong(tree, node, nodes, 3) || "");
     if (metric) name.onclick = () => openPlot(tree, node, { metric: Number(metric), ...JSON.parse(aim) });
   }

@@ -5,7 +5,7 @@ const [SIGNED, LOG_OFFSET, MARGIN] = [0, 1, 2];
 const [FIRST, LAST, START, STOP, END, INNER, OUTER, UPWARD, DOWNWARD] = [0, 1, 2, 3, 4, 5, 10, 13, 16];
 const HORIZONS = [1, 2, 8, 64].map(Math.log);
 const INNER_KNOTS = [0, 0.25, 0.5, 0.75, 1];
-const LEVEL = 95;
+export const LEVEL = 95;
 const LARGEST_LOG = 50;
 const LARGEST_VALUE = 1e308;
 

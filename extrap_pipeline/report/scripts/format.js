@@ -2,19 +2,15 @@
 
 const CONTROL = /[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu;
 const EXACT_DIGITS = 40;
-const FEWEST_CHARACTERS = 8;
 const MULTIPLES = { k: 1e3, K: 1e3, M: 1e6, G: 1e9, ki: 2 ** 10, Ki: 2 ** 10, Mi: 2 ** 20, Gi: 2 ** 30 };
 const grouped = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 12 });
 
 /** A value in so many significant digits as Python rounds it: an exact tie goes to the even digit. */
 function rounded(value, digits) {
   const [mantissa, power] = Math.abs(value).toExponential(EXACT_DIGITS).split("e");
-  const all = mantissa.replace(".", "");
   if (digits < 1) return digits === 0 && Number(mantissa) > 5 ? Math.sign(value) * 10 ** (Number(power) + 1) : 0;
-  const isTieAfterEven = /^50*$/.test(all.slice(digits)) && all[digits - 1] % 2 === 0;
-  return isTieAfterEven
-    ? Math.sign(value) * Number(`${mantissa.slice(0, digits + 1)}e${power}`)
-    : Number(value.toPrecision(digits));
+  const isTieAfterEven = /^[02468]50*$/.test(mantissa.replace(".", "").slice(digits - 1));
+  return Number((isTieAfterEven ? value * (1 - 1e-15) : value).toPrecision(digits));
 }
 
 /** The same in so many decimals. */
@@ -65,24 +61,6 @@ export function probability(chance) {
 export function shortened(text, room = 300) {
   const cut = text.length > room ? `${text.slice(0, room - 1).replace(/[\ud800-\udbff]$/, "")}…` : text;
   return cut.replace(CONTROL, (sign) => `\\u${sign.charCodeAt(0).toString(16).padStart(4, "0")}`);
-}
-
-/** A short name in at most `most` characters, cut so that its telling word stays: the twin of `ShortName.within`. */
-export function within({ text, start, end }, most) {
-  const room = Math.max(most, FEWEST_CHARACTERS);
-  if (text.length <= room) return text;
-  if (end < room) return `${text.slice(0, room - 1)}…`;
-  const tail = text.slice(start, end) + (end < text.length ? "…" : "");
-  return `${text.slice(0, Math.max(room - tail.length - 1, 0)).replace(/…+$/, "")}…${tail.slice(1 - room)}`;
-}
-
-/** `2`, `-1`, `1/3` or `2.807`. */
-export function exponent(value) {
-  for (let below = 1; below <= 12; below++) {
-    const above = Math.round(value * below);
-    if (Math.abs(above / below - value) < 1e-9) return below === 1 ? String(above) : `${above}/${below}`;
-  }
-  return number(value, 6);
 }
 
 /** The value of `4096`, `4,096`, `1e6`, `2k`, `4Ki` or `2^12`; NaN for anything else. */

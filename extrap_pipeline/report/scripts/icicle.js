@@ -5,7 +5,6 @@ import { Cells } from "./cells.js";
 import { description, parameters } from "./data.js";
 import { el, fill, obey } from "./dom.js";
 import { counted, number, percent, withUnit } from "./format.js";
-import { GROWTH_CLASSES } from "./growth.js";
 import { nodeName } from "./names.js";
 import { growthChip } from "./parts.js";
 import { focusOn } from "./selection.js";
@@ -29,7 +28,7 @@ function caption({ ranking, cells }, cell) {
     return [el("span.note", `${groupName(cell)}: ${amount(cell.size)}, ${cell.isSmall ? "led by" : "from"}`), name];
   }
   const hasCallees = cell.size > cells.own[node] && row >= 0 && !description.inclusive;
-  const growth = row >= 0 && parameters.length > 0 && growthChip(models, row, state.axis);
+  const growth = row >= 0 && growthChip(models, row, state.axis);
   return [name, growth, el("span.note", amount(cell.size), hasCallees && `; itself ${amount(value[row])}`)];
 }
 
@@ -89,11 +88,13 @@ function onKey(event, { ranking, cells, options }, cell, level) {
   });
 }
 
-function key(levels) {
+function key(levels, { columns }) {
   const drawn = new Set(levels.flat().map(({ kind }) => kind));
-  const kinds = Object.entries(GROWTH_CLASSES).filter(([kind]) => parameters.length > 0 && drawn.has(kind));
+  const kinds = description.growthClasses.filter(([kind]) => parameters.length > 0 && drawn.has(kind));
   const entries = kinds.map(([kind, words]) => el("span", el(`i.paint.${kind}`), words));
-  return el("p.key", entries, !description.inclusive && levels.length > 1 && el("span", el("i.paint"), "callees"));
+  const callees = !description.inclusive && levels.length > 1 && el("span", el("i.paint"), "callees");
+  const concurrent = columns.isConcurrent.includes(1) && el("span", "The table also has what runs concurrently.");
+  return el("p.key", entries, callees, concurrent);
 }
 
 /**
@@ -114,7 +115,7 @@ export function showIcicle(element, ranking, options) {
   const chart = { ranking, cells, options, line: el("p.line"), current: holder ?? cells.levels[0][0] };
   const named = holder?.nodes.length > 1 ? { nodes: [node], size: cells.own[node] } : chart.current;
   fill(chart.line, holder && el("span.note", options.selected.length ? "Plotted:" : "Leader:"), caption(chart, named));
-  fill(footer, chart.line, key(cells.levels));
+  fill(footer, chart.line, key(cells.levels, ranking.models));
   chart.width = area.clientWidth;
   chart.height = Math.min(Math.max(Math.floor(area.clientHeight / cells.levels.length), LOWEST_ROW), TALLEST_ROW);
   const elements = cells.levels.map((row, level) => row.map((cell) => cellElement(chart, cell, level)));

@@ -72,7 +72,7 @@ export class Listing {
    */
   rows(isOpen) {
     if (this.isFlat) return this.matches.map((node) => ({ node, level: 0, skipped: 0 }));
-    const branch = this.ranking.branches();
+    const branch = this.ranking.weights().whole;
     const precedence = (a, b) => (this.search ? this.#isMatch[a] - this.#isMatch[b] : 0);
     const rows = [];
     const pending = [{ node: -1, level: -1, skipped: 0 }];

@@ -2,7 +2,7 @@
 
 import { description } from "./data.js";
 import { el } from "./dom.js";
-import { shortened, within } from "./format.js";
+import { shortened } from "./format.js";
 
 const groups = new Map(Object.entries(description.groups));
 const LONGEST_TITLE = 2000;
@@ -52,7 +52,7 @@ export function callers(tree, node, most = 2) {
   const globs = tree.parent[node] < 0 && groups.get(tree.name(node));
   if (globs) return el("bdi.callers", el("span", `group of ${shortened(globs.join(", "))}`));
   const [nearest, ...others] = tree.callers(node).reverse();
-  const names = others.slice(0, most - 1).map((above) => shortened(within(tree.shortName(above), 40)));
+  const names = others.slice(0, most - 1).map((above) => shortened(tree.label(above)));
   const farther = [...names, ...(others.length >= most ? ["…"] : [])].map((name) => ` ‹ ${name}`).join("");
   const own = nearest >= 0 && parts(tree.shortName(nearest));
   return own && el("bdi.callers", el("span.telling", "in "), own, el("span.farther", farther));
@@ -62,13 +62,11 @@ export function callers(tree, node, most = 2) {
 export function placeAmong(tree, node, nodes, most) {
   const told = tree.tellingCallers(node, nodes);
   if (told.every((caller) => caller === tree.parent[node])) return callers(tree, node, most);
-  const names = told.map((caller) => shortened(within(tree.shortName(caller), 40)));
+  const names = told.map((caller) => shortened(tree.label(caller)));
   return el("bdi.callers", el("span", `under ${names.join(" ‹ ")}`));
 }
 
 /** Plain text that tells a node from the others of `nodes`, such as `MPI_Wait in halo`: the twin of `path_labels`. */
-export function nodeLabel(tree, node, nodes, room) {
-  const told = [node, ...tree.tellingCallers(node, nodes)];
-  const each = told.length > 1 ? Math.floor((room * 2) / 3) : room;
-  return told.map((one) => within(tree.shortName(one), each)).join(" in ");
+export function nodeLabel(tree, node, nodes) {
+  return [node, ...tree.tellingCallers(node, nodes)].map(tree.label).join(" in ");
 }

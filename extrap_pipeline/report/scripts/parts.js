@@ -1,9 +1,8 @@
 // Small pieces that several views show.
 
-import { description, parameters } from "./data.js";
+import { parameters } from "./data.js";
 import { el } from "./dom.js";
-import { exponent, number, percent, probability, shortened } from "./format.js";
-import { GROWTH_CLASSES, growthClass } from "./growth.js";
+import { number, percent, probability, shortened } from "./format.js";
 
 const POWER = /\^(?:\((-?\d+\/\d+)\)|(-?[\d.]+))/;
 const LONGEST_TITLE = 2000;
@@ -25,30 +24,14 @@ export function formula(text) {
 
 /** A row's growth in one parameter, in words and in colour. */
 export function growthChip(models, row, axis) {
-  const growth = models.growth(row, axis);
-  const { poly, log } = growth;
-  const kind = growthClass(growth);
-  if (kind === "constant") return el("span.growth.constant", "constant");
-  const whole = parameters[axis].name;
-  const name = whole.length > 5 ? Array.from(whole)[0] : whole;
-  const raised = (power) => power !== 1 && el("sup", exponent(power));
-  const factors = [poly !== 0 && [name, raised(poly)], log !== 0 && [poly ? " log" : "log", raised(log), ` ${name}`]];
-  return el(`span.growth.${kind}`, { title: `Growth in ${shortened(whole)}: ${GROWTH_CLASSES[kind]}` }, factors);
-}
-
-export function growthTitle(axis) {
-  if (parameters.length > 1) return `Growth in ${shortened(parameters[axis].name, 8)}`;
-  return parameters.length ? "Growth" : "";
+  const { kind, text } = models.growth(row, axis);
+  return parameters.length > 0 && el(`span.growth.${kind}`, formula(text));
 }
 
 export const badge = (kind) => el("span.badge", { "data-kind": kind }, kind);
 
-/** The flags among some bits, the gravest first. */
-export const flagsOf = (bits) => description.flags.filter(({ bit }) => bits & bit);
-
-/** One chip for the flags among some bits. It names the gravest, and counts the others. */
-export function flagChip(bits) {
-  const flags = flagsOf(bits);
+/** One chip for some flags. It names the gravest, and counts the others. */
+export function flagChip(flags) {
   const title = flags.map(({ words, meaning }) => `${words}: ${meaning}`).join("\n");
   return flags.length > 0 && el("span.flag", { title }, flags[0].short, flags.length > 1 && ` +${flags.length - 1}`);
 }
@@ -63,10 +46,23 @@ export function riskChip(models, row) {
 /** A table's cell with a call path on one line, and more about it on a second. */
 export const subjectCell = (first, second) => el("td.subject", el("div.line", first), el("div.line.second", second));
 
-/** A share as a number above a bar. `more` is drawn pale behind it. */
-export function shareBar(share, more = share) {
+/** A prediction's interval, whose ends carry their exact values. */
+export const range = ({ lower, upper }) => [datum(lower), " to ", datum(upper)];
+
+/** The same of a share, widened to whole percent. */
+export function shareRange({ lower, upper }) {
+  const whole = (round) => (end) => number(round(Number((100 * end).toFixed(6))));
+  return [datum(lower, whole(Math.floor)), " to ", datum(upper, whole(Math.ceil)), "%"];
+}
+
+/** A row's share of the total, above its interval or, with `more`, above a bar with that share drawn pale behind it. */
+export function shareCell({ models, point }, row, more) {
+  const share = models.share(row, point);
+  if (!share) return models.columns.isConcurrent[row] ? el("span.note", "concurrent") : "–";
   const part = (name, size) => el(`i.${name}`, { style: `width: ${100 * Math.min(Math.max(size || 0, 0), 1)}%` });
-  return el("span.share", datum(share, percent), el("span.bar", part("more", more), part("own", share)));
+  const bar = more !== undefined && el("span.bar", part("more", more), part("own", share.value));
+  const below = bar || (point.length > 0 && el("div.second", shareRange(share)));
+  return [el("span.share", datum(share.value, percent)), below];
 }
 
 /** The colour and the shape that stand for the n-th curve. */

@@ -2,9 +2,9 @@
 
 import { draw } from "./charts.js";
 import { curvesChart, stripChart } from "./curves.js";
-import { parameters } from "./data.js";
+import { level, parameters } from "./data.js";
 import { showDetails } from "./details.js";
-import { byId, el, fill, press } from "./dom.js";
+import { byId, el, fill } from "./dom.js";
 import { exact, shortened } from "./format.js";
 import { heatMap } from "./heatmap.js";
 import { formula } from "./parts.js";
@@ -12,9 +12,6 @@ import { moved, onLine } from "./points.js";
 import { state, update } from "./state.js";
 
 const FEWEST_FOR_A_CURVE = 3;
-let chart = null;
-
-const isLog = (axis) => chart?.layout[axis].type === "log";
 
 const plotAxis = () => state.along ?? state.axis;
 
@@ -36,14 +33,9 @@ function lineThrough(points, axis) {
 }
 
 function choice(label, options, current, onChoice) {
-  const select = el("select", {
-    "aria-label": label,
-    "data-key": label,
-    onchange: () => onChoice(Number(select.value)),
-  });
-  select.append(...options.map(([value, text]) => el("option", { value }, text)));
-  select.value = current;
-  return select;
+  const onchange = (event) => onChoice(options[event.target.selectedIndex][0]);
+  const entries = options.map(([value, text]) => el("option", { selected: value === current || undefined }, text));
+  return el("select", { "aria-label": label, "data-key": label, onchange }, entries);
 }
 
 function showSlice(through, shownAxes) {
@@ -61,7 +53,7 @@ function showSlice(through, shownAxes) {
   fill(byId("slice"), parameters.length > 1 && [along, fixed]);
 }
 
-function key(isMap, series) {
+function key(chart, isMap, series) {
   const old = shortened(series.find(({ isOld }) => isOld)?.models.about.title ?? "", 50);
   const entry = (kind, text) => el("span", el(`i.${kind}`), text);
   if (isMap)
@@ -80,7 +72,7 @@ function key(isMap, series) {
     drawn("repetitions") && entry("repetition", "run"),
     drawn("means") && entry("mean", drawn("repetitions") ? "mean, 95%" : "run"),
     (drawn("formula") || drawn("continued")) && entry("fitted", "formula"),
-    drawn("forecast") && entry("forecast", "forecast, 95%"),
+    drawn("forecast") && entry("forecast", `forecast, ${level}`),
     drawn("target") && entry("target", "target"),
     old && entry("old", old),
     old && state.against && el("button.link.close", { onclick: () => update({ against: "" }) }, "stop comparing"),
@@ -89,20 +81,11 @@ function key(isMap, series) {
   ];
 }
 
-export function setUpPlot() {
-  byId("plot-kind").hidden = parameters.length < 2;
-  byId("log-x").hidden = !parameters.length;
-  byId("as-curves").addEventListener("click", () => update({ plot: "curves", y: "auto" }));
-  byId("as-map").addEventListener("click", () => update({ plot: "map", y: "auto" }));
-  byId("log-x").addEventListener("click", () => update({ x: isLog("xaxis") ? "linear" : "log" }));
-  byId("log-y").addEventListener("click", () => update({ y: isLog("yaxis") ? "linear" : "log" }));
-}
-
 /** Plot some nodes. The models' details must be loaded. */
 export async function showPlot(models, nodes) {
   const series = [models, models.old]
     .flatMap((own) =>
-      nodes.map((node, position) => ({ models: own, row: own?.rowOf[node], position, isOld: own !== models })),
+      nodes.map((node, position) => ({ models: own, node, row: own?.rowOf[node], position, isOld: own !== models })),
     )
     .filter(({ row }) => row >= 0);
   const isMap = state.plot === "map" && parameters.length > 1;
@@ -110,15 +93,15 @@ export async function showPlot(models, nodes) {
   const axes = isMap ? [axis, axis ? 0 : 1] : [axis];
   const line = lineThrough(models.details.points, axis);
   const through = isMap ? moved(line, axes[1], state.at[axes[1]]) : line;
-  if (isMap) chart = heatMap(series[0], through, axes, state);
-  else chart = parameters.length ? curvesChart(series, through, axis, state) : stripChart(series, state);
+  const chart = (isMap ? heatMap : parameters.length ? curvesChart : stripChart)(series, state, through, axes);
   if (through.join() !== state.at.join()) chart.traces = chart.traces.filter(({ meta }) => meta !== "target");
   showSlice(through, axes);
   showDetails(models, isMap ? nodes.slice(0, 1) : nodes, through, state.at);
-  fill(byId("plot-key"), key(isMap, series));
-  press("as-curves", !isMap);
-  press("as-map", isMap);
-  press("log-x", isLog("xaxis"));
-  press("log-y", isLog("yaxis"));
+  fill(byId("plot-key"), key(chart, isMap, series));
+  for (const name of ["x", "y"]) {
+    const isLog = chart.layout[`${name}axis`].type === "log";
+    byId(`log-${name}`).setAttribute("aria-pressed", isLog);
+    byId(`log-${name}`).onclick = () => update({ [name]: isLog ? "linear" : "log" });
+  }
   await draw(byId("plot"), chart.traces, chart.layout, { canZoom: true });
 }

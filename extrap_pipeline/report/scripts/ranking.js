@@ -1,35 +1,18 @@
 // The ranking at a target, with the same numbers as analysis/ranking.py.
 
 import { firstCrossing, STEP, scan } from "./crossing.js";
-import { description, largestRun } from "./data.js";
-import { evaluate, forecast } from "./forecast.js";
+import { description, largestRun, NO_FORECAST } from "./data.js";
 import { moved } from "./points.js";
+import { TOTAL } from "./sums.js";
 
 const FARTHEST = 2 ** 64;
 const CROSSING_REACH = 1024;
-const totals = new WeakMap();
 let latest = null;
 
-/** The numbers below `count`, ordered by falling key. NaN comes last, and ties keep their order. */
-export function descending(keys, count = keys.length) {
-  const clean = Float64Array.from({ length: count }, (_, row) => (Number.isNaN(keys[row]) ? -Infinity : keys[row]));
+/** The positions of some keys, from the largest down. NaN comes last, and ties keep their order. */
+export function descending(keys) {
+  const clean = Float64Array.from(keys, (key) => (Number.isNaN(key) ? -Infinity : key));
   return Int32Array.from(clean.keys()).sort((a, b) => clean[b] - clean[a] || a - b);
-}
-
-/** The whole program's prediction at a point; NaN for a metric that does not add up. */
-export function totalAt(models, point) {
-  if (!totals.has(models)) totals.set(models, new Map());
-  const known = totals.get(models);
-  const key = point.join();
-  if (!known.has(key)) {
-    const { weight } = models.columns;
-    let sum = 0;
-    for (let row = 0; row < weight.length; row++) {
-      if (weight[row]) sum += weight[row] * forecast(models.columns, row, point) || 0;
-    }
-    known.set(key, models.about.addsUp ? sum : NaN);
-  }
-  return known.get(key);
 }
 
 /** The ranking of some models at a point. The latest one is remembered. */
@@ -38,77 +21,66 @@ export function rankingOf(models, point) {
   return latest;
 }
 
+/** The worst come first: the largest values, or the lowest of a rate. */
 class Ranking {
-  #branches;
+  #weights;
 
   constructor(models, point) {
-    const { weight, measured } = models.columns;
-    const [value, lower, upper] = [0, 1, 2].map(() => new Float64Array(weight.length));
-    const interval = { lower: 0.5, upper: 0.5 };
-    for (let row = 0; row < weight.length; row++) {
-      value[row] = forecast(models.columns, row, point, interval);
-      lower[row] = interval.lower;
-      upper[row] = interval.upper;
+    const { measured, isRanked } = models.columns;
+    const [value, lower, upper] = [0, 1, 2].map(() => new Float64Array(models.count));
+    for (let row = 0; row < models.count; row++) {
+      ({ value: value[row], lower: lower[row], upper: upper[row] } = models.predict(row, point));
     }
-    const sum = (column) =>
-      models.about.addsUp ? column.reduce((all, one, k) => all + (one * weight[k] || 0), 0) : NaN;
-    Object.assign(this, { models, point, value, lower, upper, order: descending(value, models.count) });
-    this.total = { value: sum(value), lower: sum(lower), upper: sum(upper) };
-    this.hasWorstCase = point.length > 0 && !models.about.isRate;
-    this.callPaths = this.withoutGroups(this.order);
-    const now = (row) => (Number.isNaN(measured[row]) ? -Infinity : measured[row]);
+    const sign = models.about.isRate ? -1 : 1;
+    Object.assign(this, { models, point, value, lower, upper, order: descending(value.map((one) => sign * one)) });
+    this.orderByRisk = () => descending(sign > 0 ? upper : lower.map((end) => -end));
+    this.total = models.about.addsUp ? models.predict(TOTAL, point) : NO_FORECAST;
+    this.ranked = this.order.filter((row) => isRanked[row]); // a table's total does not compete with its parts
+    this.callPaths = this.withoutGroups(this.ranked);
+    const now = (row) => (Number.isNaN(measured[row]) ? -Infinity : sign * measured[row]);
     this.leaderNow = this.callPaths.reduce((best, row) => ((now(row) - now(best) || best - row) > 0 ? row : best));
   }
 
   /** Some rows without the groups, which repeat what others hold, unless there are no others. */
   withoutGroups(rows) {
-    const others = rows.filter((row) => !this.models.isGroup(row));
+    const others = rows.filter((row) => !this.models.columns.isGroup[row]);
     return others.length ? others : rows;
   }
 
   prediction = (row) => ({ value: this.value[row], lower: this.lower[row], upper: this.upper[row] });
-  share = (row) => this.value[row] / (this.total.value || NaN);
-  shareNow = (row) => this.models.columns.measured[row] / (this.models.about.measuredTotal || NaN);
 
-  /** The rows by the upper ends of their intervals. */
-  orderByRisk = () => descending(this.upper, this.models.count);
-
-  /** For each node, the prediction with its callees. Where values do not add up, that is the largest among them. */
-  branches() {
-    if (this.#branches) return this.#branches;
-    const { tree, rowOf, about } = this.models;
-    const join = about.addsUp && !description.inclusive ? (a, b) => a + b : Math.max;
-    const branches = new Float64Array(tree.size);
+  /** What each node weighs: `own` without its callees, and `whole` with them. Negative values weigh nothing. */
+  weights() {
+    if (this.#weights) return this.#weights;
+    const { tree, rowOf, columns } = this.models;
+    const [own, whole] = [new Float64Array(tree.size), new Float64Array(tree.size)];
     for (let node = tree.size - 1; node >= 0; node--) {
-      const parent = tree.parent[node];
-      branches[node] = join(branches[node], this.value[rowOf[node]] || 0);
-      if (parent >= 0) branches[parent] = join(branches[parent], branches[node]);
+      const size = columns.isPart[rowOf[node]] ? Math.max(this.value[rowOf[node]], 0) || 0 : 0;
+      own[node] = description.inclusive ? Math.max(size - whole[node], 0) : size;
+      whole[node] += own[node];
+      if (tree.parent[node] >= 0) whole[tree.parent[node]] += whole[node];
     }
-    this.#branches = branches;
-    return branches;
+    this.#weights = { own, whole };
+    return this.#weights;
   }
 
   /** How many others of some rows have an interval that overlaps this row's. */
-  rivals(row, rows = this.order) {
-    let count = -1;
-    for (const other of rows) {
-      count += !(this.lower[other] > this.upper[row] || this.upper[other] < this.lower[row]);
-    }
-    return count;
+  rivals(row, rows) {
+    const { lower, upper } = this;
+    return rows.filter((other) => other !== row && lower[other] <= upper[row] && upper[other] >= lower[row]).length;
   }
 
   /** The least value on an axis, from the largest run on, at which a row passes today's leader; NaN if there is none. */
   overtakesAt(row, axis) {
+    const { models, leaderNow } = this;
     const start = largestRun[axis];
-    const leads = (scale, compute = forecast) => {
+    const leads = (scale, compute = models.valueAt) => {
       const point = moved(this.point, axis, scale);
-      return (
-        compute(this.models.columns, row, point) > compute(this.models.columns, this.leaderNow, point) * (1 + 1e-9)
-      );
+      return compute(row, point) > compute(leaderNow, point) * (1 + 1e-9);
     };
-    if (!(start > 0) || row === this.leaderNow) return NaN;
+    if (!(start > 0) || row === leaderNow || models.about.isRate) return NaN;
     const stop = Math.max(start * CROSSING_REACH, this.point[axis] * STEP);
-    const doFormulasAgree = scan(start, FARTHEST).some((scale) => leads(scale, evaluate));
+    const doFormulasAgree = scan(start, FARTHEST).some((scale) => leads(scale, models.formulaAt));
     return doFormulasAgree ? firstCrossing(leads, start, stop) : NaN;
   }
 }

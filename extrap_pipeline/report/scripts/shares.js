@@ -1,66 +1,54 @@
 // The chart of each top call path's share of the total as the scale grows.
 
-import {
-  axisLayout,
-  border,
-  colour,
-  draw,
-  extent,
-  parameterAxis,
-  parameterScale,
-  plain,
-  scale,
-  trace,
-} from "./charts.js";
+import { axisLayout, border, parameterAxis, parameterScale } from "./axes.js";
+import { colour, draw, extent, plain, scale, trace } from "./charts.js";
 import { description, parameters } from "./data.js";
 import { byId, fill } from "./dom.js";
 import { number, percent } from "./format.js";
 import { nodeLabel } from "./names.js";
 import { moved, onLine, parameterName, pointText } from "./points.js";
-import { totalAt } from "./ranking.js";
+import { TOTAL } from "./sums.js";
 
 const MOST_BANDS = 6;
 const FEW_NAMED = 0.3; // where the named bands stay below this share, the chart ends just above them
-const [LONGEST_LABEL, LETTER_WIDTH, LABEL_HEIGHT] = [36, 6.3, 15];
+const [LETTER_WIDTH, LABEL_HEIGHT] = [0.014, 0.05]; // as parts of the chart
 const LOG_FROM_RATIO = 30;
-const FORECASTS_PER_CHART = 400_000;
 const LINE_STYLES = ["solid", "dash", "dot", "dashdot", "longdash", "longdashdot"];
 
 /** The rows in the chart: the first call paths of those listed, and today's leader. */
 export function chartedRows(ranking, listed) {
-  const rows = ranking.withoutGroups(listed).slice(0, MOST_BANDS);
-  if (!rows.includes(ranking.leaderNow)) rows[rows.length - 1] = ranking.leaderNow;
-  return rows;
+  const { about, columns } = ranking.models;
+  const isDrawn = (row) => !about.addsUp || columns.hasShare[row];
+  const rows = ranking.withoutGroups(listed).filter(isDrawn).slice(0, MOST_BANDS);
+  return rows.includes(ranking.leaderNow) || !isDrawn(ranking.leaderNow)
+    ? rows
+    : [...rows.slice(0, -1), ranking.leaderNow];
 }
 
 /** Values along the axis. Where totals are costly they are few, and stay the same as the target moves. */
-function samples(own, models) {
-  const count = Math.min(Math.max(FORECASTS_PER_CHART / models.columns.weight.length, 8), 80);
-  if (!own.logarithmic) return own.steps(Math.ceil(count));
-  const step = 2 ** Math.round(Math.log2(Math.log2(own.high / own.low) / count));
-  const values = [];
-  for (let k = 0; own.low * 2 ** (k * step) < own.high; k++) values.push(own.low * 2 ** (k * step));
-  return [...values, own.high];
+function samples(own, count) {
+  if (!own.logarithmic) return own.steps(count);
+  const doublings = Math.log2(own.high / own.low);
+  const step = 2 ** Math.round(Math.log2(doublings / count));
+  return [...Array.from({ length: Math.ceil(doublings / step) }, (_, k) => own.low * 2 ** (k * step)), own.high];
 }
 
-/** A name inside its band, where the band has the most room for it, if it has enough. */
-function bandLabel(bands, position, x, own, top, element) {
+/** A name inside its band, at the end of the chart where the band is thicker, if it has room there. */
+function bandLabel(bands, position, x, own, top) {
   const { label, y } = bands[position];
   const floors = x.map((_, k) => bands.slice(0, position).reduce((sum, band) => sum + band.y[k], 0));
-  const places = x.map(own.fraction);
-  const half = (LETTER_WIDTH * label.length + 16) / (element.clientWidth - 100) / 2;
-  let best = { room: (top * LABEL_HEIGHT) / (element.clientHeight - 70) };
-  for (const centre of scale(1 - half, half, false).steps(24)) {
-    const under = [...x.keys()].filter(
-      (k) => (places[k + 1] ?? 1) > centre - half && (places[k - 1] ?? 0) < centre + half,
-    );
+  const room = (xanchor, end) => {
+    const under = [...x.keys()].filter((k) => Math.abs(own.fraction(x[k]) - end) <= LETTER_WIDTH * (label.length + 4));
     const floor = Math.max(...under.map((k) => floors[k]));
     const ceiling = Math.min(top, ...under.map((k) => floors[k] + y[k]));
-    if (ceiling - floor > 1.01 * best.room) best = { room: ceiling - floor, y: (floor + ceiling) / 2, centre };
-  }
-  if (best.centre === undefined) return [];
+    return {
+      size: ceiling - floor,
+      place: { xanchor, xref: "paper", x: Math.abs(end - 0.01), y: (floor + ceiling) / 2 },
+    };
+  };
+  const [{ size, place }] = [room("right", 1), room("left", 0)].sort((a, b) => b.size - a.size);
   const look = { font: { size: 11, color: colour("text") }, bgcolor: colour("label"), borderpad: 1, showarrow: false };
-  return [{ ...look, x: own.place(own.valueAt(best.centre)), y: best.y, text: plain(label, 3 * LONGEST_LABEL) }];
+  return size > LABEL_HEIGHT * top ? [{ ...look, ...place, text: plain(label, 99) }] : [];
 }
 
 /** The rest is cut at the `top` of the chart, since Plotly draws areas wrongly that reach far beyond it. */
@@ -72,24 +60,22 @@ function bandTrace(band, position, x, stacked, format, top) {
   const points = band.y.map((y, k) => ({
     x: x[k],
     y: band.isRest ? Math.min(y, top) : y,
-    text: `${plain(band.label, 3 * LONGEST_LABEL)}<br>modeled as ${format(y)} at ${number(x[k])}`,
+    text: `${plain(band.label, 99)}<br>modeled as ${format(y)} at ${number(x[k])}`,
   }));
   return trace("share", points, look);
 }
 
 export async function showShares(ranking, rows, axis) {
   const { models, point } = ranking;
-  const element = byId("shares");
   const own = parameterScale(axis, point[axis]);
-  const x = samples(own, models);
+  const x = samples(own, models.affordable(TOTAL, 80));
   const points = x.map((value) => moved(point, axis, value));
-  const totals = points.map((one) => totalAt(models, one));
-  const isAlone = models.columns.weight.length === 1;
-  const relative = !isAlone && totals.some((total) => total > 0) && !totals.some((total) => total < 0);
+  const totals = points.map((one) => (models.about.addsUp ? models.valueAt(TOTAL, one) : NaN));
+  const relative = !models.about.isAlone && totals.some((total) => total > 0) && !totals.some((total) => total < 0);
   const nodes = rows.map((row) => models.columns.node[row]);
   const bands = rows.map((row) => ({
-    label: nodeLabel(models.tree, models.columns.node[row], nodes, LONGEST_LABEL),
-    y: points.map((one, k) => models.predict(row, one).value / (relative ? totals[k] || Infinity : 1)),
+    label: nodeLabel(models.tree, models.columns.node[row], nodes),
+    y: points.map((one, k) => models.valueAt(row, one) / (relative ? totals[k] || Infinity : 1)),
   }));
   const [least, most] = extent(bands.flatMap(({ y }) => y));
   const areParts = !description.inclusive && rows.every((row) => models.columns.isPart[row]);
@@ -110,10 +96,10 @@ export async function showShares(ranking, rows, axis) {
   );
   const last = run.length ? Math.max(...run) : isAmongRuns ? parameters[axis].values.at(-1) : own.valueAt(-0.01);
   const { shapes, annotations } = border(own, last, run.length ? "fitted to runs" : "between runs");
-  if (stacked) annotations.push(...bands.flatMap((_, k) => bandLabel(bands, k, x, own, height.high, element)));
+  if (stacked) annotations.push(...bands.flatMap((_, k) => bandLabel(bands, k, x, own, height.high)));
   const xaxis = parameterAxis(own, axis, { pad: 0, ticks: "outside", tickcolor: colour("border") });
   const yaxis = axisLayout(height, relative ? "" : plain(models.about.unit), { pad: 0, most: 6 });
   if (relative) yaxis.tickformat = ".3~%";
   const traces = bands.map((band, k) => bandTrace(band, k, x, stacked, relative ? percent : number, top));
-  await draw(element, traces, { xaxis, yaxis, margin: { l: 44, r: 28, t: 20, b: 42 }, shapes, annotations });
+  await draw(byId("shares"), traces, { xaxis, yaxis, margin: { l: 44, r: 28, t: 20, b: 42 }, shapes, annotations });
 }

@@ -1,13 +1,14 @@
 // The panel of speed-up and parallel efficiency. It draws the rows of `speedup`, and computes none of its own.
 
-import { axisLayout, bandColour, border, colour, draw, parameterAxis, plain, scale, trace } from "./charts.js";
+import { axisLayout, border, parameterAxis } from "./axes.js";
+import { bandColour, colour, draw, plain, scale, trace } from "./charts.js";
 import { description, parameters } from "./data.js";
 import { byId, el, fill } from "./dom.js";
 import { exact, number, percent, withUnit } from "./format.js";
 import { assignment } from "./points.js";
 import { update } from "./state.js";
 
-const { kind, parameter, unit, at, efficient, rows } = description.scaling ?? {};
+const { kind, parameter, unit, at, least, rows } = description.scaling ?? {};
 const axis = parameters.findIndex(({ name }) => name === parameter);
 
 function told(row) {
@@ -64,7 +65,7 @@ export async function showSpeedup(point) {
   const ideal = (row) => row.cores / rows[0].cores;
   const speedups = scale(Math.min(...rows.map(({ speedup }) => speedup)), ideal(rows.at(-1)), true);
   const efficiencies = scale(0, Math.max(...rows.map(({ efficiency }) => efficiency)), false);
-  const [y0, line] = [efficient.efficiency, { color: colour("series-0"), width: 1 }];
+  const [y0, line] = [least, { color: colour("series-0"), width: 1 }];
   const limit = { type: "line", xref: "paper", x0: 0, x1: 1, y0, y1: y0, line };
   await drawChart("speedup-chart", ideal, axisLayout(speedups, kind === "strong" ? "speed-up" : "scaled speed-up"));
   await drawChart("efficiency-chart", () => 1, axisLayout(efficiencies, "efficiency", { tickformat: ".0%" }), [limit]);

@@ -1,10 +1,9 @@
 // The table of call paths. Only the rows in sight exist as elements.
 
-import { parameters } from "./data.js";
 import { all, byId, el, fill, obey } from "./dom.js";
-import { counted, percent, shortened } from "./format.js";
+import { counted, shortened } from "./format.js";
 import { callers, hiddenMatch, nodeName } from "./names.js";
-import { badge, datum, flagChip, formula, growthChip, growthTitle, riskChip, shareBar, swatch } from "./parts.js";
+import { badge, datum, flagChip, formula, growthChip, riskChip, shareCell, swatch } from "./parts.js";
 import { choose, focusOn } from "./selection.js";
 import { state, update } from "./state.js";
 
@@ -57,8 +56,7 @@ function cellsOf(entry, shift, expanded) {
   const style = `margin-left: ${Math.max(level - shift, 0) * INDENT}px`;
   const subject = nameCell(node, style, expanded);
   if (row < 0) return [subject, el("div.line.second", { style }, "a caller without a model in this report")];
-  const branchShare = isFlat ? undefined : ranking.branches()[node] / ranking.total.value;
-  const title = expanded !== undefined && branchShare ? `${percent(branchShare)} with its callees` : undefined;
+  const withCallees = isFlat ? 0 : ranking.weights().whole[node] / ranking.total.value;
   const depth = shift > 0 && expanded !== undefined && `depth ${tree.depth[node]}`;
   const place = skipped > 0 ? `below ${counted(skipped, "more caller")}` : depth;
   const marks = el(
@@ -72,11 +70,11 @@ function cellsOf(entry, shift, expanded) {
     subject,
     el("div.number.now", datum(models.columns.measured[row])),
     el("div.number.predicted", el("b", datum(ranking.value[row]))),
-    el("div.number.part", { title }, shareBar(ranking.share(row), branchShare)),
+    el("div.number.part", models.about.addsUp && shareCell(ranking, row, withCallees)),
     el(
       "div.line.second",
       { style },
-      parameters.length > 0 && growthChip(models, row, state.axis),
+      growthChip(models, row, state.axis),
       hiddenMatch(tree, node, search) ?? formula(models.formula(row)),
       marks,
     ),
@@ -182,8 +180,6 @@ function showColumns() {
     const { sort } = button.dataset;
     const falls = (state.order === "usual") !== (sort === "name");
     button.dataset.sorted = listing.isFlat && sort === state.sort ? (falls ? "descending" : "ascending") : "";
-    if (sort === "growth") fill(button, growthTitle(state.axis));
-    if (sort === "risk") button.hidden = !listing.ranking.hasWorstCase;
   }
 }
 

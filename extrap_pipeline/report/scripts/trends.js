@@ -1,7 +1,8 @@
 // The nights of a study: each call path's measured value and its forecast over time, with the changes marked.
 
-import { axisLayout, colour, draw, extent, placesAxis, plain, scale, trace, verticalLine } from "./charts.js";
-import { description, largestRun, loadNights, parameters } from "./data.js";
+import { axisLayout, placesAxis, verticalLine } from "./axes.js";
+import { colour, draw, extent, plain, scale, trace } from "./charts.js";
+import { description, largestRun, level, loadNights, NO_FORECAST, parameters } from "./data.js";
 import { byId, el, fill, obey } from "./dom.js";
 import { change, counted, interval, labelled, number, shortened } from "./format.js";
 import { callers, nodeName, placeAmong } from "./names.js";
@@ -27,7 +28,7 @@ function course(models, nightly, node) {
     const row = night?.rowOf[node] ?? -1;
     return {
       measured: row >= 0 && night.about.hasLargestRun ? night.columns.measured[row] : NaN,
-      forecast: row >= 0 ? night.predict(row, state.at) : { value: NaN, lower: NaN, upper: NaN },
+      forecast: row >= 0 ? night.predict(row, state.at) : NO_FORECAST,
       change: changes.find(({ night: name }) => name === nights[k]),
     };
   });
@@ -139,7 +140,7 @@ async function showCourse(models, node, days) {
   byId("trend-link").onclick = () => compare(before);
   fill(byId("trend-change"), changeSentence(days, about.name));
   fill(byId("trend-measured-title"), `Measured${atPoint(largestRun)}`);
-  fill(byId("trend-forecast-title"), `Forecast at ${pointText(state.at)}, with its 95% interval`);
+  fill(byId("trend-forecast-title"), `Forecast at ${pointText(state.at)}, with its ${level} interval`);
   byId("trend-forecast-title").hidden = byId("trend-forecast").hidden = !parameters.length;
   await drawCourse(byId("trend-measured"), days, ({ measured }) => ({ value: measured }), about.unit, compare);
   if (parameters.length)

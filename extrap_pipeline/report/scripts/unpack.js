@@ -10,15 +10,16 @@ function fromBase64(text) {
   return bytes;
 }
 
-/** The bytes behind a deflated Base64 text. */
-export async function inflate(text) {
+/** The bytes behind the deflated Base64 text of an element. */
+export async function inflate(id) {
+  const text = document.getElementById(id).textContent;
   const inflated = new Response(fromBase64(text)).body.pipeThrough(new DecompressionStream("deflate"));
   return new Uint8Array(await new Response(inflated).arrayBuffer());
 }
 
 /** The columns of a block by name, as typed arrays that hold one row after the other. */
-export async function unpack(text, layout) {
-  const planes = await inflate(text);
+export async function unpack({ number, layout }) {
+  const planes = await inflate(`block-${number}`);
   const columns = {};
   let from = 0;
   for (const [name, type, rows, width] of layout) {
