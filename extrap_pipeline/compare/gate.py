@@ -96,13 +96,6 @@ def records_of(parts: Sequence[StudyPart], label: str) -> dict[str, NightRecord]
     return {night: record for k, night in enumerate(nights.labels) if (record := nights.record(k))}
 
 
-def changes_over(parts: Sequence[StudyPart], label: str) -> pa.Table:
-    """The listed changes of all these nights, oldest first, with a row for each `night` on which one holds."""
-    records = records_of(parts, label).items()
-    tables = [one.table.append_column("night", pa.repeat(night, len(one.table))) for night, one in records]
-    return pa.concat_tables(tables).filter(pc.field("listed") & (pc.field("change") != "same"))
-
-
 def _out_of_step(study: Study, part: StudyPart, leader: StudyPart, label: str) -> Iterator[str]:
     """A part may have lost its earlier nights to a wrong label, or lack the night that its neighbours have."""
     own, others = ([one.labels[label] for one in study.series(last, label)] for last in (part, leader))

@@ -19,8 +19,9 @@ from ..modeling.stats.student import mean_intervals
 from ..profile import Floats
 from ..store.design import point_positions
 from ..store.models import StoredModels
-from .findings import ReportFindings, paths_of
+from .findings import ReportFindings
 from .subject import Subject
+from .trend import paths_of
 from .wording import unit_of
 
 _PAST_CROSSING = 2  # a plot of two curves that cross goes on to this multiple of the crossing

@@ -22,7 +22,6 @@ from ..compare import difference
 from ..compare.comparison import Criteria
 from ..core.answer import Answer
 from ..core.calltree.callpaths import CallPaths
-from ..core.calltree.tree import TEXT
 from ..errors import ExtrapError
 from ..modeling.stats.arrays import Mask
 from ..profile import Indices
@@ -30,7 +29,7 @@ from ..program import loading
 from ..store.models import StoredModels, time_metric
 from ..vocabulary import seconds_per
 from .subject import Subject
-from .trend import Trend
+from .trend import Renames, Trend, paths_of
 
 MOST_ROWS = 300
 """That one section lists. Its counts and the badges in the call tree cover all."""
@@ -86,9 +85,10 @@ class ReportFindings:
         return sum(section.counts[badge] for section in self.sections for badge in URGENT)
 
     @property
-    def regressions(self) -> int:
-        """How many call paths are worse than on the nights before, in any metric."""
-        return len(self.nightly.paths.take(self.nightly.has("badge", "worse")).unique()) if self.nightly else 0
+    def regressions(self) -> Counter[str]:
+        """How many call paths are worse than on the nights before, in each metric."""
+        worse = self.nightly.table["metric"].filter(self.nightly.has("badge", "worse")) if self.nightly else None
+        return Counter(worse.to_pylist() if worse else [])
 
     @property
     def named(self) -> list[str]:
@@ -117,11 +117,6 @@ class ReportFindings:
     def badge_names(self) -> list[str]:
         """The badges that occur."""
         return sorted({badge for section in self.sections for badge in section.counts})
-
-
-def paths_of(texts: Sequence[str]) -> CallPaths:
-    """The call paths that some findings name."""
-    return CallPaths.parse(pa.array(texts, TEXT))
 
 
 def gather(
@@ -160,14 +155,18 @@ def _check(subject: Subject, rules: Sequence[Rule]) -> verdicts.Verdicts:
 
 
 def _differences(subject: Subject) -> Section | None:
+    """Its facts have the `renames` since the baseline."""
     if subject.baseline is None:
         return None
     shared = [name for name in subject.metrics if name in subject.baseline.info.metrics]
-    narrowed = shared if subject.is_narrowed else []
-    answer = difference.diff(subject.baseline, subject.models, Criteria(at=subject.target, metrics=narrowed))
-    change = answer.columns["change"]
-    changed = pc.if_else(pc.equal(change, "same"), None, change)
-    return _badged(subject, answer, pc.if_else(answer.columns["undecided"], "undecided", changed))
+    criteria = Criteria(at=subject.target, metrics=shared if subject.is_narrowed else [])
+    answer = difference.diff(subject.baseline, subject.models, criteria)
+    rows, is_moved = answer.columns, np.asarray(pc.is_valid(answer.columns["was"]))
+    badges = pc.if_else(pc.equal(rows["change"], "same"), pc.if_else(is_moved, "renamed", None), rows["change"])
+    badges = pc.if_else(rows["listed"], pc.if_else(rows["undecided"], "undecided", badges), None)
+    assert answer.paths is not None
+    renames = Renames(paths_of(rows["was"].filter(is_moved)), answer.paths.take(is_moved))
+    return _badged(subject, answer, badges, renames=renames)
 
 
 def _time_and_work(subject: Subject) -> tuple[StoredModels, list[str]]:
@@ -201,9 +200,8 @@ def _waiting(subject: Subject, models: StoredModels, names: Sequence[str]) -> Se
 def _nightly(trend: Trend | None) -> Section | None:
     if trend is None:
         return None
-    table = trend.tonight
-    paths = CallPaths.parse(table["callpath"].combine_chunks())
-    return Section(paths, table.drop_columns("callpath").append_column("badge", table["change"]), {})
+    is_tonight = np.asarray(pc.equal(trend.changes["night"], trend.nights[-1]))
+    return Section(trend.paths.take(is_tonight), trend.changes.filter(is_tonight), {})
 
 
 def _badged(subject: Subject, answer: Answer[Any, Any], badges: pa.Array, **more: object) -> Section:

@@ -17,19 +17,18 @@ from .packing import Blocks
 from .selection import stand_in_weights
 from .subject import Subject
 
-MOST_STAND_INS = 20_000
-"""For all metrics together."""
-
 
 def pack_forecasts(
-    blocks: Blocks, rows: StoredModels, subject: Subject, whole: StoredModels | None = None
+    blocks: Blocks, rows: StoredModels, subject: Subject, most: int, whole: StoredModels | None = None
 ) -> dict[str, Any]:
-    """Add the members of some rows of one metric. If they are among the `whole` metric's models, add its total too."""
+    """Add the members of some rows of one metric, of which about `most` are not rows themselves.
+
+    If the rows are among the `whole` metric's models, those of its total are added too.
+    """
     members, ranges = members_of(whole or rows)
     in_total = ranges[totals.in_program(whole)].covered(len(members)) if whole else np.zeros(len(members), bool)
     ranges = ranges[rows.paths.positions(whole.paths)] if whole else ranges
     target = {name: subject.target[name] for name in rows.info.parameters}
-    most = MOST_STAND_INS // len(subject.metrics)
     weights = stand_in_weights(members, ranges, in_total, target, most)
     is_kept, is_sum = weights != 0, ranges.count > 1
     kept, before = members.take(is_kept), np.append(0, is_kept.cumsum())
@@ -47,14 +46,14 @@ def pack_forecasts(
     points = rows.info.design.points
     return {
         "block": blocks.add(columns),
-        "derived": _derived(blocks, kept, subject),
+        "derived": _derived(blocks, kept, subject, most),
         "ranges": np.column_stack([points.min(axis=0), points.max(axis=0)]).tolist(),
         "steadiness": whole and program_model(whole).column("steadiness")[0].as_py(),
         "isEstimated": bool((weights[is_kept] != 1).any()),
     }
 
 
-def _derived(blocks: Blocks, rows: StoredModels, subject: Subject) -> dict[str, Any] | None:
+def _derived(blocks: Blocks, rows: StoredModels, subject: Subject, most: int) -> dict[str, Any] | None:
     """For a metric that is computed from sums: its expression, its operands, and the rows that have them."""
     forecaster = rows.forecasters.get(rows.metrics[0]) if isinstance(rows, SummedModels) else None
     if not isinstance(forecaster, DerivedForecaster):
@@ -76,6 +75,6 @@ def _derived(blocks: Blocks, rows: StoredModels, subject: Subject) -> dict[str, 
     return {
         "tree": plain(forecaster.expression.tree),
         "rows": chosen.tolist(),
-        "operands": [pack_forecasts(blocks, models, subject) for models in operands.values()],
+        "operands": [pack_forecasts(blocks, models, subject, most) for models in operands.values()],
         "nested": [order.index(operand) for operand in nested_pair(operands) or ()],
     }

@@ -23,15 +23,18 @@ from ..program.prediction import FARTHEST, as_points, predictions
 from ..program.shares import total_of
 from ..store.models import StoredModels
 from .evidence import Evidence
-from .findings import URGENT, ReportFindings, paths_of
+from .findings import MOST_ROWS, URGENT, ReportFindings
 from .forecasts import pack_forecasts
 from .packing import Blocks, for_display
 from .subject import Subject
-from .trend import Trend
+from .trend import Trend, paths_of
 from .wording import FLAGS, GROWTH_CLASSES, growth_chip, label_of, unit_of
 
+MOST_STAND_INS = 20_000
+"""For all metrics together."""
+_STAND_INS_OF_OTHERS = 500
 _LABEL_ROOM = 36
-_CHANGE_FIELDS = ["night", "change", "kind", "first_night", "last_good_night", "ratio"]
+_CHANGE_FIELDS = ["night", "badge", "was", "kind", "first_night", "last_good_night", "ratio"]
 
 
 class Payload:
@@ -42,12 +45,15 @@ class Payload:
     ) -> None:
         self._subject, self._findings, self._trend = subject, findings, trend
         self.blocks, self.evidence = Blocks(), Evidence(subject, findings)
-        named, followed = paths_of(findings.named), trend.followed.values() if trend else []
+        former = pc.unique(trend.changes["was"].drop_null()).to_pylist()[:MOST_ROWS] if trend else []
+        texts = findings.named + former
+        named, followed = paths_of(texts), trend.followed.values() if trend else []
         paths = CallPaths.concat([*(models.paths for models in listed), named, *followed]).with_callers()
         self._paths = paths.take(paths.tree_order())
-        self.nodes = dict(zip(findings.named, named.positions(self._paths).tolist(), strict=True))
+        self.nodes = dict(zip(texts, named.positions(self._paths).tolist(), strict=True))
         self.plotted = {models.metrics[0]: set(models.among(named).callpaths.to_pylist()) for models in listed}
         info, scaling = subject.info, findings.scaling
+        unjudged = [night for night, how in trend.judged.items() if how.problems] if trend else []
         self.description = {
             "parameters": [
                 {"name": name, "values": np.unique(column).tolist(), "largest": info.largest[name]}
@@ -65,8 +71,8 @@ class Payload:
             "groups": info.view.groups,
             "farthest": FARTHEST,
             "urgent": URGENT,
-            "trend": trend and {"label": trend.label, "nights": trend.nights, "leftOut": trend.left_out},
-            "regressions": trend and list(trend.open_regressions.items()),
+            "trend": trend and {"label": trend.label, "nights": trend.nights, "unjudged": unjudged},
+            "regressions": list(findings.regressions.items()),
             "negligible": ranking.NEGLIGIBLE,
             "metrics": [self._metric(models) for models in listed],
             "tree": self._tree(),
@@ -93,6 +99,7 @@ class Payload:
         has_share = totals.has_share(listed, total) if total else np.zeros(len(listed), bool)
         growth, chips = _growth(listed, totals.whole_program(models))
         columns = {
+            "node": listed.paths.positions(self._paths),
             "flags": listed.flags,
             "badges": self._findings.badges(listed),
             "risk": for_display(np.asarray(listed.column("outgrow_probability"), dtype=float)),
@@ -102,10 +109,9 @@ class Payload:
             "isConcurrent": totals.is_concurrent(listed) & ~has_share,
             "isPart": ~is_group & ~is_total & (has_share | (total is None)),
         }
-        references = defaultdict(list)
+        references, most = defaultdict(list), MOST_STAND_INS // len(subject.metrics)
         for callpath, reference in self.evidence.references(listed):
             references[self.nodes[callpath]].append(reference)
-        old = subject.baseline and subject.baseline.of_metric(name).among(listed.paths)
         return {
             "name": name,
             "unit": unit_of(info, name),
@@ -118,35 +124,44 @@ class Payload:
             "leftOut": len(subject.models.take(subject.chosen).of_metric(name)) - len(listed),
             "chips": chips,
             "references": references,
-            "old": self._other(old, f"baseline {subject.baseline_name}") if old else None,
+            "old": self._baseline(listed),
             **self._nights(name),
             **self._models(listed, columns | growth),
-            "forecasts": pack_forecasts(self.blocks, listed, subject, models if total else None),
+            "forecasts": pack_forecasts(self.blocks, listed, subject, most, models if total else None),
         }
 
     def _nights(self, metric: str) -> dict[str, Any]:
-        """A metric's models of each night, and its changes by node."""
+        """A metric's models of each night, and its changes by node, the latest first."""
         trend, changes = self._trend, defaultdict[int, list[dict[str, Any]]](list)
         if trend is None or metric not in trend.followed:
             return {"nights": [], "changes": changes}
-        table = trend.changes.filter(pc.field("metric") == metric)
-        paths = CallPaths.parse(table["callpath"].combine_chunks())
-        followed = paths.positions(trend.followed[metric]) >= 0
-        rows = table.filter(followed).select(_CHANGE_FIELDS).to_pylist()
-        for node, row in zip(paths.take(followed).positions(self._paths).tolist(), rows, strict=True):
-            changes[node].append(row)
+        is_own = np.asarray(pc.equal(trend.changes["metric"], metric))
+        is_own &= trend.paths.positions(trend.followed[metric]) >= 0
+        rows = trend.changes.filter(is_own).select(_CHANGE_FIELDS).to_pylist()
+        for node, row in zip(trend.paths.take(is_own).positions(self._paths).tolist(), rows, strict=True):
+            changes[node].append(row | {"was": self.nodes.get(row["was"])})
         nights = zip(trend.nights, trend.models[metric], strict=True)
-        packed = [self._other(models, f"{trend.label} {night}") if models else None for night, models in nights]
+        packed = [earlier and self._other(*earlier, f"{trend.label} {night}") for night, earlier in nights]
         return {"nights": packed, "changes": changes}
 
-    def _other(self, models: StoredModels, title: str) -> dict[str, Any]:
-        """The models of a baseline or of another night."""
+    def _baseline(self, listed: StoredModels) -> dict[str, Any] | None:
+        baseline, differences = self._subject.baseline, self._findings.differences
+        if not (baseline and differences):
+            return None
+        models, paths = differences.facts["renames"].among(baseline.of_metric(listed.metrics[0]), listed.paths)
+        return self._other(models, paths, f"baseline {self._subject.baseline_name}")
+
+    def _other(self, models: StoredModels, paths: CallPaths, title: str) -> dict[str, Any] | None:
+        """The models of a baseline or of another night, which have these call paths now."""
+        if not models:
+            return None
+        forecasts = pack_forecasts(self.blocks, models, self._subject, _STAND_INS_OF_OTHERS)
         about = {"title": title, "hasLargestRun": models.info.largest == self._subject.info.largest}
-        return about | self._models(models, {}) | {"forecasts": pack_forecasts(self.blocks, models, self._subject)}
+        return about | self._models(models, {"node": paths.positions(self._paths)}) | {"forecasts": forecasts}
 
     def _models(self, models: StoredModels, more: dict[str, Any]) -> dict[str, Any]:
         """One block for the tables, and one with what only the plot and its caption need."""
-        rows = {"node": models.paths.positions(self._paths), "measured": models.measured}
+        rows = {"measured": models.measured, "formula": models.column("formula"), **more}
         axes = [*map(self._subject.info.parameters.index, models.info.parameters)]  # a baseline may have another order
         points, values = listing.measured_values(models)
         present, segments = np.isfinite(values), models.segments
@@ -164,7 +179,7 @@ class Payload:
             "segmentFormula": models.column("segments").flatten().field("formula"),
             **vars(segments.formulas),
         }
-        rows |= {"formula": models.column("formula"), "isThrottled": models.flags & Flag.THROTTLED != 0, **more}
+        rows["isThrottled"] = models.flags & Flag.THROTTLED != 0
         return {"rows": self.blocks.add(rows), "details": self.blocks.add(details), "axes": axes}
 
 

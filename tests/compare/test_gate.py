@@ -118,8 +118,9 @@ def test_nights_without_a_record_are_compared_first_and_a_corrected_one_again(ni
     slow = changed(io=1.4)
     nights.worse(BASE, BASE, slow, slow, compare=None)
     before = snapshot(nights.store)
-    over = gate.changes_over(Study.find(nights.store).parts(), "night").to_pylist()
-    assert [(row["night"], row["callpath"], row["first_night"]) for row in over] == [(n, "main->io", "3") for n in "34"]
+    records = gate.records_of(Study.find(nights.store).parts(), "night").items()
+    over = [(night, row["callpath"], row["first_night"]) for night, one in records for row in one.table.to_pylist()]
+    assert over == [(n, "main->io", "3") for n in "34"]
     assert snapshot(nights.store) == before
     assert nights.run(slow) == {"main->io": ("worse", 3)}
     shutil.rmtree(nights.store / "night=3")

@@ -44,6 +44,11 @@ class Report:
     def fragment(self):
         return self.settled().evaluate("location.hash.slice(1)")
 
+    @property
+    def plotted(self):
+        """The names in the plot's caption."""
+        return self.texts("#details section b .name")
+
     def click(self, selector):
         """Click the first such element, which must be visible, with no wait for it to stand still."""
         self.settled().locator(selector).first.click(force=True)
@@ -74,6 +79,11 @@ class Report:
     def line(self, kind):
         """The x and y of the first trace of a kind that has any."""
         script = "(plot, kind) => plot.data.filter(t => t.meta == kind && t.x.length).map(t => [t.x, t.y])[0]"
+        return self.settled().eval_on_selector("#plot", script, kind)
+
+    def lines(self, kind):
+        """The y of each trace of a kind."""
+        script = "(plot, kind) => plot.data.filter(t => t.meta == kind).map(t => t.y)"
         return self.settled().eval_on_selector("#plot", script, kind)
 
     def clipped(self, selector):

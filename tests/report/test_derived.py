@@ -55,4 +55,4 @@ def test_trends_go_on_when_a_group_is_added(visit, cli):
         ep.run(file, label=f"night={night}", group=groups, jobs=1)
     report = visit(ep.report("r.html").path, "view=trends&select=solve")
     assert report.texts("#trend-title") == ["time from night 2 to 4"]
-    assert "1 part of the study is left out" in report.texts("#trend-note")[0]
+    assert "of other parameters: 1 part of the study" in report.words("#trends")

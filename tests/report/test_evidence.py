@@ -114,8 +114,7 @@ def test_a_budget_is_drawn_at_its_own_point(visit, grid):
 def test_a_difference_shows_both_curves(visit, grid):
     report = visit(grid / "r.html", "view=findings&plot=map&axis=n&at.n=20")
     report.click("#differences .link")
-    means = report.settled().eval_on_selector("#plot", "e => e.data.filter(t => t.meta == 'means').map(t => t.y)")
-    assert means == [[2500 * log2(p) for p in SCALES], [2500 * p for p in SCALES]]
+    assert report.lines("means") == [[2500 * log2(p) for p in SCALES], [2500 * p for p in SCALES]]
     assert "baseline old" in report.words("#plot-key")
 
 

@@ -158,7 +158,7 @@ def test_back_returns_to_the_same_place_in_the_findings(visit, templates):
     link.scroll_into_view_if_needed()
     place = report.page.evaluate("document.querySelector('main').scrollTop")
     link.click()
-    assert report.texts("#details section b .name") == [short(109)]
+    assert report.plotted == [short(109)]
     report.page.go_back()
     report.page.wait_for_selector("#findings:visible")
     assert report.settled().evaluate("document.querySelector('main').scrollTop") == place > 500
@@ -182,7 +182,7 @@ def test_an_unknown_call_path_and_a_seventh_tick_get_a_message(visit, templates)
 
 def test_a_search_plots_the_hit_that_it_shows_first(visit, templates):
     report = visit(templates, "view=tree&search=Kernel12")  # the largest hit is Kernel129, far below Kernel12
-    assert report.texts("#rows [aria-selected=true] .name") == report.texts("#details section b .name") == [short(12)]
+    assert report.texts("#rows [aria-selected=true] .name") == report.plotted == [short(12)]
 
 
 def test_a_match_does_not_cost_a_name_its_telling_word(visit, templates):
@@ -207,7 +207,7 @@ def test_every_call_path_can_be_reached_in_the_icicle(visit, templates):
     report.settled().press("#tree-icicle [aria-label='2 small ones']", "Enter")
     assert visit(templates, report.fragment).texts("#rows .subject > .name") == ["Handle::operator->", "check"]
     report.click("#rows .row:has-text('check') >> nth=-1")
-    assert report.texts("#details section b .name") == ["check"]
+    assert report.plotted == ["check"]
 
 
 def test_the_icicle_obeys_the_keyboard(visit, small):
@@ -215,13 +215,17 @@ def test_the_icicle_obeys_the_keyboard(visit, small):
     report.settled().focus("#icicle [tabindex='0']")
     assert report.focused() == "a"
     report.press("ArrowRight", "Enter")
-    assert (report.texts("#details section b .name"), report.focused()) == (["b"], "b")
+    assert (report.plotted, report.focused()) == (["b"], "b")
     report.press("ArrowDown", "Space")
-    assert (report.texts("#details section b .name"), report.focused()) == (["b", "wait"], "wait")
+    assert (report.plotted, report.focused()) == (["b", "wait"], "wait")
     report.press("ArrowUp", "F")
     assert [cell[0] for cell in cells(report, "#tree-icicle")] == ["b", "wait"]
     report.press("Escape", "ArrowLeft", "Enter")
-    assert (len(cells(report, "#tree-icicle")), report.texts("#details section b .name"), report.focused()) == (5, ["a"], "a")
+    assert (len(cells(report, "#tree-icicle")), report.plotted, report.focused()) == (
+        5,
+        ["a"],
+        "a",
+    )
 
 
 @pytest.mark.parametrize("layout", ["tree", "flat"])
@@ -229,7 +233,10 @@ def test_the_picked_row_stays_in_sight(visit, templates, layout):
     report = visit(templates, f"view=tree&layout={layout}&search=Kernel1")
     report.settled().focus("#rows")
     report.press("Control+End", "Space")
-    picked, row = report.texts("#details section b .name")[-1], "#rows .cursor[aria-selected=true] .subject > .name .before"
+    picked, row = (
+        report.plotted[-1],
+        "#rows .cursor[aria-selected=true] .subject > .name .before",
+    )
     report = visit(templates, report.fragment)
     assert (report.is_in_sight(row), report.texts("#rows .cursor .subject > .name")) == (True, [picked])
     report.page.fill("#search", "")

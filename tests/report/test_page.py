@@ -51,7 +51,7 @@ def test_keyboard_sorting_and_several_curves(visit, plasma):
     report = visit(plasma[0], "view=tree&layout=flat")
     report.settled().focus("#rows")
     report.page.keyboard.press("Shift+ArrowDown")
-    assert report.texts("#details section b .name") == ["build_owner_table", "push_particles"]
+    assert report.plotted == ["build_owner_table", "push_particles"]
     report.page.click("[data-sort=measured]")
     assert report.texts("#rows .name")[0] == "push_particles"
     report.page.click("#theme")
@@ -63,7 +63,7 @@ def test_findings_lead_to_the_plot(visit, plasma):
     waiting = report.texts("#waiting .name")
     assert ("MPI_Recv" in waiting, "MPI_Allgather" in waiting) == (True, False)
     report.page.click("#waiting .link:has-text('MPI_Recv')")
-    assert report.texts("#details section b .name") == ["MPI_Recv"]
+    assert report.plotted == ["MPI_Recv"]
 
 
 def test_a_baseline_verdicts_and_segments(visit, cli):
@@ -149,7 +149,17 @@ def test_the_help_explains_each_view_and_badge_and_names_the_baseline(visit, gri
     assert {"Findings", "Trends", "Data"} <= set(report.texts("#help h2"))
     text = report.words("#help").lower()
     assert "held against, here old." in text
-    badges = ["wait state", "outgrows work", "imbalance", "mismatch", "approximate", "inconclusive", *CHANGES]
+    badges = [
+        "wait state",
+        "outgrows work",
+        "imbalance",
+        "mismatch",
+        "approximate",
+        "inconclusive",
+        "serial part",
+        "renamed",
+        *CHANGES,
+    ]
     assert [word for word in badges if word not in text] == []
 
 

@@ -4,7 +4,7 @@ import pytest
 
 import extrap_pipeline as ep
 from extrap_pipeline.report import trend
-from tests.experiments import write_series
+from tests.experiments import SCALES, write_series
 
 pytestmark = pytest.mark.browser
 
@@ -18,7 +18,7 @@ def study(tmp_path_factory):
     folder = tmp_path_factory.mktemp("study")
     for night in 1, 2, 3:
         times = dict.fromkeys(["main", *REDUCTIONS], lambda p: 100)
-        times |= {"main->log": lambda p: 0.2 * p} if night == 3 else {"main->dump": lambda p: 7}
+        times |= {"main->log": lambda p: 6} if night == 3 else {"main->dot->dump": lambda p: p / 2}
         sent = {"main": lambda p: 9000} | dict.fromkeys(REDUCTIONS, lambda p, k=night: 2000 if k == 3 else 1000)
         file = folder / f"{night}.jsonl"
         write_series(file, times, repetitions=3, noise=0.003, seed=night)
@@ -43,7 +43,7 @@ def test_the_first_screen_leads_to_the_changed_row_in_its_metric(visit, study):
 def test_another_metric_or_a_search_says_what_it_hides(visit, study):
     report = visit(study / "r.html", "view=tree&search=log")
     report.click("nav [data-view=trends]")
-    assert report.words("#trend-verdict").startswith("3 call paths are worse on night 3")
+    assert report.words("#trend-verdict").startswith("3 regressions on night 3")
     assert len(report.texts("#trend-rows tbody tr")) == 6
     report.click("#trend-hidden >> text=3 regressions in bytes_sent")
     assert (report.texts("#trend-rows .badge"), report.page.is_hidden("#trend-hidden")) == (["worse"] * 3, True)
@@ -75,8 +75,7 @@ def test_a_regression_in_the_findings_leads_to_both_nights(visit, study):
     assert report.texts("nav [data-view=findings] .badge") == ["3"]
     assert sorted(report.texts("#regressions tr:has([data-kind=worse]) .callers")) == [f"under {c}" for c in CALLERS]
     report.click("#regressions .subject .link")
-    means = report.settled().eval_on_selector("#plot", "e => e.data.filter(t => t.meta == 'means').map(t => t.y)")
-    assert means == [[1000] * 5, [2000] * 5]
+    assert report.lines("means") == [[1000] * 5, [2000] * 5]
 
 
 def test_rows_of_one_name_show_their_callers_and_obey_the_keyboard(visit, study):
@@ -98,5 +97,50 @@ def test_call_paths_that_come_and_go_are_marked(visit, study):
 
 def test_a_quiet_night_says_what_was_examined(visit, study):
     report = visit(ep.report(study / "2.html", store=study / "study", label="night=2").path, "view=trends")
-    assert report.words("#trend-verdict").startswith("Nothing is worse on night 2")
+    assert report.words("#trend-verdict") == (
+        "No regression on night 2. All its call paths and metrics were held against the 1 before it, "
+        "with a threshold of 5%."
+    )
     assert report.page.is_hidden("#trend-hidden")
+
+
+@pytest.fixture(scope="module")
+def renamed(tmp_path_factory):
+    """`solve` is 50% slower from night 3 on. It gets a new name on night 4, and a new caller on night 5."""
+    folder = tmp_path_factory.mktemp("renamed")
+    for night, solve in enumerate(["solve", "solve", "solve", "cg_solve", "step->cg_solve", "step->cg_solve"], 1):
+        times = {"main": lambda p: 3, "main->io": lambda p: 9, "main->halo": lambda p: p / 4}
+        times[f"main->{solve}"] = lambda p, k=night: 20 if k < 3 else 30
+        scales = SCALES[:-1] if night == 6 else SCALES  # the last night lacks its largest runs
+        file = write_series(folder / f"{night}.jsonl", times, scales, repetitions=3, noise=0.005, seed=night)
+        ep.run(file, store=folder / "study", label=f"night={night}", jobs=1)
+    return folder
+
+
+def test_a_trend_follows_its_call_path_through_new_names(visit, renamed):
+    report = visit(ep.report(renamed / "5.html", store=renamed / "study", label="night=5").path)
+    report.click("#nightly")
+    assert report.texts("#trend-rows tr:has(.badge) :is(.name, .badge)") == ["cg_solve", "worse", "renamed"]
+    assert report.words("#trend-change").startswith("worse in level since night 3")
+    assert report.texts("#trend-former .name, #trend-former .callers") == ["cg_solve", "in main"]
+    measured = report.page.eval_on_selector("#trend-measured", "e => e.data[0].y")
+    assert measured == pytest.approx([20, 20, 30, 30, 30], rel=0.02)
+    report.click("text=Plot beside night 2")
+    assert report.lines("means") == [pytest.approx([level] * 5, rel=0.02) for level in (20, 30)]
+
+
+def test_a_baseline_is_drawn_under_the_new_name(visit, renamed):
+    old, new = (renamed / "study" / f"night={night}" for night in (2, 4))
+    report = visit(ep.report(renamed / "b.html", store=new, baseline=old).path, "view=findings")
+    assert report.texts("#differences tr:has([data-kind=worse]) .name") == ["cg_solve", "solve"]
+    report.click("#differences .link")
+    assert report.lines("means") == [pytest.approx([level] * 5, rel=0.02) for level in (20, 30)]
+
+
+def test_a_night_that_cannot_be_judged_gets_no_all_clear(visit, renamed):
+    report = visit(ep.report(renamed / "6.html", store=renamed / "study").path)
+    assert report.words("#nightly").startswith("Night 6 cannot be judged. 1 regression is open")
+    for view, verdict in ("trends", "#trend-verdict"), ("findings", "#regressions p"):
+        report.click(f"nav [data-view={view}]")
+        assert report.words(verdict).startswith("Night 6 cannot be judged.")
+        assert "p=32" in report.words(verdict)

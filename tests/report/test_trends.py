@@ -29,10 +29,7 @@ def drawn(report, chart):
 
 def test_the_first_screen_leads_to_the_changes(visit, week):
     report = visit(week / "r.html")
-    assert (
-        " ".join(report.texts("#nightly span")[0].split())
-        == "2 call paths are worse than before, the first since night 5."
-    )
+    assert " ".join(report.texts("#nightly span")[0].split()) == "2 regressions are open, one since night 5."
     report.page.click("#nightly")
     assert report.texts("#trend-rows tr:has([data-kind=worse]) .subject .name") == ["halo", "solve"]
     assert len(report.texts("#trend-rows tbody tr")) == 5
@@ -81,7 +78,7 @@ def test_trends_can_be_searched(visit, week):
 def test_a_call_path_without_a_trend_gets_a_message(visit, week, monkeypatch):
     monkeypatch.setattr(trend, "MOST_FOLLOWED", 2)
     file = ep.report(week / "two.html", store=week / "study").path
-    for path, message in ("main->io", "do not follow “io”"), ("main->nothing", "no call path “main->nothing”"):
+    for path, message in ("main->io", "“io” has no trend"), ("main->nothing", "no call path “main->nothing”"):
         report = visit(file, f"view=trends&select={path}")
         assert message in report.texts("#message:visible")[0]
         assert report.texts("#trend-rows .name") == ["halo", "solve"]

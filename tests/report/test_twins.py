@@ -12,7 +12,7 @@ import extrap_pipeline as ep
 from extrap_pipeline.analysis.crossing import first_crossing
 from extrap_pipeline.core import text
 from extrap_pipeline.core.pmnf import Formulas
-from extrap_pipeline.report import forecasts, page
+from extrap_pipeline.report import page, payload
 from extrap_pipeline.report.assets import bundle
 from tests.experiments import SCALES
 
@@ -182,7 +182,7 @@ def test_sums_hold_what_the_report_leaves_out(visit, tmp_path, monkeypatch, incl
     )
     monkeypatch.setattr(page, "MOST_MODELS", 10)
     assert_equals_rank(visit(ep.report(tmp_path / "r.html", store=store).path), store, "time", [target, {"p": 20}])
-    monkeypatch.setattr(forecasts, "MOST_STAND_INS", 20)
+    monkeypatch.setattr(payload, "MOST_STAND_INS", 20)
     report = visit(ep.report(tmp_path / "r.html", store=store).path)
     assert "is estimated" in report.words("#ranking tfoot")
     ranked, shown = ep.rank(target, store=store), report.numbers("#ranking tbody .predicted b")

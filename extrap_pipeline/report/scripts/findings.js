@@ -3,7 +3,7 @@
 import { description, shared } from "./data.js";
 import { announce, byId, fill } from "./dom.js";
 import { shortened } from "./format.js";
-import { nodeLabel, nodeName, placeAmong } from "./names.js";
+import { callers, nodeLabel, nodeName, placeAmong } from "./names.js";
 import { formula } from "./parts.js";
 import { pointText } from "./points.js";
 import { openPlot } from "./selection.js";
@@ -17,13 +17,14 @@ export function prepareLinks(part, tree) {
   prepared.add(part);
   for (const text of part.querySelectorAll("[data-formula]")) fill(text, formula(text.textContent));
   const names = [...part.querySelectorAll("[data-node]")];
-  const nodes = names.map(({ dataset }) => Number(dataset.node));
+  const nodes = names.filter(({ dataset }) => !("whole" in dataset)).map(({ dataset }) => Number(dataset.node));
   for (const name of names) {
-    const { metric, aim = "{}" } = name.dataset;
+    const { metric, aim = "{}", whole } = name.dataset;
     const node = Number(name.dataset.node);
     const below = name.closest(".subject")?.querySelector(".second");
-    if (!name.firstChild) fill(name, below ? nodeName(tree, node) : shortened(nodeLabel(tree, node, nodes)));
-    below?.append(placeAmong(tree, node, nodes, 3) || "");
+    if (whole !== undefined) name.replaceWith(nodeName(tree, node), callers(tree, node) || "");
+    else if (!name.firstChild) fill(name, below ? nodeName(tree, node) : shortened(nodeLabel(tree, node, nodes)));
+    below?.append(placeAmong(tree, node, nodes) || "");
     if (metric) name.onclick = () => openPlot(tree, node, { metric: Number(metric), ...JSON.parse(aim) });
   }
 }

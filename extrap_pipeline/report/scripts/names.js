@@ -59,9 +59,9 @@ export function callers(tree, node, most = 2) {
 }
 
 /** A node's nearest callers, or those that tell it from the others of `nodes` where the nearest does not. */
-export function placeAmong(tree, node, nodes, most) {
+export function placeAmong(tree, node, nodes) {
   const told = tree.tellingCallers(node, nodes);
-  if (told.every((caller) => caller === tree.parent[node])) return callers(tree, node, most);
+  if (told.every((caller) => caller === tree.parent[node])) return callers(tree, node);
   const names = told.map((caller) => shortened(tree.label(caller)));
   return el("bdi.callers", el("span", `under ${names.join(" ‹ ")}`));
 }

@@ -13,11 +13,11 @@ const quoted = (address) => `“${shortened(address.length > 120 ? `…${address
 
 /** The selected `nodes` that have a model, or else the `usual` one, and `problems` with what the address asks for. */
 export function resolveSelection({ tree, rowOf, about }, usual, isKnown = (node) => rowOf[node] >= 0) {
-  const [nodes, problems] = [[], []];
+  const [nodes, problems, what] = [[], [], state.view === "trends" ? "trend" : "model"];
   for (const address of state.select) {
     const node = tree.find(address);
     if (node < 0) problems.push(`This report has no call path ${quoted(address)}.`);
-    else if (!isKnown(node)) problems.push(`${quoted(tree.short(node))} has no model of ${labelled(about)} here.`);
+    else if (!isKnown(node)) problems.push(`${quoted(tree.short(node))} has no ${what} of ${labelled(about)} here.`);
     else if (!nodes.includes(node)) nodes.push(node);
   }
   if (!nodes.length) {
