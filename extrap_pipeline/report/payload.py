@@ -120,7 +120,7 @@ class Payload:
             "isStated": info.metrics[name].whole != SUM_OF_ALL,
             "isRate": direction_of(subject.models, name) == GAIN,
             "isAlone": len(models) == 1,
-            "measuredTotal": float(np.nan_to_num(total.measured[0])) if total else None,
+            "measuredTotal": total and total.column("measured")[0].as_py(),
             "leftOut": len(subject.models.take(subject.chosen).of_metric(name)) - len(listed),
             "chips": chips,
             "references": references,

@@ -14,11 +14,11 @@ REDUCTIONS = [f"main->{caller}->reduce->MPI_Allreduce" for caller in CALLERS]
 
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
-    """On the third night the three reductions send twice the bytes. A small call path comes, and another goes."""
+    """On the third night the three reductions send twice the bytes. A small call path goes, and another comes."""
     folder = tmp_path_factory.mktemp("study")
     for night in 1, 2, 3:
         times = dict.fromkeys(["main", *REDUCTIONS], lambda p: 100)
-        times |= {"main->log": lambda p: 6} if night == 3 else {"main->dot->dump": lambda p: p / 2}
+        times |= {1: {"main->dump": lambda p: 7}, 2: {}, 3: {"main->log": lambda p: 6}}[night]
         sent = {"main": lambda p: 9000} | dict.fromkeys(REDUCTIONS, lambda p, k=night: 2000 if k == 3 else 1000)
         file = folder / f"{night}.jsonl"
         write_series(file, times, repetitions=3, noise=0.003, seed=night)
@@ -89,7 +89,7 @@ def test_rows_of_one_name_show_their_callers_and_obey_the_keyboard(visit, study)
 
 def test_call_paths_that_come_and_go_are_marked(visit, study):
     report = visit(study / "r.html", "view=trends")
-    for change, name, nights in ("added", "log", [False, False, True]), ("removed", "dump", [True, True, False]):
+    for change, name, nights in ("added", "log", [False, False, True]), ("removed", "dump", [True, False, False]):
         report.click(f"#trend-rows tr:has([data-kind={change}]) .link")
         assert report.texts("#trend-name .name") == [name]
         assert report.page.eval_on_selector("#trend-measured", "e => e.data[0].y.map(Number.isFinite)") == nights

@@ -5,10 +5,10 @@ import { forecast, LEVEL, relativeReach } from "./forecast.js";
 
 /** The row that stands for the whole program. */
 export const TOTAL = -1;
-const CORRELATION = 0.8;
+const [CORRELATION, USUAL_REACH, TREND_WEIGHT] = [0.4, 0.7, 1.5];
 const LARGEST = 1e150;
 const MOST_REMEMBERED = 4e6; // values of members
-const NO_MOMENTS = { value: 0, up: 0, down: 0, upSquares: 0, downSquares: 0, near: 0, back: 0, highest: -Infinity };
+const NO_MOMENTS = { value: 0, size: 0, up: 0, reach: 0, reachSquares: 0, down: 0, downSquares: 0, near: 0, back: 0 };
 
 const bounded = (value) => Math.min(Math.max(value || 0, -LARGEST), LARGEST);
 
@@ -22,14 +22,15 @@ function trendPoints(point, ranges) {
 }
 
 function intervalOf({ value, near, back, highest, steps, ...sum }, steady, level) {
-  let up = Math.sqrt(CORRELATION * sum.up ** 2 + (1 - CORRELATION) * sum.upSquares);
-  let down = Math.sqrt(CORRELATION * sum.down ** 2 + (1 - CORRELATION) * sum.downSquares);
+  const size = Math.max(sum.size, 1 / LARGEST);
+  const down = steady * Math.sqrt(CORRELATION * sum.down ** 2 + (1 - CORRELATION) * sum.downSquares);
   const hasTrend = steps > 0 && Math.min(near, back) > 0 && value > down;
   const pull = hasTrend ? Math.min((near * (near / back) ** steps) / value, 1) : 1;
-  up = Math.min(Math.max(up * pull, highest - value), sum.up);
-  down = Math.min(value - (value - down) * pull, sum.down);
+  const shared = Math.sqrt((sum.reach / size) * USUAL_REACH * (steps + 0.5));
+  const upward = Math.max(shared + TREND_WEIGHT * Math.log(pull), Math.sqrt(sum.reachSquares) / size);
+  const up = Math.min(Math.max(size * Math.expm1(upward), highest - value), sum.up);
+  const [low, high] = [Math.max((value - down) * pull, value - sum.down), value + up * steady];
   const reach = relativeReach(level);
-  const [low, high] = [value - down * steady, value + up * steady];
   const moved = (end) => (Math.min(value, end) > 0 ? value * (end / value) ** reach : value + (end - value) * reach);
   return { value, lower: low < 0 ? moved(low) : Math.max(moved(low), 0), upper: moved(high) };
 }
@@ -88,12 +89,16 @@ export class Sums {
   moments(row, point) {
     const { value, up, down, near, back, steps, sums } = this.#membersAt(point);
     if (sums.has(row)) return sums.get(row);
-    const sum = { ...NO_MOMENTS, steps };
+    const sum = { ...NO_MOMENTS, highest: -Infinity, steps };
     this.#forMembers(row, (member, weight) => {
+      const size = Math.max(Math.abs(value[member]), down[member]) + 1 / LARGEST;
+      const reach = size * Math.log1p(up[member] / size);
       sum.value += weight * value[member];
+      sum.size += weight * size;
+      sum.reach += weight * reach;
       sum.up += weight * up[member];
       sum.down += weight * down[member];
-      sum.upSquares += weight * up[member] ** 2;
+      sum.reachSquares += weight * reach ** 2;
       sum.downSquares += weight * down[member] ** 2;
       sum.near += weight * near[member];
       sum.back += weight * back[member];
