@@ -16,6 +16,7 @@ import tempfile
 import time
 from collections import Counter
 from contextlib import suppress
+from importlib.metadata import entry_points
 from pathlib import Path
 
 import numpy as np
@@ -31,8 +32,10 @@ CALLPATHS = 1500
 PROCESSES = multiprocessing.get_context("forkserver")
 PROCESSES.set_forkserver_preload(
     [
-        *("pandas", "scipy.special", "extrap_readers.cube", "tests.kill_stress"),
-        *(f"extrap_pipeline.{name}" for name in ("commands.run", "fitting.stores", "ingest.routing")),
+        *("pandas", "scipy.special", "pyarrow.acero", "tests.kill_stress"),
+        *(entry.module for entry in entry_points(group="extrap_pipeline.readers")),
+        *(f"extrap_pipeline.{name}" for name in ("commands.run", "ingest.routing", "program.storing")),
+        "extrap_pipeline.analysis.ranking",
     ]
 )
 
@@ -112,7 +115,7 @@ def prepare(runs, older, seed, pattern):
     write_experiment(half, (2, 4, 8), seed)
     if done:
         write_experiment(done, (2, 4, 8, 16, 32), seed + 2)
-    ep.run(runs, store=older, pattern=pattern)
+    ep.run(runs, store=older, pattern=pattern, jobs=1)
     write_experiment(half, (8, 16, 32), seed + 1)
     if new:
         write_experiment(new, (2, 4, 8, 16, 32), seed + 3)
@@ -139,7 +142,7 @@ def stress(work, kills, seed, study=False):
         if victim.finish() == 0:  # it was done before the signal came
             continue
         stages[check_interrupted(store, 3 if study else 1)] += 1
-        ep.run(runs, store=store, pattern=pattern)
+        ep.run(runs, store=store, pattern=pattern, jobs=1)
         for found, wanted in zip(contents(store), expected, strict=True):
             pd.testing.assert_frame_equal(found, wanted, check_exact=True)
         assert not [path for path in store.rglob("*") if path.suffix in (".partial", ".staged") or "@" in path.name]

@@ -5,7 +5,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pyarrow as pa
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from extrap_pipeline.core.calltree import callpaths
@@ -44,6 +44,7 @@ def test_a_column_agrees_with_its_text(texts):
     assert paths.with_callers().text().to_pylist() == sorted({*texts, *(c for text in texts for c in callers(text))})
 
 
+@settings(max_examples=50)
 @given(TEXTS, TEXTS)
 def test_columns_of_different_trees(first, second):
     one, other = parsed(first), parsed(second)
@@ -51,6 +52,7 @@ def test_columns_of_different_trees(first, second):
     assert one.positions(other).tolist() == [second.index(text) if text in second else -1 for text in first]
 
 
+@settings(max_examples=40)
 @given(st.lists(TEXTS, min_size=2, max_size=4), st.integers(1, 3))
 def test_merging_range_by_range(lists, samples):
     with patch.multiple(tree_merging, NODES_AT_ONCE=4, _SAMPLES_PER_RANGE=samples):

@@ -5,8 +5,8 @@ The fixtures were written once, by the release that they are named after. They m
 
 import itertools
 import json
-import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import duckdb
@@ -15,6 +15,7 @@ import pytest
 
 import extrap_pipeline as ep
 from tests.experiments import snapshot, write_series
+from tests.store.failures import Killed, failing_from
 
 FIXTURES = Path(__file__).parent
 KEYS = ["metric", "callpath", "param_p", "repetition"]
@@ -97,23 +98,13 @@ def test_a_command_that_fails_leaves_an_old_store_as_it_is(copy, cli):
     assert snapshot(store) == snapshot(FIXTURES / "format-1/store")
 
 
-def test_a_kill_at_each_step_of_a_migration_loses_nothing(copy, monkeypatch):
-    name, real = "release-2/study/night=2026-03-05", os.replace
+def test_a_kill_at_each_step_of_a_migration_loses_nothing(copy):
+    name = "release-2/study/night=2026-03-05"
     for step in itertools.count():
-        store, calls = copy(name), itertools.count()
-
-        def crashing(*arguments, calls=calls, step=step):
-            if next(calls) >= step:
-                raise KeyboardInterrupt
-            real(*arguments)
-
-        with monkeypatch.context() as patch:
-            patch.setattr(os, "replace", crashing)
-            try:
-                ep.model(measure="mean")
-                break
-            except KeyboardInterrupt:
-                pass
+        store = copy(name)
+        with failing_from(step, "replace", Killed()), suppress(Killed):
+            ep.model(measure="mean")
+            break
         files = {path: content for path, content in snapshot(store).items() if not path.startswith((".", "trees"))}
         assert marked(store) == 3 or files == snapshot(FIXTURES / name)
         assert ep.status(verify=True).damage == []
