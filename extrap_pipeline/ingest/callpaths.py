@@ -17,6 +17,7 @@ from ..profile import SEPARATOR, CallTree, Indices, escape
 MAX_DEPTH = 20_000
 MAX_TEXT = 4_000_000_000
 """Bytes in all call paths of one profile. Paths repeat their callers, so this grows with depth squared."""
+_FILTER = "Filter recursive functions when you measure."
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,27 +40,20 @@ def merge_siblings(tree: CallTree, source: str) -> MergedTree:
     """Merge same-named siblings, and their subtrees with them. `source` names the profile in errors."""
     _check(tree, source)
     paradigms = ("",) * len(tree.names) if tree.paradigms is None else tuple(tree.paradigms)
-    try:
-        return _merge(tuple(tree.names), tree.parents.astype(np.int64).tobytes(), paradigms)
-    except _TooLargeError as error:
-        raise InputError(source, f"Its call tree {error}", "Filter recursive functions when you measure.") from None
-
-
-class _TooLargeError(Exception):
-    """A call tree past a limit."""
+    merged = _merge(tuple(tree.names), tree.parents.astype(np.int64).tobytes(), paradigms)
+    if (size := merged.paths.tree.lengths.sum()) > MAX_TEXT:
+        cause = f"Its call tree has call paths of {size:,} characters in all, and the limit is {MAX_TEXT:,}"
+        raise InputError(source, cause, _FILTER)
+    return merged
 
 
 @lru_cache(maxsize=1)
 def _merge(names: tuple[str, ...], callers: bytes, paradigms: tuple[str, ...]) -> MergedTree:
     """Runs of one program often have the same tree, which is then merged once."""
     parents = np.frombuffer(callers, np.int64)
-    if (depth := depths_of(parents).max()) >= MAX_DEPTH:
-        raise _TooLargeError(f"is {depth + 1:,} levels deep, and the limit is {MAX_DEPTH:,}")
     coded = pa.array(names, TEXT).dictionary_encode()
     escaped = pc.replace_substring(coded.dictionary, SEPARATOR, escape(SEPARATOR))
     tree, path_of_node = PathTree.build(parents, escaped, np.asarray(coded.indices))
-    if (size := tree.lengths.sum()) > MAX_TEXT:
-        raise _TooLargeError(f"has call paths of {size:,} characters in all, and the limit is {MAX_TEXT:,}")
     heights = np.zeros(len(tree), np.int64)
     for nodes in tree.levels[:0:-1]:
         np.maximum.at(heights, tree.parents[nodes], heights[nodes] + 1)
@@ -87,3 +81,5 @@ def _check(tree: CallTree, source: str) -> None:
     ):
         cause = "The reader gave a call tree that does not list each node once, after its parent"
         raise InputError(source, cause, "Report this to the reader's authors.")
+    if (depth := depths_of(tree.parents).max()) >= MAX_DEPTH:
+        raise InputError(source, f"Its call tree is {depth + 1:,} levels deep, and the limit is {MAX_DEPTH:,}", _FILTER)

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import replace
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, listing
 from ..profile import Floats, Indices, Locations, Metric, Profile
+from ..store.measurements import Measurements
 from ..store.views import column_for
 from .blocks import Block, Converter, Rows, cut_into_blocks
-from .callpaths import MergedTree, merge_siblings
+from .callpaths import merge_siblings
 from .statistics import MAX, MEAN, MIN, STATISTICS, main_thread_mean, summarize, summarize_extremes, summary_columns
 
 BLOCK_CELLS = 1 << 20
@@ -21,47 +21,11 @@ _COLUMNS = (*STATISTICS, "main_thread")
 _ROUNDING = 16 * np.finfo(float).eps
 
 
-@dataclass(frozen=True)
-class ReducedMetric:
-    """One value per call path in each column.
-
-    The columns are `value` (the mean exclusive value), `min`, `max`, `median`, `sum`, `active_mean` and `main_thread`,
-    and the same with callees included: `inclusive_mean`, `inclusive_min` and so on. Those that a profile cannot give
-    are missing. The `sum` of a metric that combines by `min` or `max` is that minimum or maximum.
-    """
-
-    unit: str
-    combine: Literal["sum", "min", "max"]
-    columns: dict[str, Floats]
-
-
-@dataclass(frozen=True)
-class Reduced:
-    """A profile without its locations. `callpaths` are unique and sorted; a paradigm is "" where it is unknown.
-
-    `damage` has a sentence for each metric that was left out because its values are damaged. `notes` has them too.
-    """
-
-    tree: MergedTree
-    metrics: dict[str, ReducedMetric]
-    notes: list[str]
-    damage: list[str]
-
-    @property
-    def callpaths(self) -> list[str]:
-        """The call paths as text."""
-        return list(self.tree.paths.text().to_pylist())
-
-    @property
-    def paradigms(self) -> list[str]:
-        """The paradigm of each."""
-        return list(self.tree.paradigms.to_pylist())
-
-
-def reduce_profile(profile: Profile, source: str = "profile") -> Reduced:
+def reduce_profile(profile: Profile, source: str) -> tuple[Measurements, list[str]]:
     """Merge siblings and convert between inclusive and exclusive per location, then reduce over the locations.
 
-    A metric that cannot be read is named in `notes`. If none can be read, or the call tree is past a limit, the
+    Columns that a profile cannot give are missing. The `sum` of a minimum or maximum is that minimum or maximum.
+    A metric that cannot be read is named in the notes. If none can be read, or the call tree is past a limit, the
     `InputError` names `source`.
     """
     tree = merge_siblings(profile.tree, source)
@@ -71,7 +35,7 @@ def reduce_profile(profile: Profile, source: str = "profile") -> Reduced:
     main = np.zeros(1, np.int64) if profile.locations is None else profile.locations.main_threads
     blocks = cut_into_blocks(tree, max(BLOCK_CELLS // locations, 1))
     is_summary = any(metric.minimum or metric.maximum for metric in profile.metrics)
-    metrics: dict[str, ReducedMetric] = {}
+    metrics: dict[str, dict[str, Floats]] = {}
     notes, damage = list(profile.notes), list[str]()
     for metric in profile.metrics:
         if metric.name in metrics:
@@ -85,12 +49,19 @@ def reduce_profile(profile: Profile, source: str = "profile") -> Reduced:
         except InputError as error:
             damage.append(f"Left out the metric {metric.name!r}: {error.reason}")
         else:
-            columns = {name: column[tree.ordering] for name, column in columns.items()}
-            metrics[metric.name] = ReducedMetric(metric.unit, metric.combine, columns)
+            metrics[metric.name] = {name: column[tree.ordering] for name, column in columns.items()}
     if not metrics:
         reasons = " ".join(damage[:1] or notes[:3]) or "Measure the run again."
         raise InputError(source, "It has no metric that can be read", reasons)
-    return Reduced(tree, metrics, notes + damage, damage)
+    names = sorted(metrics)
+    values = {column: np.concatenate([metrics[name][column] for name in names]) for column in metrics[names[0]]}
+    metric_of, callpath = np.indices((len(names), len(tree.paths)), np.int32).reshape(2, -1)
+    if (odd := ~np.isfinite(values["value"])).any():
+        affected = listing(repr(names[k]) for k in np.unique(metric_of[odd]))
+        damage.append(f"{int(odd.sum()):,} values of {affected} are NaN or infinite. Models leave them out.")
+    point, repetition = np.zeros_like(callpath), np.ones(len(callpath), np.int64)
+    rows = Measurements(tree.paths, tree.paradigms, names, callpath, metric_of, point, repetition, values)
+    return rows, notes + damage
 
 
 def _name_columns(table: Floats, metric: Metric, locations: Locations | None) -> dict[str, Floats]:

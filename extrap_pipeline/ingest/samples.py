@@ -109,7 +109,9 @@ def tabulate(
     samples: Samples, fixed: Mapping[str, float], names: Sequence[str], path: Path
 ) -> tuple[Measurements, Floats, list[int], list[str]]:
     """The rows to store, their points in the parameters `names`, the processes of each if known, and notes."""
-    notes: list[str] = []
+    if not len(samples.value):
+        raise InputError(path, "It holds no measurement", "Check that it has rows below its header.")
+    notes = list(samples.notes)
     point, points = _points(samples, fixed, names, path)
     paths, callpath = _sorted_paths(_labelled(samples, point, path, notes), path)
     metrics, metric = _sorted_names(samples.metric)
@@ -146,8 +148,8 @@ def tabulate(
         values = {column_for(name, kind): column for kind in both for name, column in both[kind].items()}
         callpath, metric, point, repetition = callpath[starts], metric[starts], point[starts], repetition[starts]
     (used_points, point_of_row), (used_metrics, metric_of_row) = dense(point), dense(metric)
-    metric_names = metrics.take(used_metrics).to_pylist()
-    stored = Measurements(paths, None, metric_names, callpath, metric_of_row, point_of_row, repetition, values)
+    metric_names, paradigms = metrics.take(used_metrics).to_pylist(), pa.nulls(len(paths.tree), pa.string())
+    stored = Measurements(paths, paradigms, metric_names, callpath, metric_of_row, point_of_row, repetition, values)
     return stored, points[used_points], processes[used_points].tolist() if processes.any() else [], notes
 
 

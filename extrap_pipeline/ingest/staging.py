@@ -13,8 +13,8 @@ import numpy as np
 import xxhash
 
 from ..core.settings import IngestSettings
-from ..errors import ExtrapError, InputError, StoreError, listing
-from ..profile import Coded, Floats, Indices, Metric, Profile, Samples
+from ..errors import ExtrapError, InputError, StoreError
+from ..profile import SUM_OF_ALL, Coded, Floats, Indices, Metric, Profile, Samples
 from ..reader import ReadsFrames
 from ..results import Skipped
 from ..store import MetricInfo, Source
@@ -137,9 +137,9 @@ def _as_tables(part: Profile | Samples, one: Input) -> Iterator[Samples]:
         return
     for column in np.argsort(~part.locations.is_thread, kind="stable") if part.locations else [0]:
         metrics = [replace(metric, rows=partial(_one_column, metric, column)) for metric in part.metrics]
-        rows, kinds, notes = _profile_rows(replace(part, metrics=metrics, locations=None), one)
+        rows, notes = reduce_profile(replace(part, metrics=metrics, locations=None), str(one.path))
         callpath, metric = Coded(rows.paths.text().to_pylist(), rows.callpath), Coded(rows.metrics, rows.metric)
-        units = {name: unit for name, (unit, _) in kinds.items()}
+        units = {own.name: own.unit for own in reversed(metrics) if own.name in rows.metrics}
         yield Samples(callpath, metric, rows.values["value"], units=units, metadata=part.metadata, notes=notes)
 
 
@@ -159,16 +159,14 @@ def prepare(task: StagingTask) -> tuple[Source, Measurements] | Excluded:
     if isinstance(selected, Excluded):
         return selected
     if isinstance(selected, Samples):
-        if not len(selected.value):
-            raise InputError(one.path, "It holds no measurement", "Check that it has rows below its header.")
         rows, points, processes, notes = tables.tabulate(selected, fixed, names, one.path)
-        if selected.repetition is None and one.name.repetitions and rows.repetition.max() == 1:
-            rows = replace(rows, repetition=rows.repetition * one.name.repetitions[-1])  # one run, as its name says
-        kinds, notes = {name: (selected.units.get(name, ""), "sum") for name in rows.metrics}, [*data.notes, *notes]
     else:
-        rows, kinds, notes = _profile_rows(selected, one)
+        rows, notes = reduce_profile(selected, str(one.path))
         points = np.array([[fixed[name] for name in names]])
         processes = [len(selected.locations.main_threads)] if selected.locations else []
+    is_numbered = isinstance(selected, Samples) and selected.repetition is not None
+    if one.name.repetitions and not is_numbered and rows.repetition.max() == 1:
+        rows = replace(rows, repetition=rows.repetition * one.name.repetitions[-1])  # one run, as its name says
     source = Source(
         path=str(one.path),
         fingerprint=one.fingerprint,
@@ -182,7 +180,7 @@ def prepare(task: StagingTask) -> tuple[Source, Measurements] | Excluded:
         points=points.tolist(),
         repetitions=[int(rows.repetition.min()), int(rows.repetition.max())],
         runs=_runs_per_point(rows) if isinstance(data, Samples) else [1],
-        metrics=_with_wholes(_metric_infos(rows, kinds), selected, settings.flags.get("total")),
+        metrics=_metric_infos(rows, selected, settings.flags.get("total")),
         has_locations="sum" in rows.values,
         metadata=without_secrets(metadata),
         notes=notes,
@@ -215,25 +213,21 @@ def _count_locations(data: Profile | Samples, processes: Sequence[int]) -> int |
     return len(dense(data.location)[0])
 
 
-def _metric_infos(rows: Measurements, kinds: Mapping[str, tuple[str, str]]) -> dict[str, MetricInfo]:
-    starts = np.searchsorted(rows.metric, np.arange(1, len(rows.metrics), dtype=rows.metric.dtype))
-    with np.errstate(over="ignore"):
-        return {
-            name: MetricInfo(*kinds[name], len(own), float(np.nan_to_num(np.abs(own).sum(where=~np.isnan(own)))))
-            for name, own in zip(rows.metrics, np.split(rows.values["value"], starts), strict=True)
-        }
-
-
-def _with_wholes(metrics: dict[str, MetricInfo], data: Profile | Samples, total: str | None) -> dict[str, MetricInfo]:
-    """What a table says about its whole program. Values of a label, such as machines, are added only on request."""
-    metrics = {name: replace(info, is_summed=name in data.summed) for name, info in metrics.items()}
+def _metric_infos(rows: Measurements, data: Profile | Samples, total: str | None) -> dict[str, MetricInfo]:
+    """A table says what its whole program is. Values of a label, such as machines, are added only on request."""
+    wholes: Mapping[str, str | None] = {}
     if isinstance(data, Profile):
-        return metrics
-    wholes = dict.fromkeys(metrics) if total != "sum" and tables.has_alternatives(data) else data.wholes
-    return {
-        name: replace(info, whole=wholes.get(name, info.whole), is_main=name == data.main_metric)
-        for name, info in metrics.items()
-    }
+        kinds, main = {metric.name: (metric.unit, metric.combine) for metric in reversed(data.metrics)}, None
+    else:
+        kinds, main = {name: (data.units.get(name, ""), "sum") for name in rows.metrics}, data.main_metric
+        wholes = dict.fromkeys(rows.metrics) if total != "sum" and tables.has_alternatives(data) else data.wholes
+    starts, infos = np.searchsorted(rows.metric, np.arange(1, len(rows.metrics), dtype=rows.metric.dtype)), {}
+    for name, own in zip(rows.metrics, np.split(rows.values["value"], starts), strict=True):
+        with np.errstate(over="ignore"):
+            size = float(np.nan_to_num(np.abs(own).sum(where=~np.isnan(own))))
+        whole = wholes.get(name, SUM_OF_ALL)
+        infos[name] = MetricInfo(*kinds[name], len(own), size, whole, name == main, is_summed=name in data.summed)
+    return infos
 
 
 def _series_digest(rows: Measurements) -> str:
@@ -267,27 +261,3 @@ def _selected(
         data = tables.select(data, where)
         fits = len(data.value) > 0
     return data if fits else Excluded({name: offered[name] for name in where})
-
-
-def _profile_rows(profile: Profile, one: Input) -> tuple[Measurements, dict[str, tuple[str, str]], list[str]]:
-    reduced = reduce_profile(profile, str(one.path))
-    names, size = sorted(reduced.metrics), len(reduced.tree.paths)
-    values: dict[str, Floats] = {
-        column: np.concatenate([reduced.metrics[name].columns[column] for name in names])
-        for column in reduced.metrics[names[0]].columns
-    }
-    rows = Measurements(
-        reduced.tree.paths,
-        reduced.tree.paradigms,
-        names,
-        np.tile(np.arange(size, dtype=np.int32), len(names)),
-        np.repeat(np.arange(len(names), dtype=np.int32), size),
-        np.zeros(size * len(names), np.int32),
-        np.full(size * len(names), one.name.repetitions[-1] if one.name.repetitions else 1),
-        values,
-    )
-    notes = list(reduced.notes)
-    if (odd := ~np.isfinite(values["value"])).any():
-        metrics = listing(repr(names[k]) for k in np.unique(rows.metric[odd]))
-        notes.append(f"{int(odd.sum()):,} values of {metrics} are NaN or infinite. Models leave them out.")
-    return rows, {name: (metric.unit, metric.combine) for name, metric in reduced.metrics.items()}, notes

@@ -12,11 +12,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..core.calltree.callpaths import CallPaths
-from ..core.calltree.tree import inverse
 from ..profile import Floats, Indices
 from ..vocabulary import PARAMETER_PREFIX
 from . import files
-from .columns import dense, gathered
+from .columns import dense
 from .parquet import write_tree
 from .records import VALUE_COLUMNS, Source
 
@@ -30,19 +29,13 @@ class Measurements:
     """The N rows of one input, sorted by metric and then by call path, as both lists of names are."""
 
     paths: CallPaths
-    paradigms: pa.Array | None  # one per call path
+    paradigms: pa.Array  # of each node of their tree, null where unknown
     metrics: Sequence[str]
     callpath: NDArray[np.integer]  # (N,) position in `paths`
     metric: NDArray[np.integer]  # (N,) position in `metrics`
     point: NDArray[np.integer]  # (N,) position in the source's points
     repetition: Indices  # (N,)
     values: Mapping[str, Floats]  # by the names in `VALUE_COLUMNS`; a missing column is stored as nulls
-
-    def paradigms_of_nodes(self) -> pa.Array:
-        """The paradigm of each node of the tree, or null."""
-        if self.paradigms is None:
-            return pa.nulls(len(self.paths.tree), pa.string())
-        return gathered(self.paradigms, inverse(self.paths.nodes, len(self.paths.tree)))
 
     def columns(self, source: Source, part: slice | Indices) -> dict[str, pa.Array]:
         """Some rows as they are stored, but for the text of call paths and paradigms."""
@@ -61,8 +54,7 @@ class Measurements:
 
 def write_measurements(path: Path, source: Source, rows: Measurements) -> None:
     """Write an input's tree, and its rows with its description as the footer."""
-    paradigms = rows.paradigms_of_nodes()
-    tree, coded = write_tree(path, rows.paths.tree, paradigms), paradigms.dictionary_encode()
+    tree, coded = write_tree(path, rows.paths.tree, rows.paradigms), rows.paradigms.dictionary_encode()
     schema = pa.schema(
         [("callpath", _TEXT), ("metric", _TEXT)]
         + [(PARAMETER_PREFIX + name, pa.float64()) for name in source.parameters]

@@ -20,7 +20,7 @@ class MemoryStore(Store):
     def __init__(self, source: Source, rows: Measurements) -> None:
         super().__init__(Path(source.path))
         self.sources, self.catalog, self._rows = {source.path: source}, Catalog(), rows
-        self.tree = CommonTree(CallPaths.of(rows.paths.tree), rows.paradigms_of_nodes(), {})
+        self.tree = CommonTree(CallPaths.of(rows.paths.tree), rows.paradigms, {})
 
     def __getstate__(self) -> dict[str, object]:
         """It has no folder to read from, so a copy gets everything."""

@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 
 from extrap_pipeline.errors import InputError
 from extrap_pipeline.ingest.callpaths import MAX_DEPTH
-from extrap_pipeline.ingest.reduce import reduce_profile
 from extrap_pipeline.ingest.statistics import order_statistics
 from extrap_pipeline.profile import CallTree, Locations, Metric, Profile
 from tests.readers.profilers import column
+from tests.reduced import reduce_profile
 
 
 def profile_of(names, parents, values, inclusive=False, combine="sum"):

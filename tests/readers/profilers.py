@@ -8,8 +8,8 @@ import pytest
 from hypothesis import strategies as st
 
 from extrap_pipeline.errors import InputError
-from extrap_pipeline.ingest.reduce import reduce_profile
 from extrap_pipeline.reader import HEAD_BYTES, ReadOptions
+from tests.reduced import reduce_profile
 
 
 def detected(reader, path):

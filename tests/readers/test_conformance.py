@@ -11,7 +11,6 @@ from hypothesis import given, settings
 
 import extrap_pipeline as ep
 from extrap_pipeline.ingest import plugins
-from extrap_pipeline.ingest.reduce import reduce_profile
 from extrap_pipeline.profile import Profile
 from extrap_pipeline.reader import ReadOptions
 from sample_profiles import make_text
@@ -26,6 +25,7 @@ from tests.readers.cube.test_version3 import DOCUMENT
 from tests.readers.hpctoolkit.test_databases import SUMS, TIME, version4
 from tests.readers.logs_of_tools import LOGS
 from tests.readers.profilers import damaged, detected
+from tests.reduced import reduce_profile
 
 HEAT = {path: sum(points[64]) / 3 for path, points in make_text.runs().items()}
 TEXTS = {

@@ -8,11 +8,11 @@ import pytest
 from caliperreader import read_caliper_contents
 from hypothesis import given
 
-from extrap_pipeline.ingest.reduce import reduce_profile
 from extrap_pipeline.reader import Match, ReadOptions
 from extrap_readers.caliper import CaliperReader
 from extrap_readers.caliper.attributes import Attribute
 from tests.readers.profilers import assert_error_or_valid, column, damaged, detected, reduced, refusal
+from tests.reduced import reduce_profile
 
 READER = CaliperReader()
 # Four ranks, of which only one enters `größe, a=b`. The region `outer` has no record of its own.

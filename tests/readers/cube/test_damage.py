@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from extrap_pipeline.errors import InputError
-from extrap_pipeline.ingest.reduce import reduce_profile
 from extrap_pipeline.reader import Match, ReadOptions
 from extrap_readers.cube import CubeReader
 from sample_profiles.cube_writer import CubeLayout, write_archive, write_run
 from tests.readers.cube.archives import members_of
 from tests.readers.profilers import assert_error_or_valid, column, damaged, detected, reduced, refusal
+from tests.reduced import reduce_profile
 
 READER = CubeReader()
 INDEX = b"CUBEX.INDEX" + struct.pack("<IHB", 1, 0, 1)
