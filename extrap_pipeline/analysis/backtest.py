@@ -11,10 +11,8 @@ import numpy as np
 from .. import modeling
 from ..core.workers import Executor
 from ..errors import UsageError
-from ..fitting.batches import FitPlan, fit_batch
-from ..fitting.cutting import MetricPiece
-from ..fitting.regrouping import Regrouped
-from ..fitting.stores import FitWork
+from ..fitting.batches import FitPlan, fit_batch, plan_fit
+from ..fitting.cutting import MetricPiece, fitting_seconds
 from ..modeling.stats.arrays import Mask
 from ..modeling.stats.repetitions import combine
 from ..profile import Floats
@@ -40,24 +38,23 @@ def backtest(store: Store, info: ModelInfo, executor: Executor) -> list[Backtest
     """Fit without the runs at the `hidden_values`, and compare the predictions for them with what was measured."""
     values, points = hidden_values(info.design), info.design.points
     hidden = np.any([points[:, info.parameters.index(name)] == value for name, value in values.items()], axis=0)
-    work = FitWork.of(store, info, store.staging.absolute())
-    predict = partial(_predict_hidden, work.plan, work.whole, hidden)
+    plan, batches, _ = plan_fit(store, info, store.staging.absolute())
+    predict = partial(_predict_hidden, plan, hidden)
     outcomes = defaultdict(list)
-    for result in executor.map(predict, work.batches, "Backtesting", work.seconds):
+    for result in executor.map(predict, batches, "Backtesting", fitting_seconds(batches)):
         for metric, outcome in result:
             outcomes[metric].append(outcome)
     return [_score(metric, values, np.hstack(outcome)) for metric, outcome in outcomes.items()]
 
 
-def _predict_hidden(
-    plan: FitPlan, whole: Regrouped, hidden_points: Mask, batch: Sequence[MetricPiece]
-) -> Sequence[tuple[str, Floats]]:
+def _predict_hidden(plan: FitPlan, hidden_points: Mask, batch: Sequence[MetricPiece]) -> Sequence[tuple[str, Floats]]:
     """For each block: the truth, the prediction and its bounds, shaped (4, N). Values of 0 have no relative error."""
     outcomes = []
-    for block in fit_batch(plan, whole, batch, hidden_points):
+    for block in fit_batch(plan, batch, hidden_points):
         if (hidden := hidden_points[block.points]).any():
-            forecast = modeling.forecast(block.fits.formulas, block.fits.forecast, plan.points[block.points[hidden]])
-            truth = combine(block.values[:, hidden], plan.settings.measure)
+            at = plan.info.design.points[block.points[hidden]]
+            forecast = modeling.forecast(block.fits.formulas, block.fits.forecast, at)
+            truth = combine(block.values[:, hidden], plan.info.settings.measure)
             outcome = np.array([truth, forecast.prediction, forecast.lower, forecast.upper])
             usable = (np.abs(truth) > 0) & np.isfinite(outcome).all(axis=0)
             for n in np.unique(block.group[usable.any(axis=1)]).tolist():

@@ -25,6 +25,7 @@ from .flags import measurement_flags
 from .regrouping import Regrouped
 
 BATCH_ROWS = 1_000_000
+_ROWS_FITTED_PER_SECOND = 5e5
 _PACKS_PER_BATCH = 5  # small metrics share a batch up to a fifth of its rows, so two pieces of a large one never do
 
 
@@ -54,6 +55,11 @@ def cut_into_batches(
     if not batches:
         raise UsageError("No measurement fits the selection. Widen --metric, --callpath or --where.")
     return batches
+
+
+def fitting_seconds(batches: Sequence[Sequence[MetricPiece]]) -> float:
+    """A rough guess at the time that fitting takes on one core."""
+    return sum(piece.rows for batch in batches for piece in batch) / _ROWS_FITTED_PER_SECOND
 
 
 def _pieces(store: Store, info: ModelInfo, lists: Rows, whole: Regrouped, assumption: Indices) -> Iterator[MetricPiece]:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
-from importlib import import_module
 from operator import call
 from pathlib import Path
 
@@ -15,73 +14,36 @@ import numpy as np
 import pyarrow as pa
 
 from .. import modeling
-from ..core.calltree.tree import PathTree
 from ..core.settings import ModelSettings, View, release
 from ..core.workers import Executor
 from ..errors import listing
 from ..modeling.stats.repetitions import combine
 from ..profile import Floats
 from ..store import Store, files
-from ..store.checksums import read_checksums, verify
-from ..store.derived import view_metrics, view_notes, view_scan
+from ..store.derived import view_metrics, view_notes
 from ..store.design import Design, largest
 from ..store.folder import choose_metrics
 from ..store.models import ModelInfo, StoredModels, encode_models, in_own_tree, read_info, time_metric, write_models
 from ..store.rows import Rows
-from .batches import FitPlan, fit_batch
-from .cutting import MetricPiece, cut_into_batches
-from .regrouping import Regrouped, loaded, spilled
+from .batches import FitPlan, fit_batch, plan_fit
+from .cutting import MetricPiece, fitting_seconds
+from .regrouping import loaded, spilled
 
 STRONG_SCALING_SLOPE = -0.3
-_ROWS_FITTED_PER_SECOND = 5e5
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class FitWork:
-    """The series that some models are fitted to, ready for workers."""
-
-    plan: FitPlan
-    whole: Regrouped
-    batches: Sequence[Sequence[MetricPiece]]
-    tree: PathTree  # in which their nodes count
-
-    @classmethod
-    def of(cls, store: Store, info: ModelInfo, folder: Path | None) -> FitWork:
-        """Read the store. The rows wait in `folder`, which all workers must see, or without one in memory."""
-        plan = FitPlan.of(info, store.metrics)
-        parts = view_scan(store, info.view, sorted({*info.metrics, *plan.guides}))
-        return cls.of_rows(store, info, plan, next(parts), parts, folder)
-
-    @classmethod
-    def of_rows(
-        cls, store: Store, info: ModelInfo, plan: FitPlan, lists: Rows, parts: Iterable[Rows], folder: Path | None
-    ) -> FitWork:
-        """From rows that all have the call paths and metrics of `lists`."""
-        assumption = np.full(len(lists.paths), -1)
-        for n, one in reversed(list(enumerate(plan.assumptions))):  # so that the first one that fits holds
-            assumption[lists.paths.select(one.glob)] = n
-        whole = Regrouped.of(lists, parts, folder)
-        import_module("scipy.special")  # once, and not in each worker
-        return cls(plan, whole, cut_into_batches(store, info, lists, whole, assumption), lists.paths.tree)
-
-    @property
-    def seconds(self) -> float:
-        """A rough guess at the time that fitting takes on one core."""
-        return sum(piece.rows for batch in self.batches for piece in batch) / _ROWS_FITTED_PER_SECOND
 
 
 def current_models(store: Store, wanted: ModelInfo) -> ModelInfo | None:
     """The stored models, if they are whole and as wanted. Otherwise the user learns what replacing them loses."""
     try:
         if stored := read_info(store):
-            verify(store.models_file, read_checksums(store.path))
+            files.verify(store.models_file)
         if stored and stored.summed:
             members = read_info(store, store.members_file)
             if members is None or _recipe(members)[:3] != _recipe(stored)[:3]:
                 return None
-            verify(store.members_file, read_checksums(store.path))
+            files.verify(store.members_file)
     except files.DamagedFileError:
         return None
     if stored and _recipe(stored) == _recipe(wanted):
@@ -96,9 +58,9 @@ def current_models(store: Store, wanted: ModelInfo) -> ModelInfo | None:
 def fit_store(store: Store, wanted: ModelInfo, executor: Executor) -> ModelInfo:
     """Replace the models of a locked store by a fit of each series."""
     folder = store.staging.absolute()
-    work = FitWork.of(store, wanted, folder)
-    info, tables = _fit(store, wanted, work, executor, folder)
-    write_models(store, info, work.tree, tables)
+    plan, batches, tree = plan_fit(store, wanted, folder)
+    info, tables = _fit(store, plan, batches, executor, folder)
+    write_models(store, info, tree, tables)
     return info
 
 
@@ -111,21 +73,19 @@ def fit_unstored(
     executor: Executor | None = None,
 ) -> StoredModels:
     """The models that `fit_store` would store, kept in memory. Workers need a locked store, where their rows wait."""
-    info, folder = planned_models(store, view, settings, metrics, globs), store.staging.absolute() if executor else None
-    return _fit_in_memory(store, info, FitWork.of(store, info, folder), executor)
+    return _fit_in_memory(store, planned_models(store, view, settings, metrics, globs), executor)
 
 
 def fit_rows(rows: Rows, like: StoredModels) -> StoredModels:
     """Models of rows that were worked out from the store of some models, with their settings but no assumed shape."""
     info = planned_models(like.store, like.info.view, replace(like.info.settings, assume=()), rows.metrics, [])
-    rows = rows.of_metrics(list(info.metrics))
-    work = FitWork.of_rows(like.store, info, FitPlan.of(info, info.metrics), rows, [rows], None)
-    return _fit_in_memory(like.store, info, work)
+    return _fit_in_memory(like.store, info, None, rows.of_metrics(list(info.metrics)))
 
 
-def _fit_in_memory(store: Store, info: ModelInfo, work: FitWork, executor: Executor | None = None) -> StoredModels:
-    info, tables = _fit(store, info, work, executor or Executor(), None)
-    return in_own_tree(store, info, pa.concat_tables(tables), work.tree)
+def _fit_in_memory(store: Store, info: ModelInfo, executor: Executor | None, rows: Rows | None = None) -> StoredModels:
+    plan, batches, tree = plan_fit(store, info, store.staging.absolute() if executor else None, rows)
+    info, tables = _fit(store, plan, batches, executor or Executor(), None)
+    return in_own_tree(store, info, pa.concat_tables(tables), tree)
 
 
 def planned_models(
@@ -145,15 +105,12 @@ def _recipe(info: ModelInfo) -> tuple[object, ...]:
 
 
 def _fit(
-    store: Store, info: ModelInfo, work: FitWork, executor: Executor, folder: Path | None
+    store: Store, plan: FitPlan, batches: Sequence[Sequence[MetricPiece]], executor: Executor, folder: Path | None
 ) -> tuple[ModelInfo, Iterator[pa.Table]]:
     """The full description, and the models of each batch. They wait in `folder`, or without one in memory."""
-    tasks = [
-        partial(_fit_batch, work.plan, work.whole, batch, folder and folder / f"models-{k}.arrow")
-        for k, batch in enumerate(work.batches)
-    ]
-    tables, assumed = zip(*executor.map(call, tasks, "Fitting", work.seconds), strict=True)
-    pieces, counts = [piece for batch in work.batches for piece in batch], Counter[str]()
+    tasks = [partial(_fit_batch, plan, one, folder and folder / f"models-{k}.arrow") for k, one in enumerate(batches)]
+    tables, assumed = zip(*executor.map(call, tasks, "Fitting", fitting_seconds(batches)), strict=True)
+    info, pieces, counts = plan.info, [piece for batch in batches for piece in batch], Counter[str]()
     for piece in pieces:
         counts[piece.metric] += len(piece.series)
     metrics = {name: replace(metric, rows=counts[name]) for name, metric in info.metrics.items() if counts[name]}
@@ -162,20 +119,18 @@ def _fit(
         *view_notes(store, info.view, list(info.metrics)),
         *_design_hints(store, info),
         *_strong_scaling_hint(info, next((piece for piece in pieces if piece.metric == time), None)),
-        *_assumption_hints(work.plan, np.hstack(assumed)),
+        *_assumption_hints(plan, np.hstack(assumed)),
     ]
     return replace(info, metrics=metrics, hints=hints), map(loaded, tables)
 
 
-def _fit_batch(
-    plan: FitPlan, whole: Regrouped, batch: Sequence[MetricPiece], file: Path | None
-) -> tuple[pa.Table | Path, Floats]:
+def _fit_batch(plan: FitPlan, batch: Sequence[MetricPiece], file: Path | None) -> tuple[pa.Table | Path, Floats]:
     """The models of a batch, and for those with an assumed shape its number and their SMAPE, shaped (2, N)."""
-    tables, assumed, top = [], [], largest(plan.points)
-    for block in fit_batch(plan, whole, batch):
+    tables, assumed, top = [], [], largest(plan.info.design.points)
+    for block in fit_batch(plan, batch):
         at_top, metrics = block.values[:, block.points == top], pa.array(block.metrics, pa.string()).take(block.group)
-        measured = combine(at_top, plan.settings.measure)[:, 0] if at_top.size else np.full(len(at_top), np.nan)
-        tables.append(encode_models(metrics, block.series, block.fits, measured, plan.parameters))
+        measured = combine(at_top, plan.info.settings.measure)[:, 0] if at_top.size else np.full(len(at_top), np.nan)
+        tables.append(encode_models(metrics, block.series, block.fits, measured, plan.info.parameters))
         assumed.append(np.array([block.assumption, block.fits.smape])[:, block.assumption >= 0])
     models = pa.concat_tables(tables)
     return models if file is None else spilled(models, file), np.hstack(assumed)

@@ -59,6 +59,12 @@ def reading_parquet(path: Path, coded: Sequence[str] = ()) -> Iterator[StoredFil
         yield as_format_3(path, stream, coded)
 
 
+def verify(path: Path) -> None:
+    """Raise `DamagedFileError` unless a Parquet file of the store is as it was written."""
+    with reading_parquet(path) as file:
+        file.verify()
+
+
 def parquet_files(folder: Path) -> list[Path]:
     """The files of a folder that pandas and DuckDB would read."""
     with reporting_read_errors(folder):

@@ -20,7 +20,7 @@ from ..core.settings import MARKER
 from ..errors import ExtrapError, StoreError, listing, unknown_name
 from ..profile import Floats
 from . import files
-from .checksums import CHECKSUMS, footer_checksum, update_checksums
+from .checksums import CHECKSUMS, checksums_json, read_checksums
 from .files import FORMAT_VERSION
 from .lock import Lock
 from .marker import read_marker, write_marker
@@ -269,12 +269,12 @@ class Store:
         return [*self.files(), *files.parquet_files(self.models_file.parent), *self.side_files()]
 
     def _migrated(self, path: Path) -> tuple[str, str, Path] | None:
-        """Bring a file to the current format, and give its `footer_checksum` and its tree. None if it is damaged."""
+        """Bring a file to the current format, and give its digest, its footer's hash and its tree. None if damaged."""
         self.confirm_lock()
         try:
             with files.reading_parquet(path) as file:
                 if not migrate(file):
-                    return *footer_checksum(file), file.tree_file
+                    return file.digest, file.footer_hash(), file.tree_file
         except files.DamagedFileError:  # `status --verify` names it
             return None
         vars(self).pop("tree", None)
@@ -291,15 +291,19 @@ class Store:
         if Store.open(self.path).format_version < FORMAT_VERSION:  # nothing has entered it
             shutil.rmtree(self.path / TREES, ignore_errors=True)
             return
-        found = list(filter(None, map(self._migrated, self._parquet_files())))
-        used = {tree for _, _, tree in found}
+        found = list(map(self._migrated, self._parquet_files()))
+        used = {tree for _, _, tree in filter(None, found)}
         for tree in files.parquet_files(self.path / TREES):
             if tree in used:
-                found += filter(None, [self._migrated(tree)])
+                found.append(self._migrated(tree))
             else:
                 with files.reporting_write_errors(tree):
                     tree.unlink()
-        update_checksums(self.path, {key: checksum for key, checksum, _ in found if key})
+        listed, footers = read_checksums(self.path), {key: own for key, own, _ in filter(None, found) if key}
+        if listed and None in found:  # The hash of a damaged file must stay, or the damage would pass from then on.
+            footers |= listed
+        if footers != listed:
+            files.write_json(self.path / CHECKSUMS, checksums_json(footers))
 
     def _create(self) -> None:
         """Make the store appear whole where the folder is new. In an empty folder, the marker comes last."""

@@ -50,7 +50,7 @@ def migrate(file: StoredFile) -> bool:
     """
     if not (isinstance(file, OldFile) and file.has_nodes):
         return False
-    file.check_body()
+    file.verify()
     times, tree = file.path.stat(), write_tree(file.path, *file.tree())
     with writing_parquet(file.path, next(file.tables()).schema, file.description(dict), tree) as writer:
         for table in file.tables():
@@ -121,17 +121,14 @@ class OldFile(StoredFile):
             table = table.append_column("node", pa.array(self._parsed[2][group]))
         return table.select([name for name in columns or table.column_names if name in table.column_names])
 
-    def check_body(self) -> None:
+    def verify(self) -> None:
         """Format 1 has only the checksums of the pages, so its description is held against its rows."""
-        if self._version > 1:
-            return super().check_body()
-        for table in self.tables():
-            table.validate(full=True)
-        if self._has_measurements and not self._describes_its_rows(self.description(Source.from_json)):
+        super().verify()
+        if self._version == 1 and self._has_measurements and not self._describes_its_rows():
             raise DamagedFileError(self.path, "its footer does not describe its rows")
-        return None
 
-    def _describes_its_rows(self, source: Source) -> bool:
+    def _describes_its_rows(self) -> bool:
+        source = self.description(Source.from_json)
         described: dict[str, set[object]] = {"metric": set(source.metrics)}
         for k, name in enumerate(source.parameters):
             described[PARAMETER_PREFIX + name] = {point[k] for point in source.points}

@@ -26,7 +26,6 @@ from ..errors import StoreError
 from ..profile import Floats
 from ..vocabulary import seconds_per
 from . import files
-from .checksums import check, read_checksums
 from .columns import finite, lists
 from .design import Design
 from .folder import Store, choose_metrics
@@ -273,7 +272,7 @@ def read_models_file(
 ) -> StoredModels:
     """The models of some metrics in one of the store's files of models."""
     with files.reading_parquet(models_file) as file:
-        check(file, read_checksums(store.path))
+        file.verify()
         info = file.description(ModelInfo.from_json)
         chosen = choose_metrics(info.metrics, metric or (default_metric(info.metrics) if default_to_time else None))
         columns = ["node", *(name for name in SCHEMA.names[1:] if name in file.schema_arrow.names)]

@@ -1,7 +1,7 @@
 """Parquet files that describe themselves and notice damage.
 
 Parquet's own checksums cover the pages. The footer adds three entries: the file's description, a `Seal`, and a digest
-of these two, which is checked whenever the file is opened.
+of these two. Whenever a file is opened, that digest is checked, and so is the whole footer against `checksums.json`.
 """
 
 from __future__ import annotations
@@ -25,6 +25,7 @@ from ..core.calltree.tree import TEXT, PathTree
 from ..core.settings import MARKER
 from ..errors import StoreError
 from ..vocabulary import PARAMETER_PREFIX
+from .checksums import read_checksums
 from .records import digest
 
 TREES = "trees"
@@ -80,7 +81,7 @@ def reporting_damage(path: Path) -> Iterator[None]:
 
 
 class StoredFile(pq.ParquetFile):  # type: ignore[misc]
-    """An open Parquet file of the store. Its description is checked at once, and each page as it is read."""
+    """An open Parquet file of the store. Its footer is checked at once, and each page as it is read."""
 
     def __init__(self, path: Path, stream: pa.NativeFile, metadata: pq.FileMetaData, coded: Sequence[str] = ()) -> None:
         """The text columns `coded` are read as dictionaries."""
@@ -88,7 +89,10 @@ class StoredFile(pq.ParquetFile):  # type: ignore[misc]
             stream, metadata=metadata, page_checksum_verification=True, pre_buffer=False, read_dictionary=list(coded)
         )
         self.path, self.stream, self.footer = path, stream, metadata.metadata or {}
-        self.seal = self._checked_seal()
+        self.digest, self.seal = self.footer.get(DIGEST_KEY, b"").decode(), self._checked_seal()
+        self._listed_hash = (read_checksums(_store_of(path)) or {}).get(self.digest)
+        if self._listed_hash and self._listed_hash != self.footer_hash():
+            raise DamagedFileError(path, "its footer does not match its checksum")
 
     def _checked_seal(self) -> Seal:
         description, seal, stored = (self.footer.get(key, b"") for key in (DESCRIPTION_KEY, SEAL_KEY, DIGEST_KEY))
@@ -129,10 +133,16 @@ class StoredFile(pq.ParquetFile):  # type: ignore[misc]
             tree = PathTree(np.asarray(table["parent"]), table["region"].cast(TEXT).combine_chunks())
             return tree, table["paradigm"].combine_chunks()
 
-    def check_body(self) -> None:
-        """Raise `DamagedFileError` unless all that comes before the footer is as it was written."""
-        if hash_of(self.stream, 0, self.seal.body_bytes) != self.seal.body_hash:
+    def footer_hash(self) -> str:
+        """What `checksums.json` lists under the file's digest."""
+        return _hash_of(self.stream, self.seal.body_bytes, self.stream.size())
+
+    def verify(self) -> None:
+        """Raise `DamagedFileError` unless the file is as it was written. One that is not listed is read in full."""
+        if self.seal.body_hash and _hash_of(self.stream, 0, self.seal.body_bytes) != self.seal.body_hash:
             raise DamagedFileError(self.path, "its content does not match its checksum")
+        for table in () if self._listed_hash else self.tables():
+            table.validate(full=True)
 
 
 class StoreWriter(pq.ParquetWriter):  # type: ignore[misc]
@@ -169,7 +179,7 @@ def writing_parquet(
     with appearing(path) as hidden, StoreWriter(hidden, schema, options) as writer:
         yield writer
         with pa.OSFile(str(hidden)) as body:
-            seal = Seal(tree, writer.metrics, body.size(), hash_of(body, 0, body.size()), pa.__version__)
+            seal = Seal(tree, writer.metrics, body.size(), _hash_of(body, 0, body.size()), pa.__version__)
         texts = json.dumps(description, allow_nan=False), json.dumps(asdict(seal))
         writer.add_key_value_metadata({DESCRIPTION_KEY: texts[0], SEAL_KEY: texts[1], DIGEST_KEY: digest(*texts)})
 
@@ -188,7 +198,7 @@ def write_tree(user: Path, tree: PathTree, paradigms: pa.Array | None = None) ->
     return path.name
 
 
-def hash_of(stream: pa.NativeFile, start: int, stop: int) -> str:
+def _hash_of(stream: pa.NativeFile, start: int, stop: int) -> str:
     """A hash of some bytes of a file."""
     hasher = xxhash.xxh3_64()
     for first in range(start, stop, _CHUNK_BYTES):

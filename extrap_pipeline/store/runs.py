@@ -14,7 +14,6 @@ import pyarrow as pa
 from ..profile import Floats
 from ..vocabulary import PARAMETER_PREFIX
 from . import files
-from .checksums import read_checksums, verify
 from .columns import grouped
 from .folder import Store
 from .records import Entry, Source, digest
@@ -44,7 +43,7 @@ def refresh_runs(store: Store) -> None:
     description = {"state": digest(store.data_version, entries)}
     if store.runs_file.exists():
         with suppress(files.DamagedFileError), files.reading_parquet(store.runs_file) as file:
-            verify(store.runs_file, read_checksums(store.path))
+            file.verify()
             if file.description(dict) == description:
                 return
     table = runs_table(store)

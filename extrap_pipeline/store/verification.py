@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
 from ..results import Damage
 from . import files
-from .checksums import CHECKSUMS, read_checksums, verify
+from .checksums import CHECKSUMS, read_checksums
 from .folder import Store
 from .parquet import TREES
 
@@ -17,26 +17,26 @@ _REBUILT = "The next `run` or `ingest` writes it again."
 
 def find_damage(store: Store) -> list[Damage]:
     """Check each file against its checksums, the files against each other, and the folder against the catalog."""
-    option, footers = f"--store {shlex.quote(str(store.path))}", read_checksums(store.path)
+    option = f"--store {shlex.quote(str(store.path))}"
     remedies = dict.fromkeys(store.side_files(), "Delete it. The command that wrote it makes it again.")
     remedies |= dict.fromkeys(files.parquet_files(store.path / TREES), "Delete it. It is made again from the rows.")
     for file in store.models_file, store.members_file:
         remedies[file] = f"Fit them again with `extrap-pipeline model {option}`."
     remedies[store.runs_file] = _REBUILT
-    found = list(_damaged_measurements(store, option, footers))
+    found = list(_damaged_measurements(store, option))
     for file, remedy in remedies.items():
-        if cause := _damage_in(file, footers):
+        if cause := _damage_in(file):
             found.append(Damage(str(file), cause, remedy))
     if store.read_catalog() is None:
         found.append(Damage(str(store.catalog_file), "it is no valid catalog", _REBUILT))
-    if footers is None:
+    if read_checksums(store.path) is None:
         found.append(Damage(str(store.path / CHECKSUMS), "it does not match its checksum", _REBUILT))
     return found
 
 
-def _damaged_measurements(store: Store, option: str, footers: Mapping[str, str] | None) -> Iterator[Damage]:
+def _damaged_measurements(store: Store, option: str) -> Iterator[Damage]:
     causes = {store.measurements_folder / name: "it is missing" for name in store.missing()}
-    causes |= {file: cause for file in store.files() if (cause := _damage_in(file, footers))}
+    causes |= {file: cause for file in store.files() if (cause := _damage_in(file))}
     for file, cause in causes.items():
         entry = store.catalog.sources.get(file.name)
         remedy = (
@@ -49,11 +49,11 @@ def _damaged_measurements(store: Store, option: str, footers: Mapping[str, str] 
         yield Damage(str(store.measurements_folder / name), cause, "Delete it, or move it out of the store.")
 
 
-def _damage_in(file: Path, footers: Mapping[str, str] | None) -> str:
+def _damage_in(file: Path) -> str:
     """What is wrong with a Parquet file of the store, if anything."""
     try:
         if file.exists():
-            verify(file, footers)
+            files.verify(file)
     except files.DamagedFileError as error:
         return error.cause
     return ""

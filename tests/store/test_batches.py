@@ -12,7 +12,8 @@ from extrap_pipeline import modeling
 from extrap_pipeline.core.calltree import callpaths
 from extrap_pipeline.core.settings import ModelSettings, View
 from extrap_pipeline.fitting import cutting, regrouping
-from extrap_pipeline.fitting.stores import FitWork, planned_models
+from extrap_pipeline.fitting.batches import plan_fit
+from extrap_pipeline.fitting.stores import planned_models
 from extrap_pipeline.store import Store, measurements, rows, trees
 from extrap_pipeline.store.design import point_positions
 from tests.experiments import write_series
@@ -28,7 +29,7 @@ def table(tmp_path):
 
 def predictions(table, store, **options):
     ep.run(table, store=store, **options)
-    return ep.predict("p=1000", store=store).filter(regex="^(?!share)")  # a share depends on the selection
+    return ep.predict("p=1000", store=store).filter(regex="^(?!share)")  # a selection has no shares
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
@@ -70,15 +71,15 @@ def test_each_row_group_is_read_once_however_many_batches_there_are(tmp_path, mo
     asked, read = [], pq.ParquetFile.read_row_group
     monkeypatch.setattr(pq.ParquetFile, "read_row_group", lambda f, *a, **k: asked.append(a) or read(f, *a, **k))
     store, folder = Store.open(tmp_path / "store"), tmp_path if spilled else None
-    work = FitWork.of(store, planned_models(store, View(), ModelSettings(), ["time"], []), folder)
-    assert len(work.batches) >= 9
+    plan, batches, tree = plan_fit(store, planned_models(store, View(), ModelSettings(), ["time"], []), folder)
+    assert len(batches) >= 9
     found = {}
-    for (piece,) in work.batches:
+    for (piece,) in batches:
         assert piece.total.tolist() == [sum(k + p for k in range(40) if (k + p) % 7) for p in range(1, 9)]
         nodes = np.asarray(piece.series["node"])
-        ((_, time),) = work.whole.blocks(np.asarray(piece.series["key"]), piece.points)
-        ((_, visits),) = work.whole.blocks(work.whole.keys("visits", nodes), piece.points)
-        names = work.tree.text(nodes).to_pylist()
+        ((_, time),) = plan.whole.blocks(np.asarray(piece.series["key"]), piece.points)
+        ((_, visits),) = plan.whole.blocks(plan.whole.keys("visits", nodes), piece.points)
+        names = tree.text(nodes).to_pylist()
         found |= dict(zip(names, zip(time[..., 0], visits[..., 0], strict=True), strict=True))
     assert sum("value" in columns for _, columns, *_ in asked) == 8
     assert bool(list(tmp_path.glob("shard-*"))) == spilled

@@ -9,7 +9,6 @@ import pytest
 import extrap_pipeline as ep
 from extrap_pipeline.core.settings import View
 from extrap_pipeline.store import Store, files
-from extrap_pipeline.store.checksums import read_checksums, verify
 from extrap_pipeline.store.views import read_rows
 from sample_profiles.cube_writer import write_run
 from tests.experiments import write_runs
@@ -30,12 +29,12 @@ def flip(file, position, bit=0):
 
 @pytest.mark.parametrize("pattern", ["measurements/*", "trees/*"])
 def test_a_flipped_bit_is_found_in_every_byte_of_a_file(store, pattern):
-    file, footers = min(store.glob(pattern)), read_checksums(store)
-    verify(file, footers)
+    file = min(store.glob(pattern))
+    files.verify(file)
     for position in range(file.stat().st_size):
         flip(file, position, position % 8)
         with pytest.raises(files.DamagedFileError):
-            verify(file, footers)
+            files.verify(file)
         flip(file, position, position % 8)
 
 
@@ -96,6 +95,15 @@ def test_a_footer_that_still_parses_is_named_and_never_used(store, cli):
     flip(file, file.read_bytes().index(b'"points": [[') + len(b'"points": [['), 1)
     assert file.name in cli("status", "--verify", code=2).out
     assert "footer does not match" in cli("model", code=2).err
+
+
+def test_damage_to_a_footer_outlasts_a_change_of_the_store(store, cli):
+    """Nothing but the list of checksums covers the name of the program that wrote a file."""
+    file = min((store / "measurements").iterdir())
+    flip(file, file.read_bytes().index(b"parquet-cpp-arrow"))
+    assert file.name in cli("measurements", code=2).err
+    cli("remove", "mm.p8.r1")
+    assert [Path(damage.file).name for damage in ep.status(verify=True).damage] == [file.name]
 
 
 def test_a_copied_file_is_named_and_counts_once(store, cli):
