@@ -26,6 +26,7 @@ NEEDS = {
     "browser": (CHROMIUM is not None, "install Chromium or set EXTRAP_CHROMIUM"),
     "firefox": (FIREFOX is not None, "install Firefox"),
     "tools": (HAS_TOOLS, "install hyperfine, g++, gprof and Google Benchmark"),
+    "latex": (shutil.which("pdflatex") is not None, "install pdflatex"),
     "shell": (all(map(shutil.which, ("bash", "git"))), "install bash and git"),
     "frames": (find_spec("thicket") is not None, "run `make frames`"),
     "peer": ((PEER / "extrap").exists(), "run `make peer`"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,7 +11,7 @@ import pyarrow as pa
 from ..core.answer import Answer, Facts
 from ..core.calltree import callpaths
 from ..core.pmnf.text import growth_texts
-from ..core.settings import Names, View
+from ..core.settings import View
 from ..modeling.stats.repetitions import combine, with_gaps_filled
 from ..modeling.stats.student import mean_intervals
 from ..profile import Floats
@@ -84,7 +85,7 @@ MeasurementList = Answer[Facts, Measurement]
 ModelList = Answer[Facts, ListedModel]
 
 
-def measurements(store: Store, view: View, metric: Names, callpath: Names) -> MeasurementList:
+def measurements(store: Store, view: View, metric: Sequence[str], callpath: Sequence[str]) -> MeasurementList:
     """One row per run, call path and metric, sorted by metric, call path, point and repetition."""
     store.require_data()
     known = view_metrics(store, view)

@@ -3,31 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ..core.text import point_text
 from ..errors import UsageError, listing, unknown_name
 from ..profile import Floats
-from ..program.prediction import check_point, forecast_at
-from ..store.models import ModelInfo, StoredModels
+from ..program.prediction import check_point
+from ..store.models import ModelInfo
 from ..vocabulary import PARAMETER_PREFIX
-
-
-class PointValues(NamedTuple):
-    """What S models give at Q points, each shaped (S, Q)."""
-
-    prediction: Floats
-    lower: Floats
-    upper: Floats
-    formula_value: Floats
-
-
-def values_at(models: StoredModels, points: Floats) -> PointValues:
-    """The forecasts and the formulas' own values at points (Q, P)."""
-    found = forecast_at(models, points)
-    return PointValues(found.prediction, found.lower, found.upper, models.formula_values(points))
 
 
 def point_arrays(info: ModelInfo, given: Any) -> tuple[Floats, tuple[int, ...]]:

@@ -24,6 +24,8 @@ class Prediction:
     lower: float | None
     upper: float | None
     share: float | None
+    share_lower: float | None
+    share_upper: float | None
     formula_value: float | None
     formula: str
     flags: list[str]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ..core.answer import Answer, Facts
 from ..core.pmnf import Flag
 from ..core.pmnf.text import growth_texts
-from ..core.settings import Grouping, Names
+from ..core.settings import Grouping
 from ..modeling.stats.arrays import Mask
 from ..profile import Floats, Indices
 from ..program import totals
@@ -102,7 +102,7 @@ Ranking = Answer[RankFacts, Place]
 def rank(
     models: StoredModels,
     point: Mapping[str, float] | None = None,
-    callpath: Names = None,
+    callpath: Sequence[str] = (),
     by: Grouping = "callpath",
     along: str | None = None,
     top: int | None = None,
@@ -172,7 +172,7 @@ def horizon(info: ModelInfo, along: str | None) -> dict[str, float]:
     return {name: value * (HORIZON if name == along else 2) for name, value in info.largest.items()}
 
 
-def _candidates(models: StoredModels, callpath: Names, by: Grouping) -> StoredModels:
+def _candidates(models: StoredModels, callpath: Sequence[str], by: Grouping) -> StoredModels:
     """The selected models of work. A stated total does not compete with its parts."""
     chosen = models.selected(callpath)
     if by == "program":

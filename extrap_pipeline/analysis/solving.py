@@ -25,6 +25,7 @@ from ..store.models import StoredModels
 from ..vocabulary import in_base_unit, seconds_in
 from .cores import cores_at
 from .crossing import first_value, last_value
+from .scaling_line import is_summed
 
 SPAN = 2.0**20
 """The search goes so many times past the runs, in both directions."""
@@ -119,7 +120,7 @@ def _cores_per_value(models: StoredModels, points: Floats) -> Floats:
     if counted is None and info.design.process_parameter is None and not has_ranks:
         raise UsageError("Core hours need the number of processes. Name its parameter with --processes.")
     cores = cores_at(models, points, counted)
-    return cores / points[:, info.parameters.index(counted)] if counted and info.view.reduce == "sum" else cores
+    return cores / points[:, info.parameters.index(counted)] if counted and is_summed(models) else cores
 
 
 @dataclass(frozen=True)

@@ -7,18 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..core.options import (
-    AT,
-    EXPECT,
-    JUNIT,
-    LevelOptions,
-    Point,
-    RuleOptions,
-    SelectionOptions,
-    StoreOptions,
-    Texts,
-    option,
-)
+from ..core.options import AT, EXPECT, JUNIT, Point, RuleOptions, Texts, option
 from ..core.settings import PathLike
 from ..core.terminal import heading, paragraph, table
 from ..core.text import interval, number, probability
@@ -30,7 +19,7 @@ from .shared.printout import (
     TableOptions,
     left_out,
 )
-from .shared.query import DirectionOptions
+from .shared.query import DirectionOptions, SummingOptions
 from .shared.signature import takes
 from .shared.stores import store_of
 
@@ -45,7 +34,7 @@ _ROWS = 20
 DEFAULT_RULES = "expectations.toml"
 
 
-class CheckOptions(RuleOptions, SelectionOptions, StoreOptions, DirectionOptions, OutputOptions, LevelOptions):
+class CheckOptions(RuleOptions, SummingOptions, DirectionOptions, OutputOptions):
     expect: Texts = option(*EXPECT, default=None, kw_only=False)
     metric: Texts = option("The metric to check. May be repeated.  [default: time]", "NAME", default=None)
     at: Point = option(*AT._replace(help="The scale of budgets that name none."), default=None)
@@ -75,10 +64,9 @@ def verdicts(options: CheckOptions, rules: Sequence[Rule]) -> Verdicts:
     from ..program import loading
 
     junit = options.destination(options.junit)
-    store = store_of(options)
-    pairs = judging.rule_metrics(loading.load_info(store), rules, options.metric)
-    models = loading.load_models(store, [name for _, name in pairs], options.where, level=options.level)
-    answer = judging.check(models, pairs, options.callpath, options.at, options.directions)
+    pairs = judging.rule_metrics(loading.load_info(store_of(options)), rules, options.metric)
+    models = replace(options, metric=[name for _, name in pairs]).models()
+    answer = judging.check(models, pairs, options.callpath, options.at, options.directions, options.by)
     if junit:
         write_junit(junit, "check", verdict_cases(answer))
     return answer
@@ -86,15 +74,13 @@ def verdicts(options: CheckOptions, rules: Sequence[Rule]) -> Verdicts:
 
 def _initialize(options: CheckOptions) -> Verdicts:
     from ..analysis.checking.starter import write_starter
-    from ..program.loading import load_models
 
     if options.expect:
         raise UsageError("--init writes the rules itself. Leave --expect out, and name the file with --expect-file.")
     options.destination(options.junit)
     target = replace(options, expect_file=None).destination(options.expect_file or DEFAULT_RULES, replace_own=False)
-    models = load_models(store_of(options), options.metric, options.where, time=True)
-    rules = write_starter(target, models.selected(options.callpath))
-    answer = verdicts(replace(options, expect_file=target, metric=None, callpath=None, at=None), rules)
+    rules = write_starter(target, options.rows(options.models(one_metric=not options.metric)))
+    answer = verdicts(replace(options, expect_file=target), rules)
     return replace(answer, facts=replace(answer.facts, written=str(target)))
 
 
@@ -114,11 +100,15 @@ def terminal(options: CheckOptions, output: TableOptions) -> Printout:
 
     Without rules it reads expectations.toml. A mismatch gives exit status 1.
 
+    The stored models are judged. Only an exponent that the modeler did not search, as in O(n^2.8074), makes it fit
+    again with that exponent, and those fits are not stored.
+
     \b
     Examples:
       extrap-pipeline check --expect '*MPI_Allreduce=O(log p)'
       extrap-pipeline check --expect 'solve=O(n^3 / p) within log p' --expect 'solve<=60 at p=4096'
       extrap-pipeline check --expect '*MPI_Allreduce=O(log p) in p'
+      extrap-pipeline check --by program --expect '*<=3600 at p=4096' --level 80
       extrap-pipeline check --init
       extrap-pipeline check --expect-file expectations.toml --junit scaling.xml
     """

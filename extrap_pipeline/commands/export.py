@@ -65,7 +65,7 @@ def execute(options: ExportOptions) -> ExportResult:
                 derive=(stored if options.metric else view).derive,
                 group=(stored if options.callpath else view).group,
             )
-        with writing(target) as path, path.open("wb") as file:
+        with writing(target) as path, path.open("w", encoding="utf-8", newline="") as file:
             count = write_measurements(file, store, view, options.metric, options.callpath, as_text=format != "jsonl")
         return ExportResult(target, format, "measurements", count)
     if replace(options.view(), inclusive=False) != View():

@@ -9,6 +9,7 @@ from ..core.options import AT, Point, option
 from ..core.terminal import heading, table
 from ..core.text import flagged, interval, number, percent, point_text, with_unit
 from ..errors import UsageError
+from .rank import forecast_notes
 from .shared.printout import (
     Printout,
     TableOptions,
@@ -67,18 +68,11 @@ def _prediction_lines(answer: Predictions, top: int) -> Iterator[str]:
         own = answer.where(answer.has("metric", metric))
         rows = own.sorted_by_largest("prediction").rows(top)
         cells = [
-            [
-                row.callpath,
-                number(row.prediction),
-                interval(row.lower, row.upper),
-                percent(row.share),
-                number(row.formula_value),
-            ]
-            for row in rows
+            [row.callpath, number(row.prediction), interval(row.lower, row.upper), percent(row.share)] for row in rows
         ]
-        notes = [flagged(row.formula, row.flags) for row in rows]
+        notes = [flagged("; ".join(forecast_notes(row)), row.flags) for row in rows]
         yield heading(f"{with_unit(metric, facts.units[metric])} at {point_text(facts.at)} ({facts.view})")
-        heads = ["Call path", ">Predicted", f"{facts.level:g}% interval", ">Share", ">Formula's value"]
+        heads = ["Call path", ">Predicted", f"{facts.level:g}% interval", ">Share"]
         yield from table(heads, cells, 0, notes)
         yield from left_out(len(rows), len(own), "call paths")
         yield ""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -21,6 +22,7 @@ from .shared.signature import takes
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ..analysis.predicting import Prediction
     from ..analysis.ranking import Place, RankFacts, Ranking
 
 OUTGROWS_LEGEND = "Outgrows is the probability that a call path grows faster than the whole program."
@@ -117,14 +119,19 @@ def _place(row: Place, facts: RankFacts) -> str:
     return str(row.rank) if row.separated or facts.by_risk else f"~{row.rank}"
 
 
+def forecast_notes(row: Place | Prediction) -> list[str]:
+    """A row's formula, its value where that is not the prediction, and the interval of its share."""
+    departs = row.formula_value is not None and not math.isclose(row.formula_value, row.prediction or 0, rel_tol=0.05)
+    parts = [f"{row.formula} = {number(row.formula_value)}" if departs else row.formula]
+    if percent(row.share_lower) != percent(row.share_upper):
+        parts.append(f"share {percent(row.share_lower)} to {percent(row.share_upper)}")
+    return parts
+
+
 def _note(row: Place, facts: RankFacts) -> str:
     from ..core.pmnf import Flag
 
-    parts = [row.formula]
-    if facts.at and Flag.FORECAST_DEPARTS_FROM_FORMULA.words in row.flags:
-        parts[0] += f" = {number(row.formula_value)}"
-    if percent(row.share_lower) != percent(row.share_upper):
-        parts.append(f"share {percent(row.share_lower)} to {percent(row.share_upper)}")
+    parts = forecast_notes(row)
     if Flag.IMBALANCED.words in row.flags and row.slowest is not None:
         parts.append(f"{number(row.slowest)} on the slowest location")
     if row.members > 1:

@@ -102,6 +102,7 @@ def _solution_lines(answer: Solutions, is_selection: bool) -> Iterator[str]:
     at = at_point(facts.at)
     metric = with_unit(row.metric, facts.budget_unit)
     by_interval = f"By the {facts.level:g}% interval, the budget"
+    odds = f"with a probability of {50 + facts.level / 2:g}%"
     chance = f"There the budget is kept with a probability of {probability(row.probability)}."
     yield heading(f"{metric} of {subject} within {number(row.budget, 6)}{at} ({facts.view})")
     if row.value is None:
@@ -112,7 +113,7 @@ def _solution_lines(answer: Solutions, is_selection: bool) -> Iterator[str]:
         value, whole = number(row.value, 4), number(row.whole_value or row.value, 4)
         rounded = "" if whole == value else f", or {whole} as a whole number"
         yield paragraph(f"The largest {name} is {value}{rounded}. {chance}")
-        sure = f"is kept up to {name}={number(row.lower, 4)}" if row.lower else f"may be exceeded at any {name}"
+        sure = f"is kept up to {name}={number(row.lower, 4)}, {odds}" if row.lower else f"may be exceeded at any {name}"
         unsure = f"is exceeded from {name}={number(row.upper, 4)}" if row.upper else f"may be kept at any larger {name}"
         yield paragraph(f"{by_interval} {sure}, and it {unsure}.")
     if row.smallest:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import statistics
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -46,9 +48,8 @@ class PrintedModel:
         """Each point with the statistics of its repetitions, under the names of Extra-P's placeholders."""
         for point, row in zip(self.points, self.values.tolist(), strict=True):
             runs = [value for value in row if value == value]  # sorted
-            mean = sum(runs) / len(runs)
-            median = (runs[(len(runs) - 1) // 2] + runs[len(runs) // 2]) / 2
-            std = (sum((value - mean) * (value - mean) for value in runs) / len(runs)) ** 0.5
+            mean, median = statistics.fmean(runs), statistics.median(runs)
+            std = math.dist(runs, [mean] * len(runs)) / math.sqrt(len(runs))
             yield point, {"mean": mean, "median": median, "std": std, "min": runs[0], "max": runs[-1]}
 
     def errors(self) -> dict[str, float]:
@@ -172,7 +173,8 @@ def preset_lines(experiment: Experiment, preset: str) -> Iterator[str]:
     elif kind == "functions":
         for entry in experiment.entries.values():
             for number, part in enumerate(entry.model["segments"] or [entry.model], 1):
-                yield f"Model {number}: " * bool(entry.model["segments"]) + experiment.formula(part, notation)
+                text = experiment.formula(part, notation)
+                yield f"Model {number}: {text}" if entry.model["segments"] else text
     else:
         yield from getattr(experiment, kind)
 

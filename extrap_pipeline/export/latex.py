@@ -25,17 +25,17 @@ def latex_lines(table: pa.Table, models: StoredModels, point: Mapping[str, float
     """A `longtable` of the rows of some models. With a point, they have forecasts, and `totals` close their metrics."""
     names = {name: latex_symbol(name) for name in models.info.parameters}
     level = f"{models.level:g}\\% interval"
-    heads = [f"Forecast & {level}", "Share (\\%)"] if point else ["SMAPE (\\%)"]
-    widths, columns = ((0.2, 0.25), 5) if point else ((0.36, 0.4), 3)
+    heads = ["Forecast", level, "Share (\\%)"] if point else ["Model", "SMAPE (\\%)"]
+    layout = r"p{0.34\linewidth}rrr" if point else r"p{0.36\linewidth}p{0.4\linewidth}r"
     yield f"% {MARK} ({printable(str(models.info.view))})"
     yield r"% Needs \usepackage[T1]{fontenc} and \usepackage{longtable}."
     yield r"\begingroup\footnotesize\setlength{\tabcolsep}{4pt}"
-    yield rf"\begin{{longtable}}{{p{{{widths[0]}\linewidth}}p{{{widths[1]}\linewidth}}{'r' * (columns - 2)}}}"
-    yield rf"Name & Model & {' & '.join(heads)} \\ \hline \endhead"
+    yield rf"\begin{{longtable}}{{{layout}}}"
+    yield rf"Name & {' & '.join(heads)} \\ \hline \endhead"
     for metric, unit in models.units.items():
         rows = table.filter(pc.field("metric") == metric).to_pylist()
         title = with_unit(metric, unit) + (f" at {point_text(point)}" if point else "")
-        yield rf"\multicolumn{{{columns}}}{{l}}{{\rule{{0pt}}{{3ex}}\textbf{{{latex_text(title)}}}}} \\*"
+        yield rf"\multicolumn{{{len(heads) + 1}}}{{l}}{{\rule{{0pt}}{{3ex}}\textbf{{{latex_text(title)}}}}} \\*"
         for row, label in zip(rows, path_labels([row["callpath"] for row in rows], _NAME_ROOM), strict=True):
             name = r"\allowbreak{}".join(map(latex_text, _BREAK.split(label.replace("…", "..."))))
             yield _line(rf"\texttt{{{name}}}", row, names)
@@ -49,20 +49,21 @@ def _line(name: str, row: _Row, names: Mapping[str, str]) -> str:
     lines = [f"${LATEX.write(part, names)}$ for ${latex_range(part, names)}$" for part in row["segments"] or ()]
     lines = lines or [f"${LATEX.write(row, names)}$"]
     if flags := [flag for flag in row["flags"] if flag != Flag.SEGMENTED.words]:
-        lines.append(rf"\emph{{{', '.join(flags)}}}")
+        lines[-1] += rf" \quad \emph{{{', '.join(flags)}}}"
+    formula = r"\raggedright " + r" \newline ".join(lines)
     if "prediction" not in row:
-        figures = ["--" if row["smape"] is None else f"{row['smape']:.1f}"]
-    else:
-        figures = [_number(row["prediction"]), f"{_number(row['lower'])} to {_number(row['upper'])}", _share(row)]
-    formula = r" \newline ".join(lines)
-    return rf"\raggedright {name} & \raggedright {formula} & {' & '.join(figures)} \\"
+        smape = "--" if row["smape"] is None else f"{row['smape']:.1f}"
+        return rf"\raggedright {name} & {formula} & {smape} \\"
+    figures = _number(row["prediction"]), f"{_number(row['lower'])} to {_number(row['upper'])}", _share(row)
+    below = rf"\multicolumn{{4}}{{@{{\qquad}}p{{0.9\linewidth}}}}{{{formula}}} \\[0.6ex]"
+    return rf"\raggedright {name} & {' & '.join(figures)} \\*" + f"\n{below}"
 
 
 def _number(value: float | None) -> str:
     if value is None:
         return "--"
     mantissa, _, exponent = number(value).replace(",", r"\,").partition("e")
-    return rf"${mantissa} \cdot 10^{{{int(exponent)}}}$" if exponent else f"${mantissa}$"
+    return rf"${mantissa} \times 10^{{{int(exponent)}}}$" if exponent else f"${mantissa}$"
 
 
 def _share(row: _Row) -> str:

@@ -1,4 +1,4 @@
-"""Measurements as Extra-P's text and JSON Lines. Arrow builds the lines, many at a time.
+"""Measurements as Extra-P's text and JSON Lines.
 
 Extra-P refuses a file in which a call path lacks a point. Such a gap is written as NaN, which it loads, and which
 our own readers take for a missing value.
@@ -11,17 +11,16 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import BinaryIO
+from itertools import pairwise
+from typing import TextIO
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ..core.outputs import MARK
-from ..core.settings import Names, View
+from ..core.settings import View
 from ..errors import UsageError, listing
-from ..profile import Floats, Indices
+from ..profile import Indices
 from ..store import Store
 from ..store.derived import view_metrics, view_paths, view_rows
 from ..store.design import Design
@@ -29,23 +28,14 @@ from ..store.folder import choose_metrics
 from ..store.rows import Rows
 
 _MOST_TEXT_PARAMETERS = 4
-_CELLS_AT_ONCE = 50_000
-_TEXT = pa.large_string()
 _USE_LINES = "Use --to jsonl, which has no such limit."
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class _ExportedCells:
-    """Some call paths of one metric. Each has a cell at each point, and each cell at least one value."""
-
-    callpaths: list[str]
-    cell: Indices  # of each value, ascending: call path * points + point
-    value: Floats
-
-
-def write_measurements(file: BinaryIO, store: Store, view: View, metric: Names, callpath: Names, as_text: bool) -> int:
+def write_measurements(
+    file: TextIO, store: Store, view: View, metric: Sequence[str], callpath: Sequence[str], as_text: bool
+) -> int:
     """Write one value per run, in the order of the repetitions, and return how many there are."""
     store.require_data()
     known = view_metrics(store, view)
@@ -59,17 +49,25 @@ def write_measurements(file: BinaryIO, store: Store, view: View, metric: Names, 
     if as_text:
         _check_names([*metrics], "metrics")
         _check_names((paths if chosen is None else chosen).text().to_pylist(), "call paths")
-        file.write(_text_start(design, points, view).encode())
+        file.write(_text_start(design, points, view))
     coordinates = [dict(zip(design.names, map(_shortest, row), strict=True)) for row in design.full[points].tolist()]
+    starts = [f'{{"params": {json.dumps(point)}, ' for point in coordinates]
     count = gaps = 0
     for name in metrics:
         rows, unit = view_rows(store, view, [name], chosen), known[name].unit
         count += len(rows.value)
         if as_text and len(rows.value):
-            file.write((f"\n# unit: {_one_line(unit)}" * bool(unit) + f"\nMETRIC {_one_line(name)}\n").encode())
-        for block in _blocks(rows, points):
-            gaps += int(np.isnan(block.value).sum())
-            _write(file, _text_lines(block, len(points)) if as_text else _json_lines(block, coordinates, name, unit))
+            file.write(f"\n# unit: {_one_line(unit)}\n" if unit else "\n")
+            file.write(f"METRIC {_one_line(name)}\n")
+        for path, cells in _cells(rows, points):
+            gaps += cells.count([])
+            if as_text:
+                file.write(f"REGION {_one_line(path)}\n")
+                file.writelines(f"DATA {' '.join(cell) or 'nan'}\n" for cell in cells)
+                continue
+            names = json.dumps({"callpath": path, "metric": name} | ({"unit": unit} if unit else {}))[1:-1]
+            for start, cell in zip(starts, cells, strict=True):
+                file.writelines(f'{start}{names}, "value": {value}}}\n' for value in cell or ["NaN"])
     if not count:
         raise UsageError("No measured value fits the selection. Widen --metric, --callpath or --where.")
     if gaps:
@@ -80,27 +78,16 @@ def write_measurements(file: BinaryIO, store: Store, view: View, metric: Names, 
     return count
 
 
-def _blocks(rows: Rows, points: Indices) -> Iterator[_ExportedCells]:
-    present, width = rows.present(), len(points)
-    cell = np.searchsorted(present, rows.callpath) * width + np.searchsorted(points, rows.point)
-    order = np.lexsort((rows.repetition, cell))
-    cell, value = cell[order], rows.value[order]
-    step = max(_CELLS_AT_ONCE // max(width, 1), 1)
-    for first in range(0, len(present), step):
-        names = rows.paths.take(present[first : first + step]).text().to_pylist()
-        part = slice(*np.searchsorted(cell, [first * width, (first + step) * width]))
-        own = cell[part] - first * width
-        empty = np.flatnonzero(np.bincount(own, minlength=len(names) * width) == 0)
-        places = np.searchsorted(own, empty)
-        yield _ExportedCells(names, np.insert(own, places, empty), np.insert(value[part], places, np.nan))
-
-
-def _json_lines(block: _ExportedCells, coordinates: Sequence[dict[str, float]], metric: str, unit: str) -> pa.Array:
-    rest = json.dumps({"metric": metric, **({"unit": unit} if unit else {})})[1:-1]
-    starts = pa.array([f'{{"params": {json.dumps(point)}, ' for point in coordinates], _TEXT)
-    names = pa.array([f'"callpath": {json.dumps(path)}, {rest}, "value": ' for path in block.callpaths], _TEXT)
-    path, point = np.divmod(block.cell, len(coordinates))
-    return _joined(starts.take(point), names.take(path), _numbers(block.value, "NaN"), "}\n")
+def _cells(rows: Rows, points: Indices) -> Iterator[tuple[str, list[list[str]]]]:
+    """Each call path with its values at each point, as the shortest texts that give them back."""
+    rows, present = rows.take(np.lexsort((rows.repetition, rows.point, rows.callpath))), rows.present()
+    width = len(rows.design.points)
+    wanted = present[:, None] * width + np.append(points, width)
+    ends = np.searchsorted(rows.callpath.astype(np.int64) * width + rows.point, wanted)
+    texts = pa.array(rows.value).cast(pa.large_string())
+    for path, own in zip(rows.paths.take(present).text(), ends.tolist(), strict=True):
+        values = texts[own[0] : own[-1]].to_pylist()
+        yield path.as_py(), [values[start - own[0] : end - own[0]] for start, end in pairwise(own)]
 
 
 def _text_start(design: Design, points: Indices, view: View) -> str:
@@ -115,15 +102,6 @@ def _text_start(design: Design, points: Indices, view: View) -> str:
     texts = [" ".join(str(_shortest(value)) for value in row) for row in rows]
     listed = " ".join(texts if len(names) == 1 else (f"({text})" for text in texts))
     return f"# {MARK} ({_one_line(str(view))})\nPARAMETER {' '.join(names)}\nPOINTS {listed}\n"
-
-
-def _text_lines(block: _ExportedCells, width: int) -> pa.Array:
-    """Each value with what stands before it: a space, `DATA` for a new point, and `REGION` for a new call path."""
-    regions = [f"REGION {_one_line(path)}\nDATA " for path in block.callpaths]
-    is_first = np.diff(block.cell, prepend=-1) > 0
-    kind = np.where(is_first & (block.cell % width == 0), 2 + block.cell // width, is_first)
-    ends = pa.array(["", "\n"], _TEXT).take(np.roll(is_first, -1).astype(np.int8))
-    return _joined(pa.array([" ", "DATA ", *regions], _TEXT).take(kind), _numbers(block.value, "nan"), ends)
 
 
 def _one_line(name: str) -> str:
@@ -143,17 +121,3 @@ def _check_names(names: list[str], kind: str) -> None:
 
 def _shortest(value: float) -> float:
     return int(value) if value.is_integer() and abs(value) < 1e15 else value
-
-
-def _numbers(values: Floats, missing: str) -> pa.Array:
-    """The shortest text that gives each value back."""
-    return pa.array(values, mask=np.isnan(values)).cast(_TEXT).fill_null(missing)
-
-
-def _joined(*pieces: pa.Array | str) -> pa.Array:
-    return pc.binary_join_element_wise(*(pa.scalar(p, _TEXT) if isinstance(p, str) else p for p in (*pieces, "")))
-
-
-def _write(file: BinaryIO, texts: pa.Array) -> None:
-    """The texts of a new array stand one after the other in its buffer."""
-    file.write(texts.buffers()[2][: pc.sum(pc.binary_length(texts)).as_py()])

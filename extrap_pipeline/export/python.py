@@ -11,7 +11,7 @@ import numpy as np
 
 from ..core.expressions import Node, Operand
 from ..core.outputs import MARK
-from ..core.pmnf import layout
+from ..core.pmnf import Flag, layout
 from ..core.pmnf.notation import PYTHON
 from ..core.text import printable, with_unit
 from ..profile import SEPARATOR, Floats
@@ -55,7 +55,7 @@ def python_lines(models: StoredModels) -> Iterator[str]:
         yield f"\n\ndef {function}({arguments}):\n    {about!a}"
         if arguments:
             yield f"    [{arguments}] = _floats({arguments})"
-        yield f"    return {value}"
+        yield "    return np.nan" if Flag.THROTTLED.words in own_flags else f"    return {value}"
     yield "\n\nMODELS = {"
     for function, path, metric in zip(functions, callpaths, metrics, strict=True):
         yield f"    {(path, metric)!a}: {function},"
@@ -126,14 +126,18 @@ class _Expressions:
             if own[layout.INNER].any() or own[layout.OUTER].any():
                 zero, level = float(layout.origin(first, last)), own[layout.INNER][-1]
                 inner = (first - zero) * ((end - zero) / (first - zero)) ** layout.INNER_KNOTS
-                knots = [*inner.tolist(), *((last - zero) * np.exp(layout.HORIZONS)).tolist()]
-                logarithms = np.r_[own[layout.INNER], level, level + own[layout.OUTER]].tolist()
+                knots = _listed(np.append(inner, (last - zero) * np.exp(layout.HORIZONS)))
+                logarithms = _listed(np.r_[own[layout.INNER], level, level + own[layout.OUTER]])
                 distance = f"{self.names[name]} + {-zero}" if zero else self.names[name]
                 bends += f" * _bend({distance}, {knots}, {logarithms})"
         value = PYTHON.write(formula, names)
         if names and not formula["terms"]:
             value = f"np.full_like({next(iter(self.names.values()))}, {value})[()]"
         return f"({value}){bends}" if state[layout.SIGNED] else f"np.maximum({value}, 0){bends}"
+
+
+def _listed(values: Floats) -> str:
+    return f"[{', '.join(f'{value:.12g}' for value in values)}]"
 
 
 def _identifiers(names: Iterable[str]) -> list[str]:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 
-from ..core.settings import LEVEL, ModelSettings, Names, PathLike, Reduce, View
+from ..core.settings import LEVEL, ModelSettings, PathLike, Reduce, View
 from ..errors import UsageError
 from ..fitting.stores import fit_unstored
 from ..store import Store
@@ -44,7 +44,7 @@ def with_stored_series(store: Store, view: View) -> View:
 
 def load_models(
     store: PathLike,
-    metric: Names = None,
+    metric: Sequence[str] = (),
     where: Mapping[str, float] | None = None,
     *,
     time: bool = False,
@@ -104,7 +104,7 @@ def _rebuilt(models: StoredModels, wanted: ModelInfo) -> StoredModels:
 
 def load_one_metric(
     store: PathLike,
-    metric: Names = None,
+    metric: Sequence[str] = (),
     where: Mapping[str, float] | None = None,
     *,
     change: ViewChange | None = None,

@@ -11,7 +11,7 @@ import numpy as np
 from .. import modeling
 from ..core.answer import Facts
 from ..core.pmnf import Flag
-from ..core.settings import LEVEL, Pairs, parse_point
+from ..core.settings import LEVEL
 from ..core.text import point_text
 from ..errors import UsageError, unknown_name
 from ..modeling import Forecast
@@ -39,9 +39,8 @@ class TargetFacts(Facts):
     level: float = field(default=LEVEL, kw_only=True)  # of the intervals, in percent
 
 
-def target_point(info: ModelInfo, at: Pairs) -> dict[str, float]:
+def target_point(info: ModelInfo, given: Mapping[str, float]) -> dict[str, float]:
     """The point that `--at` names, in the models' parameters. One left out keeps its value of the largest run."""
-    given = parse_point(at, "--at")
     check_point(info, given)
     if assumed := {name: value for name, value in info.largest.items() if name not in given}:
         log.info("Taking %s from the largest run. --at sets it.", point_text(assumed))

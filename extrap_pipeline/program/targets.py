@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from ..core.settings import Pairs, parse_point
+from collections.abc import Mapping
+
 from ..errors import unknown_name
 from ..store.models import ModelInfo
 from .prediction import REACH, target_point
@@ -21,6 +22,6 @@ def default_target(info: ModelInfo, along: str | None = None) -> dict[str, float
     return {name: value * REACH if name == along and value > 0 else value for name, value in info.largest.items()}
 
 
-def chosen_target(info: ModelInfo, at: Pairs, along: str | None = None) -> dict[str, float]:
+def chosen_target(info: ModelInfo, at: Mapping[str, float], along: str | None = None) -> dict[str, float]:
     """The point that `--at` names, or else the default."""
-    return target_point(info, at) if parse_point(at, "--at") else default_target(info, along)
+    return target_point(info, at) if at else default_target(info, along)

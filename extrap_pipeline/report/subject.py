@@ -87,7 +87,7 @@ def subject_of(
     along = targets.scaled_parameter(models.info, along)
     models = totals.without_idle(models) if totals.without_idle(models).paths.select(globs).any() else models
     target = targets.chosen_target(models.info, at, along)
-    old = None if baseline is None else loading.load_models(baseline, None, where, level=models.level)
+    old = None if baseline is None else loading.load_models(baseline, (), where, level=models.level)
     if old is not None:
         common_parameters(Side.of(old), Side.of(models))  # which refuses stores that cannot be compared
         if set(old.info.parameters) != set(models.info.parameters):

@@ -136,6 +136,7 @@ def _product(left: Mapping[str, float], right: Mapping[str, float], exponent: fl
 
 def _unit_text(powers: Mapping[str, float]) -> str:
     """`s/occ`, `1/s` or `s^2`."""
-    texts = {name: name + f"^{abs(power):.3g}" * (abs(power) != 1) for name, power in powers.items()}
+    texts = {name: name if abs(power) == 1 else f"{name}^{abs(power):.3g}" for name, power in powers.items()}
     below = "".join(f"/{text}" for name, text in texts.items() if powers[name] < 0)
-    return ("*".join(text for name, text in texts.items() if powers[name] > 0) or "1" * bool(below)) + below
+    above = "*".join(text for name, text in texts.items() if powers[name] > 0)
+    return f"{above or 1}{below}" if below else above

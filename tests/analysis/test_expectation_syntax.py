@@ -65,10 +65,10 @@ def test_a_file_of_rules(tmp_path, encoding):
     text = 'metric = "time"\r\n[[rule]]\r\ncallpath = "löse"\r\nexpect = "O(p)"\r\nwithin = "log p"\r\n'
     text += '[[rule]]\r\ncallpath = "*"\r\nbudget = 2.5\r\nat = { p = 64 }\r\n'
     (tmp_path / "rules.toml").write_bytes(text.encode(encoding))
-    assert list(map(str, read_rules(None, tmp_path / "rules.toml"))) == ["löse=O(p) within log p", "*<=2.5 at p=64"]
+    assert list(map(str, read_rules([], tmp_path / "rules.toml"))) == ["löse=O(p) within log p", "*<=2.5 at p=64"]
 
 
 def test_a_mistyped_key_gets_a_suggestion(tmp_path):
     (tmp_path / "rules.toml").write_text('[[rule]]\ncallpath = "f"\nexpcet = "O(p)"\n')
     with pytest.raises(UsageError, match=r"rules.toml, rule 1: .*expcet.*expect"):
-        read_rules(None, tmp_path / "rules.toml")
+        read_rules([], tmp_path / "rules.toml")

@@ -84,6 +84,40 @@ def test_models_as_latex(cli):
     assert not [name for name in names if re.search(r"(?<!\\)[%$#&_~^]|\\input", name)]
 
 
+@pytest.fixture
+def proposal(cli):
+    """At p=1024, a kernel with a long name takes 1,024 s of 4,096 s."""
+    kernel = "main->void Kokkos::Impl::ParallelFor<" + "Kokkos::View<double**>, " * 20 + "Fill>::execute() const"
+    cli("run", write_series("in.jsonl", {kernel: lambda p: p, "main->MPI_Wait": lambda p: 3 * p}))
+
+
+@pytest.mark.usefixtures("proposal")
+def test_a_table_for_a_proposal(cli):
+    cli("export", "--out", "all.tex", "--at", "p=1024", "--level", 80)
+    text = Path("all.tex").read_text(encoding="utf-8").replace(r"\allowbreak{}", "")
+    assert r"80\% interval" in text
+    assert "View" not in text
+    assert re.search(r"execute\S* & \$1\\,024\$ & \$1\\,024\$ to \$1\\,024\$ & 25\.0 ", text)
+    assert re.search(r"Whole program\} & \$4\\,096\$", text)
+    cli("export", "--out", "kinds.csv", "--at", "p=1024", "--by", "kind")
+    shares = pd.read_csv("kinds.csv", index_col="callpath")["share"]
+    assert shares.to_dict() == pytest.approx({"MPI": 0.75, "computation": 0.25})
+
+
+@pytest.mark.latex
+@pytest.mark.usefixtures("hostile", "proposal")
+def test_latex_compiles_within_the_margins(cli):
+    cli("export", "--out", "plain.tex")
+    cli("export", "--out", "at.tex", "--at", "p=1e9")
+    cli("export", "--out", "kinds.tex", "--at", "p=1024", "--by", "kind")
+    preamble = r"\documentclass{article}\usepackage[T1]{fontenc}\usepackage{longtable}"
+    Path("paper.tex").write_text(preamble + r"\begin{document}\input{plain}\input{at}\input{kinds}\end{document}")
+    command = ["pdflatex", "-draftmode", "-halt-on-error", "-no-shell-escape", "paper.tex"]
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, encoding="latin-1", check=False)
+    assert done.returncode == 0, done.stdout
+    assert "Overfull" not in done.stdout
+
+
 def test_inputs_and_foreign_files_are_not_replaced(cli):
     cli("ingest", write_series("in.jsonl", {"f": lambda p: p}))
     assert "is an input" in cli("export", "--out", "in.jsonl", "--force", code=2).err

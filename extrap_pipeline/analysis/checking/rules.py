@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from ...core.pmnf.parsing import ParseError, Term, parse_order
-from ...core.settings import Names, PathLike, as_list, parse_point, to_number
+from ...core.settings import PathLike, parse_point, to_number
+from ...core.text import point_text
 from ...core.text_files import parse_toml, read_text
 from ...errors import UsageError, unknown_name
 
@@ -39,10 +39,10 @@ class Rule:
     def demand(self) -> str:
         """The rule without its pattern."""
         if self.budget is None:
-            scope = f" in {', '.join(self.judged)}" * bool(self.judged)
-            return f"={self.expect}{scope}" + f" within {self.within}" * bool(self.within)
-        point = ",".join(f"{name}={value:.12g}" for name, value in self.at.items())
-        return f"<={self.budget:.12g}" + f" at {point}" * bool(point)
+            parts = {"=": self.expect, " in ": ", ".join(self.judged), " within ": self.within}
+        else:
+            parts = {"<=": f"{self.budget:.12g}", " at ": point_text(self.at).replace(", ", ",")}
+        return "".join(word + text for word, text in parts.items() if text)
 
     def __str__(self) -> str:
         return self.callpath + self.demand
@@ -79,15 +79,12 @@ class Rule:
         return UsageError(f"{self.origin or f'Rule {str(self)[:200]!r}'}: {error}")
 
 
-def read_rules(expect: Names = None, expect_file: PathLike | Iterable[PathLike] | None = None) -> list[Rule]:
-    """Parse rules and files of rules. An item of `expect` that ends in `.toml` is a file."""
+def read_rules(expect: Sequence[str], expect_file: PathLike | None) -> list[Rule]:
+    """Parse rules and a file of rules. An item of `expect` that ends in `.toml` is a file too."""
     rules: list[Rule] = []
-    for item in [expect] if isinstance(expect, os.PathLike) else as_list(expect):
-        is_file = isinstance(item, os.PathLike) or item.lower().endswith(".toml")
-        rules += read_file(Path(item)) if is_file else [parse_rule(str(item))]
-    for file in [expect_file] if isinstance(expect_file, str | os.PathLike) else expect_file or ():
-        rules += read_file(Path(file))
-    return rules
+    for item in expect:
+        rules += read_file(Path(item)) if item.lower().endswith(".toml") else [parse_rule(item)]
+    return rules + read_file(Path(expect_file)) if expect_file else rules
 
 
 def parse_rule(text: str) -> Rule:

@@ -13,13 +13,14 @@ import pyarrow.compute as pc
 
 from ...core.answer import Answer, Facts
 from ...core.calltree.callpaths import CallPaths
-from ...core.settings import Names, as_list
+from ...core.settings import Grouping
 from ...core.text import point_text
 from ...errors import UsageError, listing
 from ...profile import Indices
 from ...program.direction import with_directions
 from ...program.prediction import REACH, target_point
 from ...program.quality import with_quality
+from ...program.sums import summed_by
 from ...store.columns import finite
 from ...store.folder import choose_metrics
 from ...store.models import ModelInfo, StoredModels, default_metric
@@ -64,7 +65,7 @@ class Verdict:
 Verdicts = Answer[CheckFacts, Verdict]
 
 
-def rule_metrics(info: ModelInfo, rules: Sequence[Rule], metric: Names = None) -> list[tuple[Rule, str]]:
+def rule_metrics(info: ModelInfo, rules: Sequence[Rule], metric: Sequence[str] = ()) -> list[tuple[Rule, str]]:
     """Each rule with each metric that it is checked on: its own, or else those of `metric`, or else time."""
     chosen = choose_metrics(info.metrics, metric) if metric else []
     usual = chosen or ([] if all(rule.metrics for rule in rules) else [default_metric(info.metrics)])
@@ -90,9 +91,10 @@ def rule_metrics(info: ModelInfo, rules: Sequence[Rule], metric: Names = None) -
 def check(
     models: StoredModels,
     rules: Sequence[tuple[Rule, str]],
-    callpath: Names = None,
+    callpath: Sequence[str] = (),
     at: Mapping[str, float] | None = None,
     directions: Mapping[str, int] | None = None,
+    by: Grouping = "callpath",
 ) -> Verdicts:
     """One row for each rule and each model that it fits, with the mismatches first.
 
@@ -102,8 +104,16 @@ def check(
     by_metric: dict[str, list[tuple[int, Rule]]] = defaultdict(list)
     for number, (rule, name) in enumerate(rules):
         by_metric[name].append((number, rule.scaled(at or {})))
-    selected = models.selected(callpath).paths.unique() if as_list(callpath) else None
-    parts = [part for name, own in by_metric.items() for part in _apply(models.of_metric(name), own, selected)]
+    selected = None
+    if by != "callpath":
+        models = models.selected(callpath)
+    elif callpath:
+        selected = models.selected(callpath).paths.unique()
+    parts = [
+        part
+        for name in models.metrics
+        for part in _apply(summed_by(models.of_metric(name), by), by_metric[name], selected)
+    ]
     if not parts:
         raise UsageError("No rule is about the call paths that --callpath selects. Widen it, or leave it out.")
     table, paths = pa.concat_tables(rows for rows, _ in parts), CallPaths.concat([own for _, own in parts])

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...analysis import listing
-from ...analysis.points import PointValues, point_arrays, values_at
+from ...analysis.points import point_arrays
 from ...core.options import LevelOptions, parse_names
 from ...core.pmnf import notation
 from ...core.settings import Names, Pairs, parse_point
@@ -22,6 +22,7 @@ from ...errors import listing as listed
 from ...profile import Floats
 from ...program import sums
 from ...program.observations import rows_of
+from ...program.prediction import forecast_at
 from ...store.folder import choose_metrics
 from ...store.models import StoredModels, time_metric
 from ...vocabulary import PARAMETER_PREFIX
@@ -83,7 +84,8 @@ class Models:
             coded = stored.column(name).dictionary_encode()
             columns[name] = pd.Categorical(coded.to_pandas()).repeat(len(at))
         columns |= {PARAMETER_PREFIX + name: np.tile(at[:, k], len(self)) for k, name in enumerate(self.parameters)}
-        columns |= {name: values.ravel() for name, values in values_at(stored, at)._asdict().items()}
+        columns |= {name: values.ravel() for name, values in forecast_at(stored, at)._asdict().items()}
+        columns["formula_value"] = stored.formula_values(at).ravel()
         frame = pd.DataFrame(columns, copy=False)
         frame.attrs = {"view": str(stored.info.view), "units": stored.units}
         return frame
@@ -192,23 +194,25 @@ class Model:
 
     def __call__(self, /, *values: ArrayLike, **named: ArrayLike) -> Floats:
         """The forecast, which is the `prediction` of `predict`."""
-        return self._at(values, named).prediction
+        at, shape = self._points(values, named)
+        return forecast_at(self._stored, at).prediction.reshape(shape)[()]
 
     def interval(self, /, *values: ArrayLike, **named: ArrayLike) -> tuple[Floats, Floats]:
         """The ends of the forecast's interval. `level=80` sets its level, unless a parameter has that name."""
         level = None if "level" in self._stored.info.design.names else named.pop("level", None)
-        found = Model(_at_level(self._stored, level))._at(values, named)
-        return found.lower, found.upper
+        at, shape = self._points(values, named)
+        _, lower, upper = forecast_at(_at_level(self._stored, level), at)
+        return lower.reshape(shape)[()], upper.reshape(shape)[()]
 
     def formula_value(self, /, *values: ArrayLike, **named: ArrayLike) -> Floats:
         """The value of the formula itself. The forecast can differ from it where the formula misses the runs."""
-        return self._at(values, named).formula_value
+        at, shape = self._points(values, named)
+        return self._stored.formula_values(at).reshape(shape)[()]
 
-    def _at(self, values: tuple[ArrayLike, ...], named: dict[str, ArrayLike]) -> PointValues:
+    def _points(self, values: tuple[ArrayLike, ...], named: dict[str, ArrayLike]) -> tuple[Floats, tuple[int, ...]]:
         if len(values) > len(self.parameters) or named.keys() & set(self.parameters[: len(values)]):
             raise UsageError(f"Give each parameter once. This model takes: {listed(self.parameters) or '(none)'}.")
-        at, shape = point_arrays(self._stored.info, dict(zip(self.parameters, values, strict=False)) | named)
-        return PointValues(*(found.reshape(shape)[()] for found in values_at(self._stored, at)))
+        return point_arrays(self._stored.info, dict(zip(self.parameters, values, strict=False)) | named)
 
     def measurements(self) -> pd.DataFrame:
         """The value of each run behind it, with the columns of the function `measurements`."""
@@ -232,8 +236,9 @@ class Model:
         from ...report.figures import drawing
         from ...report.subject import subject_of
 
-        subject = subject_of(self._stored, parse_point(at, "--at"), [], None, None, along)
-        return drawing.draw(subject, "curves", 1, parse_point(at, "--at"), ("auto", "auto"))
+        given = parse_point(at, "--at")
+        subject = subject_of(self._stored, given, [], None, None, along)
+        return drawing.draw(subject, "curves", 1, given, ("auto", "auto"))
 
     def __repr__(self) -> str:
         flags = f"  [{', '.join(self.flags)}]" if self.flags else ""

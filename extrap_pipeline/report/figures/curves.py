@@ -155,8 +155,10 @@ def _legends(axes: Axes, scene: Scene, curves: list[_Curve]) -> None:
     new = [curve for curve in curves if not curve.is_old]
     handles = [Line2D([], [], color=curve.colour, marker=curve.marker, markersize=5) for curve in new]
     handles += [Line2D([], [], linestyle="none") for _ in new]  # the formulas have no mark
-    names = [(name, False) for name in scene.labels]
-    style.legend_below(axes, handles, [*names, *(_formula(one.model) for one in new)])
+    formulas = [_formula(one.model) for one in new]
+    lines = [text.count("\n") for text, _ in formulas]  # a name gets as many, so that the two columns stay in line
+    names = [("\n".join([name, *[""] * more]), False) for name, more in zip(scene.labels, lines, strict=True)]
+    style.legend_below(axes, handles, [*names, *formulas])
 
     def line(**look: Any) -> Line2D:
         return Line2D([], [], color=MUTED, **look)

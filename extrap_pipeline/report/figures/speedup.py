@@ -31,13 +31,13 @@ def draw_speedup(answer: Speedups) -> Figure:
         left, right = figure.subplots(1, 2)
         for axes, factor in (left, ideal), (right, np.ones(len(counts))):
             _draw_curve(axes, counts, efficiency * factor, factor, measured)
-            at = f"  (at {style.point_label(facts.at)})" * bool(facts.at)
+            at = f"  (at {style.point_label(facts.at)})" if facts.at else ""
             across.widened(0.04).apply(axes, "x", style.shortened(facts.parameter) + at, counts[measured], most=5)
             if measured.any():
                 style.mark_border(axes, across, counts[measured][-1], "measured")
         speedups = np.append(value * ideal, ideal)
-        scaled = "scaled " * (facts.scaling == "weak")
-        Scale(np.nanmin(speedups), np.nanmax(speedups), True).widened(0.04).apply(left, "y", f"{scaled}speed-up")
+        gain = "scaled speed-up" if facts.scaling == "weak" else "speed-up"
+        Scale(np.nanmin(speedups), np.nanmax(speedups), True).widened(0.04).apply(left, "y", gain)
         right.set(ylim=(0, 1.05 * max(np.nanmax(value), 1)), ylabel=f"efficiency, {facts.scaling} scaling")
         right.yaxis.set_major_formatter(PercentFormatter(1))
         right.axhline(facts.efficient.efficiency, color=COLOURS[0], linewidth=0.8)

@@ -37,7 +37,8 @@ SETTINGS: dict[Any, Any] = {
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
     "svg.hashsalt": "extrap-pipeline",  # the same figure gives the same file
 }
-_LONGEST_FORMULA = 120
+_LONGEST_FORMULA = 90
+_TERMS_PER_LINE = 3
 _FULL_WIDTH = 0.97
 
 
@@ -106,12 +107,14 @@ def point_label(point: Mapping[str, float]) -> str:
 
 
 def typeset(model: StoredModels) -> tuple[str, bool]:
-    """One model's formula for matplotlib's mathtext, and True; or as plain text if it is long or has an odd name."""
+    """One model's formula in lines of matplotlib's mathtext, and True; or as plain text if it has an odd name."""
     row, parameters = model.table.select(["formula", "constant", "terms"]).to_pylist()[0], model.info.parameters
-    formula = row["formula"]
-    if len(formula) > _LONGEST_FORMULA or not all(re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) for name in parameters):
-        return shortened(formula.replace(" * ", "·"), _LONGEST_FORMULA * 3 // 4), False
-    return f"${LATEX.write(row, {name: latex_symbol(name) for name in parameters})}$", True
+    if not all(re.fullmatch(r"[A-Za-z_]\w{0,19}", name, re.ASCII) for name in parameters):
+        return shortened(row["formula"].replace(" * ", "·"), _LONGEST_FORMULA), False
+    terms = re.split(" (?=[+-] )", LATEX.write(row, {name: latex_symbol(name) for name in parameters}))
+    return "\n".join(
+        f"${' '.join(terms[k : k + _TERMS_PER_LINE])}$" for k in range(0, len(terms), _TERMS_PER_LINE)
+    ), True
 
 
 def legend_below(axes: Axes, handles: Sequence[Artist], labels: Sequence[tuple[str, bool]]) -> None:
@@ -135,6 +138,8 @@ def mark_border(axes: Axes, own: Scale, last: float, before: str) -> None:
     if last >= own.high:
         return
     axes.axvline(last, color=INK, linewidth=0.9)
-    sides = [(" extrapolated ▸", "left")] + [(f"◂ {before} ", "right")] * bool(last > own.steps(7)[1])
+    sides = [(" extrapolated ▸", "left")]
+    if last > own.steps(7)[1]:
+        sides.append((f"◂ {before} ", "right"))
     for text, align in sides:
         axes.text(last, 1.01, text, transform=axes.get_xaxis_transform(), ha=align, va="bottom", color=MUTED, size=8)
