@@ -51,6 +51,7 @@ BENCHMARKS: dict[str, Callable[[Path], Iterator[Figure]]] = {
     "large-profile": cube_reading.large_profile,
     "text": text_reading.measure,
     "analysis": analysis.measure,
+    "inclusive": analysis.inclusive,
     "alarms": gate.alarms,
     "refactoring": refactoring.measure,
     "nights": gate.long_study,

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
-from .harness import Figure, ours
+from .harness import Figure, median_of, ours
 from .series import noisy_series, stored
 
 
@@ -28,3 +30,18 @@ def measure(work: Path) -> Iterator[Figure]:
     ]
     for command in commands:
         yield Figure(f"`{command[0]}` on 100,000 models", ours(*command).seconds, "s", at_most=10)
+
+
+def inclusive(work: Path) -> Iterator[Figure]:
+    """`rank` with and without callees, on a tree in which each call path has a random earlier one as its caller."""
+    table, rng, paths = noisy_series(100_000), np.random.default_rng(0), ["main"]
+    for k in range(1, 100_000):
+        paths.append(f"{paths[rng.integers(k)]}->f_{k}")
+    callpaths = pa.DictionaryArray.from_arrays(table["callpath"].combine_chunks().indices, paths)
+    store = stored(table.set_column(0, "callpath", callpaths), work)
+    ours("model", "--store", store)
+    for command in ["rank"], ["rank", "--at", "p=65536"]:
+        plain, summed = (median_of(partial(ours, *command, "--store", store, *view)) for view in ([], ["--inclusive"]))
+        title = f"`{' '.join(command)} --inclusive` on 100,000 models of one tree, over the same without it"
+        detail = f"{summed.cpu_seconds:.2f} s and {plain.cpu_seconds:.2f} s of CPU time"
+        yield Figure(title, summed.cpu_seconds / plain.cpu_seconds, "x", detail, at_most=2)

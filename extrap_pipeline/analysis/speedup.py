@@ -43,6 +43,7 @@ class SpeedupFacts(Facts):
     evidence_ends: float  # past this count, forecasts are too far from the runs or too vague to name a figure
     efficient: EfficientScale
     fastest: FastestScale | None  # None under weak scaling
+    level: float  # of the intervals, in percent
     warnings: list[str]
 
 
@@ -138,6 +139,7 @@ def speedup(
         at={other: value for other, value in line.point.items() if other != name and line.is_straight},
         formula=f"({formula}) / {name}" if is_summed(models) else formula,
         evidence_ends=end,
+        level=models.level,
         efficient=efficient,
         fastest=fastest,
         warnings=list(_warnings(line, counts[-1], end)),

@@ -43,11 +43,13 @@ def _efficient_text(facts: SpeedupFacts) -> str:
     if limit.processes is None:
         text = f"The efficiency stays at {wanted} or more as far as the runs can tell, which is {end}."
         if limit.lower:
-            text += f" By the 95% interval, it may fall below that from {count_text(facts, limit.lower)} on."
+            text += (
+                f" By the {facts.level:g}% interval, it may fall below that from {count_text(facts, limit.lower)} on."
+            )
         return text
     gains = "gains time and " if facts.scaling == "strong" else ""
     text = f"The largest count that {gains}keeps an efficiency of {wanted} is {count_text(facts, limit.processes)}"
     if limit.lower == limit.upper:
         return f"{text}."
     upper = number(limit.upper, 7) if limit.upper else f"more than {number(facts.evidence_ends, 7)}"
-    return f"{text} ({number(limit.lower, 7)} to {upper} by the 95% interval)."
+    return f"{text} ({number(limit.lower, 7)} to {upper} by the {facts.level:g}% interval)."

@@ -19,6 +19,7 @@ from ..core.options import (
     JUNIT,
     MARKDOWN,
     TOP,
+    LevelOptions,
     Point,
     RuleOptions,
     option,
@@ -49,7 +50,7 @@ if TYPE_CHECKING:
 _OUTPUTS = ("summary", "junit", "markdown", "report")
 
 
-class RunOptions(IngestOptions, FittingOptions, RuleOptions, GateOptions, OutputOptions):
+class RunOptions(IngestOptions, FittingOptions, RuleOptions, GateOptions, OutputOptions, LevelOptions):
     at: Point = option(*AT, default=None)
     top: int | None = option(*TOP, default=10)
     junit: PathLike | None = option(*JUNIT, default=None)
@@ -79,11 +80,8 @@ def _stages(options: RunOptions, rules: list[Rule]) -> RunResult:
     is_named = options.compare in options.label
     options = replace(options, label=ingested.labels)  # the questions are about the newest part that was given
     with _timed(seconds, "rank"):
-        ranked = rank.execute(
-            rank.RankOptions(
-                options.at, store=options.store, label=options.label, top=options.top, **_directions(options)
-            )
-        )
+        asked = rank.RankOptions(options.at, store=options.store, label=options.label, **_directions(options))
+        ranked = rank.execute(replace(asked, top=options.top, level=options.level))
     checked = changes = written = None
     if rules:
         with _timed(seconds, "check"):
@@ -133,7 +131,9 @@ def _directions(options: RunOptions) -> dict[str, Any]:
 
 
 def _check_options(options: RunOptions) -> check.CheckOptions:
-    return check.CheckOptions(store=options.store, label=options.label, at=options.at, **_directions(options))
+    return check.CheckOptions(
+        store=options.store, label=options.label, at=options.at, level=options.level, **_directions(options)
+    )
 
 
 def _report_options(options: RunOptions, out: PathLike) -> report.ReportOptions:
@@ -143,6 +143,7 @@ def _report_options(options: RunOptions, out: PathLike) -> report.ReportOptions:
         label=options.label,
         at=options.at,
         baseline=options.baseline,
+        level=options.level,
         force=options.force,
     )
 

@@ -10,6 +10,7 @@ from ..core.options import (
     AT,
     ONE_METRIC,
     PROCESSES,
+    LevelOptions,
     Parsed,
     Point,
     SelectionOptions,
@@ -48,7 +49,7 @@ def parse_share(share: str | float, flag: str) -> float:
     return value / 100 if value > 1 or text.endswith("%") else value
 
 
-class SpeedupOptions(StoreOptions, OutputOptions, SelectionOptions):
+class SpeedupOptions(StoreOptions, OutputOptions, SelectionOptions, LevelOptions):
     at: Point = option(
         *AT._replace(help="The largest number of processes, and the other parameters."), default=None, kw_only=False
     )
@@ -69,7 +70,9 @@ def execute(options: SpeedupOptions) -> Speedups:
 
     target, at = figure_file(options, options.out), options.at
     change = loading.ViewChange(processes=options.processes)
-    models = loading.load_one_metric(store_of(options), options.metric, options.where, change=change)
+    models = loading.load_one_metric(
+        store_of(options), options.metric, options.where, change=change, level=options.level
+    )
     prediction.check_point(models.info, at)
     answer = analysis.speedup(models, at, options.scaling, options.efficiency, options.callpath)
     for warning in answer.facts.warnings:

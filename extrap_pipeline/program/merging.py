@@ -14,11 +14,11 @@ from ..profile import Floats, Indices
 from ..store.models import ModelInfo
 from .members import Ranges
 
-MATTERS = 0.02
+MATTERS = 0.01
 """A term matters if it has this share of the sum anywhere from the smallest run to the last of the `SCALES`."""
 SCALES = np.array([2.0, 4.0, 16.0, 64.0, 256.0, 1024.0, 8192.0, 65536.0])
 FEWEST_TERMS, MOST_TERMS = 4, 12  # with the constant. Nothing is folded in a formula that is this short already.
-_RIDGE = 1e-3  # keeps the coefficients near the merged ones where terms look alike
+_RIDGE = 1e-5  # keeps the coefficients near the merged ones where terms look alike
 _TERMS_AT_ONCE = 2_000_000
 
 

@@ -149,7 +149,7 @@ def _scaling(subject: Subject) -> Speedups | None:
 
 
 def _check(subject: Subject, rules: Sequence[Rule]) -> verdicts.Verdicts:
-    narrowed = subject.models.metrics if subject.is_narrowed else None
+    narrowed = subject.models.metrics if subject.is_narrowed else []
     pairs = verdicts.rule_metrics(subject.info, rules, narrowed)
     return verdicts.check(subject.models, pairs, subject.globs)
 

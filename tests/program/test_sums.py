@@ -140,7 +140,7 @@ def test_the_intervals_of_totals_hold_the_truth_and_are_narrower_than_the_added_
 
 def test_a_lower_level_gives_a_narrower_interval_everywhere(cli):
     run(TREE, noise=0.05)
-    for command in ["predict"], ["rank", "--inclusive"], ["rank", "--by", "kind"]:
+    for command in ["predict"], ["rank", "--inclusive", "--callpath", "solve"], ["rank", "--by", "kind"]:
         usual, low = (
             cli(*command, "--at", "p=512", "--format", "json", *more).rows[0] for more in ([], ["--level", 80])
         )

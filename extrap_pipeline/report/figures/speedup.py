@@ -30,7 +30,7 @@ def draw_speedup(answer: Speedups) -> Figure:
         figure = Figure(_INCHES, layout="constrained")
         left, right = figure.subplots(1, 2)
         for axes, factor in (left, ideal), (right, np.ones(len(counts))):
-            _draw_curve(axes, counts, efficiency * factor, factor, measured)
+            _draw_curve(axes, counts, efficiency * factor, factor, measured, facts.level)
             at = f"  (at {style.point_label(facts.at)})" if facts.at else ""
             across.widened(0.04).apply(axes, "x", style.shortened(facts.parameter) + at, counts[measured], most=5)
             if measured.any():
@@ -52,7 +52,7 @@ def draw_speedup(answer: Speedups) -> Figure:
     return figure
 
 
-def _draw_curve(axes: Axes, counts: Floats, values: Floats, ideal: Floats, measured: Mask) -> None:
+def _draw_curve(axes: Axes, counts: Floats, values: Floats, ideal: Floats, measured: Mask, level: float) -> None:
     """`values` are the curve and the ends of its interval."""
     last = np.flatnonzero(measured)[-1] if measured.any() else 0
     axes.plot(counts, ideal, color=MUTED, linewidth=0.8, linestyle=":", label="ideal")
@@ -60,6 +60,6 @@ def _draw_curve(axes: Axes, counts: Floats, values: Floats, ideal: Floats, measu
         axes.plot(counts[: last + 1], values[0, : last + 1], color=_COLOUR)
         axes.plot(counts[measured], values[0, measured], "o", color=_COLOUR, markersize=4, label="measured")
     if last < len(counts) - 1:
-        axes.plot(counts[last:], values[0, last:], color=_COLOUR, linestyle="--", label="forecast, 95%")
+        axes.plot(counts[last:], values[0, last:], color=_COLOUR, linestyle="--", label=f"forecast, {level:g}%")
         axes.fill_between(counts[last:], *values[1:, last:], color=_COLOUR, alpha=0.16, linewidth=0)
     axes.grid(True)
