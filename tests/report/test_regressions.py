@@ -18,7 +18,7 @@ def study(tmp_path_factory):
     folder = tmp_path_factory.mktemp("study")
     for night in 1, 2, 3:
         times = dict.fromkeys(["main", *REDUCTIONS], lambda p: 100)
-        times |= {1: {"main->dump": lambda p: 7}, 2: {}, 3: {"main->log": lambda p: 6}}[night]
+        times |= {1: {"main->dump": lambda p: p}, 2: {}, 3: {"main->log": lambda p: 6}}[night]
         sent = {"main": lambda p: 9000} | dict.fromkeys(REDUCTIONS, lambda p, k=night: 2000 if k == 3 else 1000)
         file = folder / f"{night}.jsonl"
         write_series(file, times, repetitions=3, noise=0.003, seed=night)
