@@ -59,9 +59,9 @@ def fitting_page(
 
 def _code() -> dict[str, str]:
     script, (library, library_digest) = assets.bundle("main"), assets.chart_library()
-    policy = (
+    policy = (  # plotly.js writes styles, and the page's blocks are decoded as data: addresses
         f"default-src 'none'; script-src {assets.digest(script)} {library_digest}; "
-        "style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'"  # plotly.js writes styles
+        "style-src 'unsafe-inline'; img-src data:; connect-src data:; base-uri 'none'; form-action 'none'"
     )
     return {"script": script, "library": library, "styles": assets.styles(), "policy": policy}
 

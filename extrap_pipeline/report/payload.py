@@ -15,6 +15,7 @@ from ..analysis.speedup import Speedups
 from ..core.calltree.callpaths import CallPaths
 from ..core.pmnf import Flag
 from ..core.short_names import short_names
+from ..modeling.stats.repetitions import combine
 from ..modeling.stats.student import t_quantile
 from ..profile import SUM_OF_ALL
 from ..program import totals
@@ -99,7 +100,6 @@ class Payload:
         has_share = totals.has_share(listed, total) if total else np.zeros(len(listed), bool)
         growth, chips = _growth(listed, totals.whole_program(models))
         columns = {
-            "node": listed.paths.positions(self._paths),
             "flags": listed.flags,
             "badges": self._findings.badges(listed),
             "risk": for_display(np.asarray(listed.column("outgrow_probability"), dtype=float)),
@@ -126,7 +126,7 @@ class Payload:
             "references": references,
             "old": self._baseline(listed),
             **self._nights(name),
-            **self._models(listed, columns | growth),
+            **self._models(listed, listed.paths, columns | growth),
             "forecasts": pack_forecasts(self.blocks, listed, subject, most, models if total else None),
         }
 
@@ -156,12 +156,10 @@ class Payload:
         if not models:
             return None
         forecasts = pack_forecasts(self.blocks, models, self._subject, _STAND_INS_OF_OTHERS)
-        about = {"title": title, "hasLargestRun": models.info.largest == self._subject.info.largest}
-        return about | self._models(models, {"node": paths.positions(self._paths)}) | {"forecasts": forecasts}
+        return self._models(models, paths, {}) | {"title": title, "forecasts": forecasts}
 
-    def _models(self, models: StoredModels, more: dict[str, Any]) -> dict[str, Any]:
+    def _models(self, models: StoredModels, paths: CallPaths, more: dict[str, Any]) -> dict[str, Any]:
         """One block for the tables, and one with what only the plot and its caption need."""
-        rows = {"measured": models.measured, "formula": models.column("formula"), **more}
         axes = [*map(self._subject.info.parameters.index, models.info.parameters)]  # a baseline may have another order
         points, values = listing.measured_values(models)
         present, segments = np.isfinite(values), models.segments
@@ -179,7 +177,12 @@ class Payload:
             "segmentFormula": models.column("segments").flatten().field("formula"),
             **vars(segments.formulas),
         }
-        rows["isThrottled"] = models.flags & Flag.THROTTLED != 0
+        rows = {"node": paths.positions(self._paths), "measured": models.measured, "formula": models.column("formula")}
+        if models.info.largest != self._subject.info.largest:  # another night is shown at tonight's largest run
+            is_there = (details["points"] == list(self._subject.info.largest.values())).all(axis=1)
+            there = combine(values[:, is_there], models.info.settings.measure)
+            rows["measured"] = there[:, 0] if is_there.any() else np.full(len(models), np.nan)
+        rows |= {"isThrottled": models.flags & Flag.THROTTLED != 0, **more}
         return {"rows": self.blocks.add(rows), "details": self.blocks.add(details), "axes": axes}
 
 

@@ -17,23 +17,13 @@ from .subject import Subject
 
 
 @dataclass(frozen=True)
-class UsedRuns:
-    """The runs that one input has at one point."""
-
-    path: str
-    reader: str
-    point: list[float]
-    runs: int
-
-
-@dataclass(frozen=True)
 class Provenance:
     """Paths are relative to the folder that holds all inputs, since the page is meant to be sent around."""
 
     title: str
     labels: Mapping[str, str]  # of the part of a study
     contents: Contents  # of the runs behind the models
-    used: list[UsedRuns]
+    used: list[tuple[list[float], str, int, str]]  # each point of each input, with its path, its runs and its reader
     unused_runs: int  # that the store has outside the models' slice
     skipped: list[Skipped]
     notes: list[tuple[str, int]]  # what readers warned of, and about how many inputs
@@ -52,16 +42,19 @@ def provenance(subject: Subject, study: Study | None) -> Provenance:
     def short(path: str) -> str:
         return path.removeprefix(root.rstrip(os.sep) + os.sep)
 
-    names = {source.application for source in sources}
-    place = root and (Path(sources[0].path).stem if len(sources) == 1 else Path(root).name)
     contents = contents_of(sources)
     used = [
-        UsedRuns(
-            short(source.path), source.reader, [point[source.parameters.index(n)] for n in contents.parameters], runs
+        (
+            [point[source.parameters.index(name)] for name in contents.parameters],
+            short(source.path),
+            runs,
+            source.reader,
         )
         for source in sources
         for point, runs in zip(source.points, source.runs, strict=True)
     ]
+    names = {source.application for source in sources}
+    place = root and not study and (Path(sources[0].path).stem if len(sources) == 1 else Path(root).name)
     warnings = [*store.warnings, *info.hints]
     if info.data_version != store.data_version:
         warnings.insert(0, "The measurements have changed since the models were fitted. Run `extrap-pipeline model`.")
@@ -69,7 +62,7 @@ def provenance(subject: Subject, study: Study | None) -> Provenance:
         (len(names) == 1 and names.pop()) or place or (study or store).path.resolve().name,
         part.labels if part else {},
         contents,
-        sorted(used, key=lambda entry: entry.point),
+        sorted(used),
         sum(sum(source.runs) for source in store.sources.values()) - contents.runs,
         [Skipped(short(entry.path), entry.reason) for entry in store.catalog.skipped],
         Counter(note for source in sources for note in source.notes).most_common(),

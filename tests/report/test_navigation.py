@@ -195,7 +195,7 @@ def test_a_match_does_not_cost_a_name_its_telling_word(visit, templates):
 def test_every_call_path_can_be_reached_in_the_icicle(visit, templates):
     report = visit(templates, "panel=icicle")
     assert report.words("#icicle footer .line").startswith("Leader:")
-    assert report.texts("#icicle footer .name") == [short(139)]
+    assert report.texts("#icicle footer .name, #icicle .callout .name") == [short(139)] * 2
     assert report.texts("#icicle .cell > span")[1].startswith("38 callers")
     report.click("#icicle .group")
     assert report.texts("#row-count") == ["38 of 82 call paths"]

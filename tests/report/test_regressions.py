@@ -18,7 +18,7 @@ def study(tmp_path_factory):
     folder = tmp_path_factory.mktemp("study")
     for night in 1, 2, 3:
         times = dict.fromkeys(["main", *REDUCTIONS], lambda p: 100)
-        times |= {1: {"main->dump": lambda p: p}, 2: {}, 3: {"main->log": lambda p: 6}}[night]
+        times |= {1: {"main->dot->dump": lambda p: p}, 2: {}, 3: {"main->log": lambda p: 6}}[night]
         sent = {"main": lambda p: 9000} | dict.fromkeys(REDUCTIONS, lambda p, k=night: 2000 if k == 3 else 1000)
         file = folder / f"{night}.jsonl"
         write_series(file, times, repetitions=3, noise=0.003, seed=night)
@@ -122,7 +122,7 @@ def test_a_trend_follows_its_call_path_through_new_names(visit, renamed):
     report.click("#nightly")
     assert report.texts("#trend-rows tr:has(.badge) :is(.name, .badge)") == ["cg_solve", "worse", "renamed"]
     assert report.words("#trend-change").startswith("worse in level since night 3")
-    assert report.texts("#trend-former .name, #trend-former .callers") == ["cg_solve", "in main"]
+    assert report.texts("#trend-former .name, #trend-former .callers") == ["cg_solve", "in main", "solve", "in main"]
     measured = report.page.eval_on_selector("#trend-measured", "e => e.data[0].y")
     assert measured == pytest.approx([20, 20, 30, 30, 30], rel=0.02)
     report.click("text=Plot beside night 2")
@@ -140,6 +140,9 @@ def test_a_baseline_is_drawn_under_the_new_name(visit, renamed):
 def test_a_night_that_cannot_be_judged_gets_no_all_clear(visit, renamed):
     report = visit(ep.report(renamed / "6.html", store=renamed / "study").path)
     assert report.words("#nightly").startswith("Night 6 cannot be judged. 1 regression is open")
+    report.click("#nightly")
+    measured = report.settled().eval_on_selector("#trend-measured", "e => e.data[0].y")
+    assert measured == pytest.approx([20, 20, 30, 30, 30, 30], rel=0.02)  # at p=16, the largest run that is left
     for view, verdict in ("trends", "#trend-verdict"), ("findings", "#regressions p"):
         report.click(f"nav [data-view={view}]")
         assert report.words(verdict).startswith("Night 6 cannot be judged.")

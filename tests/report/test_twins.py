@@ -118,11 +118,12 @@ ROWS = """async ([metric, points]) => {
     const { description, loadMetric, parameters } = modules.data;
     const models = await loadMetric(description.metrics.findIndex(({ name }) => name === metric));
     const ends = (one) => (one ? [one.value, one.lower, one.upper] : [NaN, NaN, NaN]);
+    const path = (row) => models.tree.path(models.columns.node[row]);
     return points.map((given) => {
         const point = parameters.map(({ name }) => given[name]);
         const ranking = modules.ranking.rankingOf(models, point);
         const numbers = (row) => [...ends(ranking.prediction(row)), ...ends(models.share(row, point))];
-        const rows = Array.from(ranking.ranked, (row) => [models.tree.path(models.columns.node[row]), numbers(row)]);
+        const rows = Array.from(ranking.contenders(ranking.order), (row) => [path(row), numbers(row)]);
         return [Object.fromEntries(rows), ends(ranking.total)];
     });
 }"""

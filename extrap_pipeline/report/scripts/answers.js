@@ -10,7 +10,7 @@ import { update } from "./state.js";
 
 const GRADES = ["Firm", "Rough", "Weak"]; // by the `doubt` of a flag
 const [ROUGH, WEAK] = [1, 2];
-const LEVEL_OR_FALLING = ["constant", "falls"];
+const NO_DOUBT = { doubt: 0, words: "first place is clear" };
 const NOTABLE_GAIN = 0.05;
 const [ROUGH_SPAN, WEAK_SPAN, ROUGH_SHARE] = [2, 5, 0.25];
 const MOST_SHARE = 1.05; // of a total that has a model of its own, past which the models contradict each other
@@ -43,34 +43,22 @@ function dominates(ranking, axis) {
   const row = ranking.callPaths[0];
   const title = (isRate ? "Lowest" : addsUp ? "Dominates" : "Highest") + atPoint(point);
   if (!ranking.value.some(Boolean)) return card(title, "Nothing", "Every value of this metric is 0.");
-  const [share, value, now] = [
-    models.share(row, point),
-    amount(models, ranking.value[row]),
-    models.columns.measured[row],
-  ];
+  const share = models.share(row, point);
+  const now = models.columns.measured[row];
+  const value = amount(models, ranking.value[row]);
   const size = share ? [`${value}, or `, el("b", datum(share.value, percent)), " of the total"] : el("b", value);
-  const today =
-    point.length > 0 && Number.isFinite(now) && `, against ${share ? percent(now / measuredTotal) : number(now)} now`;
+  if (!point.length) return card(title, plotLink(models, row), size, ".");
+  const today = Number.isFinite(now) && `, against ${share ? percent(now / measuredTotal) : number(now)} now`;
   const beside = models.columns.isConcurrent[row] > 0 && "It runs beside the main threads, so it is not in the total. ";
-  return card(
-    title,
-    plotLink(models, row),
-    size,
-    today,
-    ". ",
-    beside,
-    point.length > 0 && overtaking(ranking, row, axis),
-  );
+  return card(title, plotLink(models, row), size, today, ". ", beside, overtaking(ranking, row, axis));
 }
 
-/** The rows that grow, in the ranking by growth. Negligible ones count only where even the leader is one. */
-function fastestRows({ models, callPaths }, axis) {
+/** The first row of the ranking by growth, if it grows. Negligible ones count only where even the leader is one. */
+function fastestRow({ models, callPaths }, axis) {
   const areAllSmall = models.growth(callPaths[0], axis).negligible;
-  const growths = Array.from(callPaths, (row) => Object.assign(models.growth(row, axis), { row }));
-  const growing = growths.filter(
-    ({ kind, negligible }) => !LEVEL_OR_FALLING.includes(kind) && (areAllSmall || !negligible),
-  );
-  return growing.sort((a, b) => a.place - b.place).map(({ row }) => row);
+  const grows = ({ kind, negligible }) => kind !== "constant" && kind !== "falls" && (areAllSmall || !negligible);
+  const growing = callPaths.filter((row) => grows(models.growth(row, axis)));
+  return largestBy(growing, (row) => -models.growth(row, axis).place);
 }
 
 function change({ models, value }, row) {
@@ -114,7 +102,7 @@ function fallsMost(ranking) {
 
 /** What is still to be said where no formula grows in one parameter. */
 function nothingGrows(ranking, axis) {
-  const other = parameters.findIndex((_, k) => fastestRows(ranking, k).length > 0);
+  const other = parameters.findIndex((_, k) => fastestRow(ranking, k) >= 0);
   const turn = () => update({ axis: other });
   const scope = `Of ${counted(ranking.callPaths.length, "call path")}, none above ${percent(description.negligible)}`;
   const calm = `${scope} of the total grows with ${parameterName(axis)}. `;
@@ -126,15 +114,10 @@ function growsFastest(ranking, axis) {
   const { models } = ranking;
   if (!parameters.length) return card("Grows fastest", "Unknown", "Growth needs runs at several scales.");
   if (models.about.isRate) return fallsMost(ranking);
-  const name = parameterName(axis);
-  const title = `Grows fastest with ${name}`;
-  const [row, next] = fastestRows(ranking, axis);
+  const title = `Grows fastest with ${parameterName(axis)}`;
+  const [row, leader] = [fastestRow(ranking, axis), ranking.callPaths[0]];
   if (row === undefined) return card(title, "No large call path grows", nothingGrows(ranking, axis));
-  const following =
-    next !== undefined && el("span.next", "Next is", plotLink(models, next), growthChip(models, next, axis));
-  const more =
-    emerging(ranking, [row, ranking.callPaths[0]]) ||
-    (row === ranking.callPaths[0] ? following : overtaking(ranking, row, axis));
+  const more = emerging(ranking, [row, leader]) || (row !== leader && overtaking(ranking, row, axis));
   return card(title, [plotLink(models, row), growthChip(models, row, axis)], "It goes ", change(ranking, row), more);
 }
 
@@ -173,17 +156,14 @@ function trust(ranking) {
   if (!parameters.length) return card(title, "No forecast", "These are the measured values.");
   if (!ranking.value.some(Boolean)) return card(title, "Nothing to forecast");
   const doubtful = models.about.addsUp ? doubtfulShare(ranking) : 0;
-  const gravest = largestBy(doubts(ranking, row, doubtful), ({ doubt }) => doubt);
-  const grade = GRADES[gravest?.doubt ?? 0];
+  const gravest = largestBy(doubts(ranking, row, doubtful), ({ doubt }) => doubt) ?? NO_DOUBT;
+  const grade = GRADES[gravest.doubt];
   const flags = models.flags(row).filter(({ doubt }) => doubt);
   const own = flags.length > 0 && `Its model is flagged: ${flags.map(({ words }) => words).join(", ")}.`;
   const others =
     models.about.addsUp && `Doubtful fits carry ${doubtful ? percent(doubtful) : "none"} of the prediction.`;
   const range = withUnit(interval(ranking.prediction(row)), models.about.unit);
-  const lead = [
-    el("span.level", { "data-level": grade }, grade),
-    el("span.aside", gravest?.words ?? "first place is clear"),
-  ];
+  const lead = [el("span.level", { "data-level": grade }, grade), el("span.aside", gravest.words)];
   return card(title, lead, `The leader's ${level} interval is ${range}. `, own || others);
 }
 

@@ -13,6 +13,7 @@ const LONGEST_NAME = 20_000;
 let shown = "";
 
 const note = (...text) => el("span.note", text);
+const fact = (term, ...what) => [el("dt", term), el("dd", what)];
 
 function prediction(models, row, point, unit) {
   const result = models.predict(row, point);
@@ -20,11 +21,11 @@ function prediction(models, row, point, unit) {
   return el("span.prediction", { title: `With its ${level} interval` }, value, note(" (", range(result), ")"));
 }
 
-function formulas(models, row) {
+function formulaFact(models, row) {
   const segments = models.details.segments(row).map(({ axis, start, end, formula: text }) => {
     return el("div", formula(text), note(` for ${parameterName(axis)} = ${exact(start)} to ${exact(end)}`));
   });
-  return ["Formula", segments.length ? segments : formula(models.formula(row))];
+  return fact("Formula", segments.length ? segments : formula(models.formula(row)));
 }
 
 /** The forecast where the plot ends, the earlier one there, and the one at the `target`. */
@@ -34,20 +35,14 @@ function forecastFacts(models, row, point, target) {
   const own = models.details.formulaValue(row, point);
   const departs = Math.abs(own / models.valueAt(row, point) - 1) > NOTABLE_DEPARTURE;
   const place = note(atPoint(point), departs && `; the formula gives ${number(own)}`);
-  const before = oldRow >= 0 && [
-    prediction(old, oldRow, point, about.unit),
-    note(" with "),
-    formula(old.formula(oldRow)),
-  ];
+  const before = oldRow >= 0 && [prediction(old, oldRow, point, about.unit), " with ", formula(old.formula(oldRow))];
+  const outside = point.join() !== target.join() && note(atPoint(target), ", outside this plot");
   const share = !about.isAlone && models.share(row, target);
   return [
-    [parameters.length ? "Forecast" : "Value", [prediction(models, row, point, about.unit), place]],
-    before && [el("bdi.title", shortened(old.about.title, 24)), before],
-    point.join() !== target.join() && [
-      "Target",
-      [prediction(models, row, target, about.unit), note(atPoint(target), ", outside this plot")],
-    ],
-    share && ["Share", el("span.part", datum(share.value, percent), note(" (", shareRange(share), ") at the target"))],
+    fact(parameters.length ? "Forecast" : "Value", prediction(models, row, point, about.unit), place),
+    before && fact(el("bdi.title", shortened(old.about.title, 24)), before),
+    outside && fact("Target", prediction(models, row, target, about.unit), outside),
+    share && fact("Share", datum(share.value, percent), note(" (", shareRange(share), ") at the target")),
   ];
 }
 
@@ -58,9 +53,9 @@ function fitFacts(models, row) {
   const flags = models.flags(row).map(({ words, meaning }) => el("span.flag", { title: meaning }, words));
   const risk = models.risk(row);
   return [
-    runnerUp && ["Runner-up", formula(runnerUp)],
-    ["Fit", [`mean error ${number(smape, 2)}% (SMAPE)`, explained, " ", models.badges(row).map(badge), flags]],
-    Number.isFinite(risk) && ["Risk", [datum(risk, probability), " likely to grow faster than the program"]],
+    runnerUp && fact("Runner-up", formula(runnerUp)),
+    fact("Fit", `mean error ${number(smape, 2)}% (SMAPE)`, explained, " ", models.badges(row).map(badge), flags),
+    Number.isFinite(risk) && fact("Risk", datum(risk, probability), " likely to grow faster than the program"),
   ];
 }
 
@@ -89,8 +84,18 @@ function identityFacts(tree, node) {
   const more = isAbridged && el("button.copy", { onclick: spellOut }, `Show ${counted(chain.length, "whole name")}`);
   const whole = el("bdi.whole", shortened(tree.name(node), LONGEST_NAME));
   return [
-    tree.short(node) !== tree.name(node) && ["Name", [copyButton("name", () => tree.name(node)), whole]],
-    ["Path", [copyButton("call path", () => tree.path(node)), more, path]],
+    tree.short(node) !== tree.name(node) &&
+      fact(
+        "Name",
+        copyButton("name", () => tree.name(node)),
+        whole,
+      ),
+    fact(
+      "Path",
+      copyButton("call path", () => tree.path(node)),
+      more,
+      path,
+    ),
   ];
 }
 
@@ -101,16 +106,8 @@ export function showDetails(models, nodes, point, target) {
   const brief = (node, k) => el("div.brief", heading(node, k), prediction(models, rowOf[node], point, about.unit));
   const sections = nodes.map((node, k) => {
     const row = rowOf[node];
-    const facts = [formulas(models, row), ...forecastFacts(models, row, point, target), ...fitFacts(models, row)];
-    const entries = [...facts, ...identityFacts(tree, node)].filter(Boolean);
-    return el(
-      "section",
-      heading(node, k),
-      el(
-        "dl",
-        entries.map(([term, what]) => [el("dt", term), el("dd", what)]),
-      ),
-    );
+    const facts = [formulaFact(models, row), forecastFacts(models, row, point, target), fitFacts(models, row)];
+    return el("section", heading(node, k), el("dl", facts, identityFacts(tree, node)));
   });
   const legend = nodes.length > 1 && [note(point.length > 0 && `Forecasts${atPoint(point)}`), nodes.map(brief)];
   fill(byId("details"), legend, sections);

@@ -73,6 +73,15 @@ function cellElement(chart, cell, level) {
   return cell.element;
 }
 
+/** A name below the current cell, for a leader or a selection that is too narrow to hold it. */
+function callout({ cells, current }, name) {
+  const middle = (100 * (current.left + current.size / 2)) / cells.total;
+  const side =
+    middle < 50 ? `left: calc(${middle}% - 8px)` : `right: calc(${100 - middle}% - 8px); flex-direction: row-reverse`;
+  const { top, height } = current.element.style;
+  return el("span.callout.line", { style: `top: calc(${top} + ${height}); ${side}` }, "▲", name);
+}
+
 function onKey(event, { ranking, cells, options }, cell, level) {
   const { tree, rowOf } = ranking.models;
   const [node] = cell.nodes;
@@ -119,7 +128,8 @@ export function showIcicle(element, ranking, options) {
   chart.width = area.clientWidth;
   chart.height = Math.min(Math.max(Math.floor(area.clientHeight / cells.levels.length), LOWEST_ROW), TALLEST_ROW);
   const elements = cells.levels.map((row, level) => row.map((cell) => cellElement(chart, cell, level)));
-  fill(area, elements);
-  const below = chart.current.element.offsetTop + chart.height - area.clientHeight;
+  const isUnnamed = holder && (holder.nodes.length > 1 || holder.element.matches(".tight"));
+  fill(area, elements, isUnnamed && callout(chart, nodeName(ranking.models.tree, node)));
+  const below = chart.current.element.offsetTop + 2 * chart.height - area.clientHeight;
   if (!area.contains(document.activeElement)) area.scrollTop = Math.max(below, 0);
 }

@@ -23,11 +23,8 @@ function rankingRow(ranking, order, row, charted, nodes) {
   const band = charted.indexOf(row);
   const colour = charted.length > 0 && swatch(band >= 0 ? band : models.columns.isPart[row] ? "rest" : "none");
   const urgent = models.badges(row).filter((kind) => description.urgent.includes(kind));
-  const marks = el(
-    "span.marks",
-    urgent.map(badge),
-    flagChip(models.flags(row).filter(({ doubt, short }) => doubt || short === "throttled")),
-  );
+  const flags = models.flags(row).filter(({ doubt }) => doubt || models.columns.isThrottled[row]);
+  const marks = el("span.marks", urgent.map(badge), flagChip(flags));
   return el(
     "tr",
     el("td.place", isOpen && "~", order.indexOf(row) + 1),
@@ -45,10 +42,7 @@ function valueCells(now, prediction) {
 
 function totalRow({ models: { about }, total }) {
   const estimate = about.forecasts.isEstimated && "; what the report leaves out is estimated";
-  const subject = subjectCell(
-    el("b", "Whole program"),
-    parameters.length > 0 && [`with its ${level} interval`, estimate],
-  );
+  const subject = subjectCell(el("b", "Whole program"), el("span.predicted", `with its ${level} interval`, estimate));
   return el("tr", el("td"), subject, el("td.grows"), valueCells(about.measuredTotal, total), el("td.part"));
 }
 
@@ -78,12 +72,10 @@ function showSwitches(panels, panel) {
 /** Fill the table with as many rows as fit. Returns those that the chart of shares is to have, if it is shown. */
 function showRanking(ranking, hasBands) {
   const { models, point } = ranking;
-  const title = `Ranking by ${labelled(models.about)}${atPoint(point)}`;
-  fill(byId("ranking-title"), el("span", { title }, title));
+  fill(byId("ranking-title"), `Ranking by ${labelled(models.about)}${atPoint(point)}`);
   const room = Math.floor((byId("ranking").parentElement.clientHeight - HEAD_HEIGHT) / ROW_HEIGHT);
   const count = Math.max(models.about.addsUp ? room - 1 : room, FEWEST_ROWS); // the total takes one row
-  const order =
-    state.by === "risk" ? ranking.orderByRisk().filter((row) => models.columns.isRanked[row]) : ranking.ranked;
+  const order = ranking.contenders(state.by === "risk" ? ranking.orderByRisk() : ranking.order);
   const top = Array.from(order.subarray(0, count));
   const charted = hasBands ? chartedRows(ranking, top) : [];
   const rows = charted.every((row) => top.includes(row)) ? top : [...top.slice(0, -1), charted.at(-1)];

@@ -35,8 +35,8 @@ class Ranking {
     Object.assign(this, { models, point, value, lower, upper, order: descending(value.map((one) => sign * one)) });
     this.orderByRisk = () => descending(sign > 0 ? upper : lower.map((end) => -end));
     this.total = models.about.addsUp ? models.predict(TOTAL, point) : NO_FORECAST;
-    this.ranked = this.order.filter((row) => isRanked[row]); // a table's total does not compete with its parts
-    this.callPaths = this.withoutGroups(this.ranked);
+    this.contenders = (rows) => rows.filter((row) => isRanked[row]); // a table's total does not compete with its parts
+    this.callPaths = this.withoutGroups(this.contenders(this.order));
     const now = (row) => (Number.isNaN(measured[row]) ? -Infinity : sign * measured[row]);
     this.leaderNow = this.callPaths.reduce((best, row) => ((now(row) - now(best) || best - row) > 0 ? row : best));
   }

@@ -3,7 +3,7 @@
 import { axisLayout, border, parameterAxis } from "./axes.js";
 import { bandColour, colour, draw, plain, scale, trace } from "./charts.js";
 import { description, parameters } from "./data.js";
-import { byId, el, fill } from "./dom.js";
+import { byId, fill } from "./dom.js";
 import { exact, number, percent, withUnit } from "./format.js";
 import { assignment } from "./points.js";
 import { update } from "./state.js";
@@ -55,8 +55,12 @@ function drawChart(id, ideal, yaxis, lines = []) {
 /** Draw the panel. It is for the report's own target, and says so if `point` differs in what it holds fixed. */
 export async function showSpeedup(point) {
   const place = Object.entries(at).map(([name, value]) => assignment(name, exact(value)));
-  const title = `${kind === "strong" ? "Strong" : "Weak"} scaling${place.length ? ` at ${place.join(", ")}` : ""}`;
-  fill(byId("panel-title"), el("span", { title }, title));
+  fill(
+    byId("panel-title"),
+    kind === "strong" ? "Strong" : "Weak",
+    " scaling",
+    place.length > 0 && ` at ${place.join(", ")}`,
+  );
   byId("speedup-target").hidden = parameters.every(({ name }, k) => !(name in at) || at[name] === point[k]);
   byId("all-speedups").onclick = () => {
     update({ view: "findings" });

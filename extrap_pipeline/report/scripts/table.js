@@ -59,25 +59,15 @@ function cellsOf(entry, shift, expanded) {
   const withCallees = isFlat ? 0 : ranking.weights().whole[node] / ranking.total.value;
   const depth = shift > 0 && expanded !== undefined && `depth ${tree.depth[node]}`;
   const place = skipped > 0 ? `below ${counted(skipped, "more caller")}` : depth;
-  const marks = el(
-    "span.marks",
-    place && el("span.note", place),
-    models.badges(row).map(badge),
-    flagChip(models.flags(row)),
-    riskChip(models, row),
-  );
+  const chips = [models.badges(row).map(badge), flagChip(models.flags(row)), riskChip(models, row)];
+  const marks = el("span.marks", place && el("span.note", place), chips);
+  const text = hiddenMatch(tree, node, search) ?? formula(models.formula(row));
   return [
     subject,
     el("div.number.now", datum(models.columns.measured[row])),
     el("div.number.predicted", el("b", datum(ranking.value[row]))),
     el("div.number.part", models.about.addsUp && shareCell(ranking, row, withCallees)),
-    el(
-      "div.line.second",
-      { style },
-      growthChip(models, row, state.axis),
-      hiddenMatch(tree, node, search) ?? formula(models.formula(row)),
-      marks,
-    ),
+    el("div.line.second", { style }, growthChip(models, row, state.axis), text, marks),
   ];
 }
 
@@ -110,11 +100,8 @@ function drawRows() {
   const shift = Math.ceil(excess / INDENT_SHIFT) * INDENT_SHIFT;
   const place = listing.root < 0 ? "" : " in this subtree";
   const nothing = !rows.length && el("p.empty", `No call path${place} matches “${shortened(state.search, 60)}”.`);
-  fill(
-    viewport.firstChild,
-    inSight.map((entry, k) => rowElement(entry, first + k, shift)),
-    nothing,
-  );
+  const elements = inSight.map((entry, k) => rowElement(entry, first + k, shift));
+  fill(viewport.firstChild, elements, nothing);
   viewport.setAttribute("aria-activedescendant", inSight.some(({ node }) => node === cursor) ? `node-${cursor}` : "");
 }
 

@@ -30,21 +30,21 @@ const named = (night) => `${shortened(label, 20)} ${shortened(night, 30)}`;
 
 /**
  * One call path over the nights. Each of its `days` has a `measured` value, a `forecast` and the `change` that holds,
- * if any. The `latest` change is one of its cost if there is any, and `was` is the node of its last former name.
+ * if any. The `latest` change is one of its cost if there is any, and `former` has the nodes of its earlier names.
  */
 function course(models, nightly, node) {
   const changes = models.about.changes[node] ?? [];
   const days = nightly.map((night, k) => {
     const row = night?.rowOf[node] ?? -1;
     return {
-      measured: row >= 0 && night.about.hasLargestRun ? night.columns.measured[row] : NaN,
+      measured: row >= 0 ? night.columns.measured[row] : NaN,
       forecast: row >= 0 ? night.predict(row, state.at) : NO_FORECAST,
       change: changes.find(({ night: name }) => name === nights[k]),
     };
   });
   const latest = changes.find((one) => one.badge !== "renamed") ?? changes[0];
-  const was = changes.find((one) => one.was !== null)?.was;
-  return { node, days, latest, was, isWorse: days.at(-1).change?.badge === "worse" };
+  const former = [...new Set(changes.map(({ was }) => was))].filter((was) => was !== null);
+  return { node, days, latest, former, isWorse: days.at(-1).change?.badge === "worse" };
 }
 
 function valueScale(values) {
@@ -71,12 +71,12 @@ function when({ badge: kind, night, first_night: first }) {
   return isOver ? `from ${named(first)} to ${shortened(night, 30)}` : `since ${named(first)}`;
 }
 
-function trendRow(tree, { node, days, latest, was }, nodes, current, search) {
+function trendRow(tree, { node, days, latest, former }, nodes, current, search) {
   const { measured, forecast, change: mark } = days.at(-1);
   const name = el("button.link", { tabindex: node === current ? 0 : -1 }, nodeName(tree, node, search));
   const go = (step) => () => update({ select: [tree.address(nodes[nodes.indexOf(node) + step] ?? node)] });
   const onkeydown = (event) => obey(event, { ArrowUp: go(-1), ArrowDown: go(1) });
-  const isAlsoRenamed = was >= 0 && latest.badge !== "renamed";
+  const isAlsoRenamed = former.length > 0 && latest.badge !== "renamed";
   const marks = latest && [badge(latest.badge), el("span.note", when(latest)), isAlsoRenamed && badge("renamed")];
   return el(
     "tr",
@@ -137,11 +137,12 @@ async function drawCourse(element, days, pick, unit, onNight) {
 }
 
 async function showCourse({ tree, about, rowOf }, shown) {
-  const { node, days, latest, was } = shown;
+  const { node, days, latest, former } = shown;
   const compare = (k) => rowOf[node] >= 0 && openPlot(tree, node, { against: k < days.length - 1 ? nights[k] : "" });
   const before = rowOf[node] >= 0 ? lastGoodNight(shown) : -1;
   fill(byId("trend-name"), el("b", nodeName(tree, node)), callers(tree, node));
-  announce("trend-former", was >= 0 && [el("span.note", "formerly"), nodeName(tree, was), callers(tree, was)]);
+  const formerly = (was) => el("div.line", el("span.note", "formerly"), nodeName(tree, was), callers(tree, was));
+  fill(byId("trend-former"), former.map(formerly));
   announce("trend-link", before >= 0 && `Plot beside ${named(nights[before])} ›`);
   byId("trend-link").onclick = () => compare(before);
   fill(byId("trend-change"), changeSentence(latest, about.name));
@@ -193,7 +194,7 @@ export async function showTrends(models, report) {
   const courses = Array.from(followed, (node) => course(models, nightly, node));
   courses.sort((a, b) => urgency(b) - urgency(a) || size(b) - size(a));
   const search = searchFor(models.tree, state.filter);
-  const listed = courses.filter(({ node, was }) => !search || search.found[node] || search.found[was]);
+  const listed = courses.filter(({ node, former }) => !search || [node, ...former].some((one) => search.found[one]));
   const { nodes, problems } = resolveSelection(models, (listed[0] ?? courses[0])?.node, (node) => followed.has(node));
   const hidden = hiddenRegressions(models, courses, listed);
   announce("trend-hidden", hidden.length > 0 && ["Not in this list:", hidden]);

@@ -2,19 +2,10 @@
 
 const TYPES = { u1: Uint8Array, u2: Uint16Array, i4: Int32Array, f4: Float32Array, f8: Float64Array };
 
-function fromBase64(text) {
-  if (Uint8Array.fromBase64) return Uint8Array.fromBase64(text);
-  const binary = atob(text);
-  const bytes = new Uint8Array(binary.length);
-  for (let k = 0; k < binary.length; k++) bytes[k] = binary.charCodeAt(k);
-  return bytes;
-}
-
 /** The bytes behind the deflated Base64 text of an element. */
 export async function inflate(id) {
-  const text = document.getElementById(id).textContent;
-  const inflated = new Response(fromBase64(text)).body.pipeThrough(new DecompressionStream("deflate"));
-  return new Uint8Array(await new Response(inflated).arrayBuffer());
+  const { body } = await fetch(`data:;base64,${document.getElementById(id).textContent}`);
+  return new Uint8Array(await new Response(body.pipeThrough(new DecompressionStream("deflate"))).arrayBuffer());
 }
 
 /** The columns of a block by name, as typed arrays that hold one row after the other. */
@@ -25,21 +16,12 @@ export async function unpack({ number, layout }) {
   for (const [name, type, rows, width] of layout) {
     columns[name] = new TYPES[type](rows * width);
     const bytes = new Uint8Array(columns[name].buffer);
-    transpose(planes.subarray(from, from + bytes.length), bytes, rows);
-    from += bytes.length;
-  }
-  return columns;
-}
-
-function transpose(planes, bytes, rows) {
-  const stride = rows && bytes.length / rows;
-  const tile = 256; // rows at a time, which stay in the cache
-  for (let first = 0; first < rows; first += tile) {
-    const end = Math.min(first + tile, rows);
+    const stride = width * columns[name].BYTES_PER_ELEMENT;
     for (let plane = 0; plane < stride; plane++) {
-      for (let row = first; row < end; row++) bytes[row * stride + plane] = planes[plane * rows + row];
+      for (let row = 0; row < rows; row++) bytes[row * stride + plane] = planes[from++];
     }
   }
+  return columns;
 }
 
 /** Where each of some consecutive pieces starts, followed by their total length. */
