@@ -111,7 +111,8 @@ class Payload:
         }
         references, most = defaultdict(list), MOST_STAND_INS // len(subject.metrics)
         for callpath, reference in self.evidence.references(listed):
-            references[self.nodes[callpath]].append(reference)
+            if reference not in references[self.nodes[callpath]]:  # a serial part may also be a growing imbalance
+                references[self.nodes[callpath]].append(reference)
         return {
             "name": name,
             "unit": unit_of(info, name),

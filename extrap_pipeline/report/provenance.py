@@ -44,14 +44,9 @@ def provenance(subject: Subject, study: Study | None) -> Provenance:
 
     contents = contents_of(sources)
     used = [
-        (
-            [point[source.parameters.index(name)] for name in contents.parameters],
-            short(source.path),
-            runs,
-            source.reader,
-        )
-        for source in sources
-        for point, runs in zip(source.points, source.runs, strict=True)
+        ([point[own.parameters.index(name)] for name in contents.parameters], short(own.path), runs, own.reader)
+        for own in sources
+        for point, runs in zip(own.points, own.runs, strict=True)
     ]
     names = {source.application for source in sources}
     place = root and not study and (Path(sources[0].path).stem if len(sources) == 1 else Path(root).name)

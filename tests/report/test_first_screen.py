@@ -108,6 +108,6 @@ def test_a_serial_part_is_named_with_its_time_and_its_plot_shows_it(visit, cli):
         "That time does not grow. It is what MPI_Barrier likely waits for."
     )
     report.click("#serial-part .link")
-    assert (report.line("compared")[1], report.line("means")[1]) == ([60] * 5, [60 / p for p in SCALES])
+    assert (report.lines("compared"), report.lines("means")) == ([[60] * 5], [[60 / p for p in SCALES]])
     report.click("nav [data-view=findings]")
     assert report.texts("#serial .subject .link .name") == ["merge"]

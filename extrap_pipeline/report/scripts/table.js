@@ -8,7 +8,6 @@ import { choose, focusOn } from "./selection.js";
 import { state, update } from "./state.js";
 
 const ROW_HEIGHT = 46;
-const INDENT = 11;
 const SPARE_ROWS = 4;
 const [DEEPEST_INDENT, INDENT_SHIFT] = [9, 3]; // deeper rows in sight move all to the left, so many levels at a time
 const ALL_OPEN_UP_TO = 60;
@@ -53,7 +52,7 @@ function cellsOf(entry, shift, expanded) {
   const { models, tree, ranking, isFlat, search } = listing;
   const { node, level, skipped } = entry;
   const row = models.rowOf[node];
-  const style = `margin-left: ${Math.max(level - shift, 0) * INDENT}px`;
+  const style = `margin-left: calc(${Math.max(level - shift, 0)} * var(--indent))`;
   const subject = nameCell(node, style, expanded);
   if (row < 0) return [subject, el("div.line.second", { style }, "a caller without a model in this report")];
   const withCallees = isFlat ? 0 : ranking.weights().whole[node] / ranking.total.value;
