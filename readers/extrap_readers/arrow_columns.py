@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -34,10 +35,10 @@ def distinct_codes(values: NDArray[Any]) -> NDArray[np.int32]:
     return np.asarray(pa.array(values).dictionary_encode().indices)
 
 
-def merged(names: list[str], codes: NDArray[Any]) -> Coded:
+def merged(names: Sequence[str], codes: NDArray[Any]) -> Coded:
     """The column `names[codes]`, with each name listed once."""
     if len(set(names)) == len(names):
-        return Coded(names, codes)
+        return Coded(list(names), codes)
     numbers: dict[str, int] = {}
     renumbered = [numbers.setdefault(name, len(numbers)) for name in names]
     return Coded(list(numbers), np.array(renumbered, np.int32)[codes])

@@ -39,7 +39,7 @@ class CallgrindReader:
                 costs.add(line.strip())
             except (ValueError, LookupError) as error:
                 raise InputError(path, f"Line {number} is damaged", COPY_AGAIN) from error
-        return flat_samples(costs.checked(), {})
+        return flat_samples(path, costs.checked())
 
     def read_name(self, name: str) -> ToolName | None:
         found = _FILE_NAME.fullmatch(name)

@@ -55,7 +55,7 @@ class CProfileReader:
                 calls[place] += count
         except (ValueError, TypeError, LookupError, OverflowError, struct.error) as error:
             raise InputError(path, "It is damaged, or is no profile of cProfile", COPY_AGAIN) from error
-        return flat_samples({"time": times, "calls": calls}, {"time": "s"})
+        return flat_samples(path, {"time": times, "calls": calls})
 
 
 def _name(file: str, function: str) -> str:

@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from extrap_pipeline.errors import InputError
-from extrap_pipeline.profile import CallTree, Coded, Floats, Indices, Locations, Samples, escape
+from extrap_pipeline.profile import CallTree, Floats, Indices, Locations, Samples, escape
 from extrap_pipeline.vocabulary import MPI_CALL
 
 from .decoding import read_text
+from .rows import RowCollector
 
 COPY_AGAIN = "Copy the file again, or repeat the run."
 MOST_TEXT_BYTES = 1 << 30
@@ -83,16 +84,14 @@ class SparseRows:
         return rows
 
 
-def flat_samples(metrics: Mapping[str, Mapping[str, float]], units: Mapping[str, str]) -> Samples:
+def flat_samples(path: Path, metrics: Mapping[str, Mapping[str, float]]) -> Samples:
     """One run without a call tree, from the values of each metric by function. The first metric is the main one."""
     functions = list(dict.fromkeys(function for values in metrics.values() for function in values))
-    return Samples(
-        Coded([escape(name) for name in functions], np.tile(np.arange(len(functions)), len(metrics))),
-        Coded(list(metrics), np.repeat(np.arange(len(metrics)), len(functions))),
-        np.array([values.get(name, 0) for values in metrics.values() for name in functions], float),
-        units=units,
-        main_metric=next(iter(metrics)),
-    )
+    rows = RowCollector(path)
+    for metric, values in metrics.items():
+        for function in functions:
+            rows.add(escape(function), metric, [], [values.get(function, 0)], "s" if metric == "time" else "")
+    return rows.samples(main_metric=next(iter(metrics)))
 
 
 def call_tree(names: Sequence[str], parents: Sequence[int]) -> CallTree:

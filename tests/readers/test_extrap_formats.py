@@ -161,7 +161,7 @@ RECORD = st.fixed_dictionaries(
 @given(st.lists(RECORD, min_size=1, max_size=6))
 def test_fast_lines_agree_with_the_slow_way(records):
     text = "\n".join(map(json.dumps, records))
-    assert as_rows(read_uniform(text.encode())) == as_rows(read_one_by_one("f", text))
+    assert as_rows(read_uniform("f", text.encode())) == as_rows(read_one_by_one("f", text))
 
 
 def test_experiment_with_statistics_only(tmp_path):

@@ -79,6 +79,18 @@ def test_the_run_commands_of_one_lammps_job_add_up(read):
     assert samples.metadata == {"processes": "64", "threads": "1", "atoms": "31990"}
 
 
+@pytest.mark.parametrize("usage", ["", "398.8% CPU use with 16 MPI tasks x 4 OpenMP threads\n"])
+def test_the_procs_of_lammps_are_its_tasks_times_its_threads(read, usage):
+    text = logs.LAMMPS.replace("MPI task timing", usage + "MPI task timing")
+    samples = read(text if usage else text.replace("using 1 ", "using 4 "))
+    assert (samples.metadata["processes"], samples.metadata["threads"]) == ("16", "4")
+
+
+def test_the_table_of_the_threads_of_lammps_is_not_added(read):
+    threads = "Thread timing breakdown (MPI rank 0):\nPair    | 6.9 | 6.9 | 6.9 |   0.0 | 99.98\n"
+    assert values(read(logs.LAMMPS.replace("Total wall", threads + "Total wall")))["Pair"] == 7
+
+
 def test_the_extremes_of_a_summary_are_kept(read):
     samples = read(logs.AMREX)
     row = list(zip(texts(samples.callpath), texts(samples.metric), strict=True)).index(("Amr::advance()", "time"))

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from extrap_pipeline.errors import listing
 from extrap_pipeline.vocabulary import canonical_unit, seconds_per
 
-from ..extrap.json_syntax import member
-from ..extrap.rows import MalformedError, name, number
+from ..json_syntax import member
+from ..rows import MalformedError, name, number
 from ..tables.cells import is_number
-from .records import EXPORT_AGAIN, Benchmark, BenchmarkReader, Record
+from .records import EXPORT_AGAIN, BenchmarkReader, Record, Result
 
 _ARGUMENT = re.compile(r"(?:([^\W\d][^:]*):)?(-?\d{1,19})")
 _SETTING = re.compile(r"/(?:(?:min_time|min_warmup_time|iterations|repeats):[\d.]+|real_time)(?=/|$)")
@@ -43,15 +43,11 @@ class GoogleBenchmarkReader(BenchmarkReader):
     json_key = "benchmarks"
     csv_headers = ({"name", "iterations", "real_time", "cpu_time", "time_unit"},)
 
-    def benchmarks(
-        self, records: list[Record], document: Record, units: dict[str, str], notes: list[str]
-    ) -> list[Benchmark]:
+    def results(self, records: list[Record], document: Record, notes: list[str]) -> Iterator[Result]:
         runs = _measured(records, notes)
         titles = _titles({text for text, _ in runs})
         arguments, has_threads = _parameters(titles.values())
         is_divided = _divides_by_threads(document, [(titles[text], record) for text, record in runs], notes)
-        units["time"] = units["cpu_time"] = _common_unit(runs)
-        benchmarks = []
         for text, record in runs:
             title = titles[text]
             point = {key: float(value) for key, (_, value) in zip(arguments, title.arguments, strict=False)}
@@ -60,9 +56,8 @@ class GoogleBenchmarkReader(BenchmarkReader):
                 point["threads"] = title.threads or 1
             elif title.threads:
                 others.append(f"threads:{title.threads}")
-            values = _values(record, title, units["time"], is_divided)
-            benchmarks.append(Benchmark("/".join([*title.words, *others]), point, values))
-        return benchmarks
+            for measured in _values(record, title, is_divided):
+                yield Result("/".join([*title.words, *others]), point, *measured)
 
 
 def _measured(records: list[Record], notes: list[str]) -> list[tuple[str, Record]]:
@@ -146,25 +141,14 @@ def _divides_by_threads(document: Record, runs: list[tuple[_Title, Record]], not
     return False
 
 
-def _unit(record: Record) -> str:
+def _values(record: Record, title: _Title, is_divided: bool) -> Iterator[tuple[str, list[float], str]]:
+    """Each metric with its value and its unit."""
     unit = canonical_unit(name(record.get("time_unit", "ns"), "unit"))
     if not seconds_per(unit):
         raise MalformedError(f"{unit!r} is not a unit of time", EXPORT_AGAIN)
-    return unit
-
-
-def _common_unit(runs: list[tuple[str, Record]]) -> str:
-    units = {_unit(record) for _, record in runs}
-    return units.pop() if len(units) == 1 else "s"
-
-
-def _values(record: Record, title: _Title, unit: str, is_divided: bool) -> dict[str, list[float]]:
-    factor = (seconds_per(_unit(record)) or 1) / (seconds_per(unit) or 1)
     threads = max(title.threads, 1) if is_divided else 1
-    cpu_threads = threads if "process_time" in title.words else 1
-    counters = [key for key in sorted(record) if not _NO_COUNTER.fullmatch(key) and is_number(str(record[key]))]
-    return {
-        "time": [number(member(record, "real_time")) * factor * threads],
-        "cpu_time": [number(member(record, "cpu_time")) * factor * cpu_threads],
-        **{key: [number(record[key])] for key in counters},
-    }
+    yield "time", [number(member(record, "real_time")) * threads], unit
+    yield "cpu_time", [number(member(record, "cpu_time")) * (threads if "process_time" in title.words else 1)], unit
+    for key in sorted(record):
+        if not _NO_COUNTER.fullmatch(key) and is_number(str(record[key])):
+            yield key, [number(record[key])], ""

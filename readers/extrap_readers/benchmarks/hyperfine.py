@@ -4,23 +4,24 @@ from __future__ import annotations
 
 import math
 import re
-from collections import Counter, defaultdict
+from collections import Counter
+from collections.abc import Iterator
 from itertools import islice, product
 
 from extrap_pipeline.errors import listing
 from extrap_pipeline.vocabulary import canonical_unit, key_of
 
-from ..extrap.json_syntax import member
-from ..extrap.rows import name, number, numbers
+from ..json_syntax import member
 from ..names import SUMMARY_WORDS
-from .records import Benchmark, BenchmarkReader, Record, shared_points
+from ..rows import name, number, numbers
+from .records import BenchmarkReader, Record, Result, shared_points
 
 _METRICS = {"time_wall_clock": "time", "time_user": "user", "time_system": "system", "time_cpu": "cpu_time"}
 _PREFIX = re.compile(r"(?i)parameter[_ ]")
 _MOST_WAYS = 1024
 
-_Run = tuple[object, dict[str, float]]
-"""An exit code, and the value of each metric."""
+_Run = tuple[object, dict[str, tuple[object, object]]]
+"""An exit code, and the value and the unit of each metric."""
 
 
 class HyperfineReader(BenchmarkReader):
@@ -34,52 +35,40 @@ class HyperfineReader(BenchmarkReader):
     json_key = "results"
     csv_headers = ({"command", "mean", "stddev", "user", "system"}, {"command", "time_wall_clock_mean"})
 
-    def benchmarks(
-        self, records: list[Record], document: Record, units: dict[str, str], notes: list[str]
-    ) -> list[Benchmark]:
+    def results(self, records: list[Record], document: Record, notes: list[str]) -> Iterator[Result]:
         if _ends_with_summary(records):
             notes.append(f"Left out the last row, which sums up the rows above it ({records.pop()['command']!r}).")
-        units.update(time="s", user="s", system="s")
         commands = [name(member(record, "command"), "command") for record in records]
-        runs = _without_failed(commands, [_runs(record, units) for record in records], notes)
+        runs = _without_failed(commands, list(map(_runs, records)), notes)
         settings = [_settings(record) for record in records]
         points = shared_points(settings)
-        benchmarks = []
         for title, point, own in zip(_titles(commands, settings, points), points, runs, strict=True):
-            values = defaultdict(list)
             for _, measured in own:
-                for metric, value in measured.items():
-                    values[_METRICS.get(metric, metric)].append(value)
-            benchmarks.append(Benchmark(title, point, values))
-        return benchmarks
+                for metric, (value, stated) in measured.items():
+                    unit = canonical_unit(name(stated, "unit")).replace("byte", "B")
+                    yield Result(title, point, _METRICS.get(metric, metric), [number(value)], unit)
 
 
-def _runs(record: Record, units: dict[str, str]) -> list[_Run]:
+def _runs(record: Record) -> list[_Run]:
     """The runs of one command. CSV has only their mean, which counts as one run."""
-
-    def measured(metric: str, value: object, unit: object) -> float:
-        units[_METRICS.get(metric, metric)] = canonical_unit(name(unit, "unit")).replace("byte", "B")
-        return number(value)
-
     if "measurements" in record:  # JSON of version 2
-        runs: list[_Run] = []
-        for run in member(record, "measurements", list):
-            code = member(run, "exit_code")
-            items = {key: item for key, item in run.items() if isinstance(item, dict)}
-            runs.append((code, {key: measured(key, one.get("value"), one.get("unit")) for key, one in items.items()}))
-        return runs
+        return [(member(run, "exit_code"), _measurements(run)) for run in member(record, "measurements", list)]
     if keys := [key.removesuffix("_mean") for key in record if key.endswith("_mean")]:  # CSV of version 2
-        return [(0, {key: measured(key, record[f"{key}_mean"], record.get(f"{key}_unit")) for key in keys})]
+        return [(0, {key: (record[f"{key}_mean"], record.get(f"{key}_unit")) for key in keys})]
     return _runs_of_version_1(record)
+
+
+def _measurements(run: Record) -> dict[str, tuple[object, object]]:
+    return {key: (item.get("value"), item.get("unit")) for key, item in run.items() if isinstance(item, dict)}
 
 
 def _runs_of_version_1(record: Record) -> list[_Run]:
     times, codes = numbers(record.get("times") or member(record, "mean")), record.get("exit_codes")
     if not isinstance(codes, list) or len(codes) != len(times):
         codes = [0] * len(times)
-    runs: list[_Run] = [(code, {"time": time}) for code, time in zip(codes, times, strict=True)]
+    runs: list[_Run] = [(code, {"time": (time, "s")}) for code, time in zip(codes, times, strict=True)]
     if runs and codes.count(codes[0]) == len(codes):  # These two are means, which a failed run would spoil.
-        runs[0][1].update(user=number(record.get("user")), system=number(record.get("system")))
+        runs[0][1].update(user=(record.get("user"), "s"), system=(record.get("system"), "s"))
     return runs
 
 

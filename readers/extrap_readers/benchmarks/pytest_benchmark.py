@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
-from ..extrap.json_syntax import member
-from ..extrap.rows import name, number
-from .records import Benchmark, BenchmarkReader, Record, shared_points
+from ..json_syntax import member
+from ..rows import name, number
+from .records import BenchmarkReader, Record, Result, shared_points
 
 _OBJECT = re.compile(r"UNSERIALIZABLE|[<\[{(]")
 
@@ -20,17 +21,12 @@ class PytestBenchmarkReader(BenchmarkReader):
     json_key = "benchmarks"
     csv_headers = ({"name", "mean", "iqr", "outliers", "rounds"},)
 
-    def benchmarks(
-        self, records: list[Record], document: Record, units: dict[str, str], notes: list[str]
-    ) -> list[Benchmark]:
-        units["time"] = "s"
+    def results(self, records: list[Record], document: Record, notes: list[str]) -> Iterator[Result]:
         settings = [_settings(record) for record in records]
-        benchmarks = []
         for record, own, point in zip(records, settings, shared_points(settings), strict=True):
             title = name(record.get("fullname") or member(record, "name"), "benchmark")
             mean = number(member(record.get("stats", record), "mean"))
-            benchmarks.append(Benchmark(_without_point(title, own, point), point, {"time": [mean]}))
-        return benchmarks
+            yield Result(_without_point(title, own, point), point, "time", [mean], "s")
 
 
 def _settings(record: Record) -> dict[str, str]:

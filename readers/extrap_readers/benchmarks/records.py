@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,9 +16,9 @@ from extrap_pipeline.reader import Match, ReadOptions
 from extrap_pipeline.vocabulary import key_of
 
 from ..decoding import head_text, read_text
-from ..extrap.json_syntax import json_object, member
-from ..extrap.rows import MalformedError, RowCollector
+from ..json_syntax import json_object, member
 from ..names import parameter_name
+from ..rows import MalformedError, RowCollector
 from ..tables.cells import is_number, to_number
 
 MOST_CHARACTERS = 256 * 2**20
@@ -31,12 +31,14 @@ _MOST_LINES_ABOVE = 100
 Record = dict[str, Any]
 
 
-class Benchmark(NamedTuple):
-    """One benchmark at one point, with the repetitions of each metric."""
+class Result(NamedTuple):
+    """The repetitions of one benchmark's metric at one point."""
 
-    name: str
+    benchmark: str
     point: Mapping[str, float]
-    values: Mapping[str, Sequence[float]]
+    metric: str
+    values: Sequence[float]
+    unit: str = ""
 
 
 class BenchmarkReader:
@@ -46,10 +48,8 @@ class BenchmarkReader:
     json_key: str  # of the list of records
     csv_headers: Sequence[set[str]]  # the columns that identify each version's CSV
 
-    def benchmarks(
-        self, records: list[Record], document: Record, units: dict[str, str], notes: list[str]
-    ) -> list[Benchmark]:
-        """The benchmarks in the records. `document` is the JSON around them. This fills in `units` and `notes`."""
+    def results(self, records: list[Record], document: Record, notes: list[str]) -> Iterator[Result]:
+        """What the records hold. `document` is the JSON around them. This may add to `notes`."""
         raise NotImplementedError
 
     def detect(self, path: Path, head: bytes) -> Match:
@@ -60,17 +60,14 @@ class BenchmarkReader:
         text = read_text(path)
         if len(text) > MOST_CHARACTERS:
             raise InputError(path, f"it is larger than {MOST_CHARACTERS >> 20} MiB, the limit", "Split it into files.")
-        units: dict[str, str] = {}
-        notes: list[str] = []
-        try:
+        with RowCollector(path, f"among its {self.json_key}") as rows:
             header = self._csv_header(text)
             document = {} if header else json_object(path, text)
             records = _csv_records(path, text, *header) if header else member(document, self.json_key, list)
             if not all(isinstance(record, dict) for record in records):
                 raise MalformedError("one of them is not an object", EXPORT_AGAIN)
-            samples = _collected(self.benchmarks(records, document, units, notes), notes).samples(path, notes, units)
-        except MalformedError as error:
-            raise error.at(path, f"among its {self.json_key}") from error
+            _add(rows, list(self.results(records, document, rows.notes)))
+        samples = rows.samples()
         return replace(samples, wholes=dict.fromkeys(samples.metric.names))
 
     def _csv_header(self, text: str) -> tuple[int, set[str]] | None:
@@ -94,20 +91,14 @@ def shared_points(settings: Sequence[Mapping[str, str]]) -> list[dict[str, float
     return [{key: to_number(own[key]) for key in parameters if leading in own} for own in settings]
 
 
-def _collected(benchmarks: Sequence[Benchmark], notes: list[str]) -> RowCollector:
-    parameters = list(dict.fromkeys(name for one in benchmarks for name in one.point))
-    rows = RowCollector([parameter_name(name) for name in parameters])
-    lacking = []
-    for one in benchmarks:
-        if len(one.point) < len(parameters):
-            lacking.append(one.name)
-            continue
-        point = rows.point([one.point[name] for name in parameters])
-        for metric, values in one.values.items():
-            rows.add(escape(one.name), metric, point, values)
-    if lacking:
-        notes.append(f"Left out the benchmarks that lack {listing(parameters)}: {listing(dict.fromkeys(lacking), 4)}.")
-    return rows
+def _add(rows: RowCollector, results: Sequence[Result]) -> None:
+    parameters = list(dict.fromkeys(name for one in results for name in one.point))
+    rows.declare(map(parameter_name, parameters))
+    for name, point, metric, values, unit in results:
+        if len(point) == len(parameters):
+            rows.add(escape(name), metric, rows.point([point[key] for key in parameters]), values, unit)
+    if lacking := dict.fromkeys(one.benchmark for one in results if len(one.point) < len(parameters)):
+        rows.notes.append(f"Left out the benchmarks that lack {listing(parameters)}: {listing(lacking, 4)}.")
 
 
 def _csv_records(path: Path, text: str, above: int, fields: set[str]) -> list[Record]:

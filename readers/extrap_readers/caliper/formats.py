@@ -13,7 +13,7 @@ from caliperreader.readererror import ReaderError
 
 from extrap_pipeline.errors import InputError
 
-from ..extrap.json_syntax import json_object
+from ..json_syntax import json_object
 from ..sparse_profile import COPY_AGAIN
 from .attributes import Attribute
 from .records import Records, Rows

@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 import io
-import math
 import struct
-import tokenize
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
@@ -18,9 +15,9 @@ from extrap_pipeline.profile import Floats, Samples
 from extrap_pipeline.reader import Match, ReadOptions
 
 from ..archives import open_zip, read_member
-from .json_documents import entry_place, nested_entries
-from .json_syntax import json_object, member
-from .rows import MalformedError, RowCollector, name, number
+from ..json_syntax import json_object, member
+from ..rows import MalformedError, RowCollector, name, number
+from .json_documents import nested_entries
 
 _DOCUMENT = "experiment.json"
 _STATISTICS = ("mean", "median", "minimum", "maximum")
@@ -40,43 +37,32 @@ class ExperimentReader:
         return Match.NAME if path.suffix.lower() == ".extra-p" and path.is_file() else Match.NO
 
     def read(self, path: Path, options: ReadOptions) -> Samples:
-        with open_zip(path, "Export the measurements as JSON Lines instead.") as archive:
+        with open_zip(path, "Export the measurements as JSON Lines instead.") as archive, RowCollector(path) as rows:
             if _DOCUMENT not in archive.namelist():
                 raise InputError(path, f"the archive has no {_DOCUMENT}", _SAVE_AGAIN)
             document = json_object(path, read_member(archive, _DOCUMENT).decode(errors="replace"))
             chosen = [key for key in _STATISTICS if options.columns.get(key) == "value"]
-            try:
-                return _read(path, document, _RawValues(archive), (*chosen, "mean")[0])
-            except MalformedError as error:
-                raise error.at(path, _DOCUMENT) from error
+            return _read(rows, document, _RawValues(archive), (*chosen, "mean")[0])
 
 
-def _read(path: Path, document: dict[str, Any], raw: _RawValues, statistic: str) -> Samples:
-    rows = RowCollector([name(item, "parameter") for item in member(document, "parameters", list)])
+def _read(rows: RowCollector, document: dict[str, Any], raw: _RawValues, statistic: str) -> Samples:
+    metadata = {key: name(document[key], key) for key in ("Extra-P", "scaling") if document.get(key)}
     summarized = False
-    for callpath, metric, entries in nested_entries(document):
-        names = callpath.partition(_START_OF_TAGS)[0], metric.partition(_START_OF_TAGS)[0]
-        for index, entry in enumerate(entries, 1):
-            try:
-                point = rows.point(member(entry, "coordinate", list))
-                values = raw.repetitions(entry)
-                if values is None:
-                    values = [number(member(entry, statistic))]
-                    summarized |= entry.get("minimum") != entry.get("maximum")
-                rows.add(*names, point, values)
-            except MalformedError as error:
-                raise error.at(path, entry_place(*names, index)) from error
-    notes = []
+    for callpath, metric, entry in nested_entries(rows, document):
+        point = rows.point(member(entry, "coordinate", list))
+        values = raw.repetitions(entry)
+        if values is None:
+            values = [number(member(entry, statistic))]
+            summarized |= entry.get("minimum") != entry.get("maximum")
+        rows.add(callpath.partition(_START_OF_TAGS)[0], metric.partition(_START_OF_TAGS)[0], point, values)
     if summarized:
-        notes.append(
+        rows.notes.append(
             f"The experiment holds statistics in place of repetitions, so each point has one value, its {statistic}. "
             f"Choose with --column STATISTIC=value, from {', '.join(_STATISTICS)}."
         )
-    metadata = {key: name(document[key], key) for key in ("Extra-P", "scaling") if document.get(key)}
-    samples = rows.samples(path, notes)
-    return replace(
-        samples, metadata=metadata, summed=samples.metric.names if metadata.get("scaling") == "strong" else ()
-    )
+    if document.get("scaling") == "strong":
+        rows.notes.append("Extra-P already summed these values over all processes. Do not pass --scaling strong again.")
+    return rows.samples(metadata=metadata)
 
 
 class _RawValues:
@@ -91,19 +77,12 @@ class _RawValues:
         if entry.get("values") is None:
             return None
         try:
-            array = self._array(*entry["values"])
-        except (
-            KeyError,
-            TypeError,
-            ValueError,
-            OverflowError,
-            SyntaxError,
-            struct.error,
-            tokenize.TokenError,
-        ) as error:
+            array = np.atleast_1d(self._array(*entry["values"]))
+            array = array.reshape(len(array), -1)
+        except Exception as error:  # NumPy has no error type of its own for a damaged header.
             raise MalformedError(f"its raw values are damaged ({error})", _SAVE_AGAIN) from error
         with np.errstate(all="ignore"):
-            runs = array.reshape(len(array), -1).mean(axis=1)
+            runs = array.mean(axis=1)
             agrees = np.isclose(runs.mean(), number(member(entry, "mean")), rtol=1e-9, atol=0, equal_nan=True)
         return runs.tolist() if agrees else None
 
@@ -113,10 +92,4 @@ class _RawValues:
             self._chunks[chunk] = offsets, io.BytesIO(values)
         offsets, stream = self._chunks[chunk]
         stream.seek(struct.unpack_from("<Q", offsets, _SIGNATURE_BYTES + 8 * (1 + index))[0])
-        if np.lib.format.read_magic(stream) != (1, 0):
-            raise ValueError("an unknown version of NPY")
-        shape, is_fortran, dtype = np.lib.format.read_array_header_1_0(stream)
-        if dtype.kind not in "fiu" or math.prod(shape) < 1:
-            raise ValueError(f"an array of {dtype} with the shape {shape}")
-        flat = np.frombuffer(stream.read(math.prod(shape) * dtype.itemsize), dtype)
-        return flat.reshape(shape or 1, order="F" if is_fortran else "C").astype(np.float64)
+        return np.lib.format.read_array(stream, allow_pickle=False).astype(float, casting="same_kind")

@@ -11,8 +11,8 @@ from extrap_pipeline.profile import Samples
 from extrap_pipeline.reader import HEAD_BYTES, Match, ReadOptions
 
 from ..decoding import head_text, read_text
-from .json_syntax import json_object, member
-from .rows import MalformedError, RowCollector, name, numbers
+from ..json_syntax import json_object, member
+from ..rows import MalformedError, RowCollector, name, numbers
 
 _STARTS_WITH_OBJECT = re.compile(r"(?:\s+|(?:#|//).*)*+\{")
 _OWN_KEYS = re.compile(r'"(?:parameter_value_pairs|coordinate_id)"\s*:|"callpaths"\s*:\s*\[\s*\{\s*"(?:id|name)"')
@@ -37,63 +37,48 @@ class JsonReader:
 
     def read(self, path: Path, options: ReadOptions) -> Samples:
         document = json_object(path, read_text(path))
-        try:
-            rows = _read_legacy(path, document) if "callpaths" in document else _read_nested(path, document)
-        except MalformedError as error:
-            raise error.at(path, "at the top level") from error
-        return rows.samples(path)
+        with RowCollector(path) as rows:
+            if "callpaths" in document:
+                _add_legacy(rows, document)
+            else:
+                for callpath, metric, entry in nested_entries(rows, document):
+                    point = member(entry, "point")
+                    point = rows.point(point if isinstance(point, list) else [point])
+                    rows.add(callpath, metric, point, numbers(member(entry, "values")))
+        return rows.samples()
 
 
-def nested_entries(document: dict[str, Any]) -> Iterator[tuple[str, str, list[Any]]]:
-    """The list under each `measurements[callpath][metric]`."""
+def nested_entries(rows: RowCollector, document: dict[str, Any]) -> Iterator[tuple[str, str, Any]]:
+    """The entries under each `measurements[callpath][metric]`. `rows` gets the parameters, and each entry's place."""
+    rows.declare(member(document, "parameters", list))
     measurements = member(document, "measurements", dict)
     for callpath in measurements:
-        metrics = member(measurements, callpath, dict)
-        for metric in metrics:
-            yield name(callpath, "call path"), name(metric, "metric"), member(metrics, metric, list)
+        for metric in member(measurements, callpath, dict):
+            names = name(callpath, "call path"), name(metric, "metric")
+            for index, entry in enumerate(member(measurements[callpath], metric, list), 1):
+                rows.place = f"entry {index} of the call path {callpath!r} and the metric {metric!r}"
+                yield *names, entry
+                rows.place = 'in "measurements"'
 
 
-def entry_place(callpath: str, metric: str, index: int) -> str:
-    """Where an entry of `nested_entries` stands, for a message."""
-    return f"entry {index} of the call path {callpath!r} and the metric {metric!r}"
-
-
-def _read_nested(path: Path, document: dict[str, Any]) -> RowCollector:
-    rows = RowCollector([name(item, "parameter") for item in member(document, "parameters", list)])
-    for callpath, metric, entries in nested_entries(document):
-        for index, entry in enumerate(entries, 1):
-            try:
-                point = member(entry, "point")
-                point = rows.point(point if isinstance(point, list) else [point])
-                rows.add(callpath, metric, point, numbers(member(entry, "values")))
-            except MalformedError as error:
-                raise error.at(path, entry_place(callpath, metric, index)) from error
-    return rows
-
-
-def _read_legacy(path: Path, document: dict[str, Any]) -> RowCollector:
+def _add_legacy(rows: RowCollector, document: dict[str, Any]) -> None:
     parameters, callpaths, metrics = (
         {key: name(member(entry, "name"), "name") for key, entry in _by_id(document, section).items()}
         for section in ("parameters", "callpaths", "metrics")
     )
-    rows = RowCollector(list(parameters.values()))
-    points = {}
+    rows.declare(parameters.values())
+    measurements, points = member(document, "measurements", list), {}
     for key, entry in _by_id(document, "coordinates").items():
-        try:
-            pairs = member(entry, "parameter_value_pairs", list)
-            given = {_follow(pair, "parameter_id", parameters): member(pair, "parameter_value") for pair in pairs}
-            if not len(pairs) == len(given) == len(parameters):
-                raise MalformedError("it does not name each parameter once", "Give one value per parameter.")
-            points[key] = rows.point([given[parameter] for parameter in rows.parameters])
-        except MalformedError as error:
-            raise error.at(path, f"the coordinate with the id {key}") from error
-    for index, entry in enumerate(member(document, "measurements", list), 1):
-        try:
-            callpath, metric = _follow(entry, "callpath_id", callpaths), _follow(entry, "metric_id", metrics)
-            rows.add(callpath, metric, _follow(entry, "coordinate_id", points), numbers(member(entry, "value")))
-        except MalformedError as error:
-            raise error.at(path, f'entry {index} of "measurements"') from error
-    return rows
+        rows.place = f"the coordinate with the id {key}"
+        pairs = member(entry, "parameter_value_pairs", list)
+        given = {_follow(pair, "parameter_id", parameters): member(pair, "parameter_value") for pair in pairs}
+        if not len(pairs) == len(given) == len(parameters):
+            raise MalformedError("it does not name each parameter once", "Give one value per parameter.")
+        points[key] = rows.point([given[parameter] for parameter in rows.parameters])
+    for index, entry in enumerate(measurements, 1):
+        rows.place = f'entry {index} of "measurements"'
+        callpath, metric = _follow(entry, "callpath_id", callpaths), _follow(entry, "metric_id", metrics)
+        rows.add(callpath, metric, _follow(entry, "coordinate_id", points), numbers(member(entry, "value")))
 
 
 def _id(entry: object, key: str) -> str:

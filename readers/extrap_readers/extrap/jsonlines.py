@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from extrap_pipeline.errors import listing
-from extrap_pipeline.profile import Coded, Samples
+from extrap_pipeline.profile import Samples
 from extrap_pipeline.reader import Match, ReadOptions
-from extrap_pipeline.vocabulary import DEFAULT_METRIC
 
 from ..decoding import head_text, read_text, text_suffix
-from .json_syntax import json_values, member
-from .rows import MalformedError, RowCollector, name, number, numbers
+from ..json_syntax import json_values, member
+from ..names import clean_name
+from ..rows import MalformedError, RowCollector, name, number, numbers
 
 _KEYS = {"params", "parameters", "callpath", "metric", "value", "values", "unit"}
 _STARTS_WITH_OBJECT = re.compile(r"(?:\s+|(?:#|//).*)*+\[?\s*\{")
@@ -69,27 +66,41 @@ def _has_records(text: str) -> bool:
 def _read_records(path: Path, data: bytes) -> Samples:
     from .uniform_lines import read_uniform
 
-    return read_uniform(data) or read_one_by_one(path, data.decode())
+    return read_uniform(path, data) or read_one_by_one(path, data.decode())
 
 
 def read_one_by_one(path: Path, text: str) -> Samples:
-    """Read any file of records, and say which line is at fault if it cannot be done."""
-    records: _JsonRecords | None = None
-    for line, item in json_values(path, text):
-        for index, record in enumerate(item if isinstance(item, list) else [item], 1):
-            try:
-                records = records or _JsonRecords(_parameters(record))
-                records.add(record)
-            except MalformedError as error:
-                place = f"entry {index} of the list on line {line}" if isinstance(item, list) else f"line {line}"
-                raise error.at(path, place) from error
-    return (records or RowCollector([])).samples(path)  # an empty one refuses the file
+    """Read any file of records, and say which line is at fault if it cannot be done. The first fixes the parameters."""
+    first: dict[str, Any] | None = None
+    unknown: set[str] = set()
+    with RowCollector(path) as rows:
+        for line, item in json_values(path, text):
+            for index, record in enumerate(item if isinstance(item, list) else [item], 1):
+                rows.place = f"entry {index} of the list on line {line}" if isinstance(item, list) else f"line {line}"
+                key = "parameters" if isinstance(record, dict) and "parameters" in record else "params"
+                parameters = member(record, key, dict)
+                if first is None:
+                    first = parameters
+                    rows.labels = [name(key, "parameter") for key in first if _is_label(first[key])]
+                    rows.declare(key for key in first if not _is_label(first[key]))
+                _add(rows, record, parameters, first)
+                unknown |= record.keys() - _KEYS
+    if unknown:
+        keys = listing(map(repr, sorted(unknown)))
+        rows.notes.append(f'These keys were not used: {keys}. To tell runs apart by one, move it into "params".')
+    return rows.samples()
 
 
-def _parameters(record: Any) -> dict[str, Any]:
-    key = "parameters" if isinstance(record, dict) and "parameters" in record else "params"
-    parameters: dict[str, Any] = member(record, key, dict)
-    return parameters
+def _add(rows: RowCollector, record: dict[str, Any], parameters: dict[str, Any], first: dict[str, Any]) -> None:
+    if parameters.keys() != first.keys():
+        key = min(parameters.keys() ^ first.keys())
+        state = "first appears here" if key in parameters else "is missing"
+        raise MalformedError(f"the parameter {key!r} {state}", "Give the same parameters on every line.")
+    given = {clean_name(key): item for key, item in parameters.items()}
+    callpath, metric, unit = (name(record.get(key), key) for key in ("callpath", "metric", "unit"))
+    values = numbers(member(record, "values" if "values" in record else "value"))
+    labels = (clean_name(str(given[key])) for key in rows.labels)
+    rows.add(callpath, metric, rows.point([given[key] for key in rows.parameters]), values, unit, *labels)
 
 
 def _is_label(item: object) -> bool:
@@ -100,43 +111,3 @@ def _is_label(item: object) -> bool:
         except MalformedError:
             return True
     return isinstance(item, bool)
-
-
-class _JsonRecords:
-    """The records so far. The first one fixes the parameters."""
-
-    def __init__(self, first: dict[str, Any]) -> None:
-        self._names = first.keys()
-        self._labels: dict[str, list[str]] = {key: [] for key, item in first.items() if _is_label(item)}
-        self._numeric = [key for key in first if key not in self._labels]
-        self._rows = RowCollector([name(key, "parameter") for key in self._numeric])
-        self._units: dict[str, str] = {}
-        self._unknown: set[str] = set()
-
-    def add(self, record: Any) -> None:
-        parameters = _parameters(record)
-        if parameters.keys() != self._names:
-            key = min(parameters.keys() ^ self._names)
-            state = "first appears here" if key in parameters else "is missing"
-            raise MalformedError(f"the parameter {key!r} {state}", "Give the same parameters on every line.")
-        values = numbers(member(record, "values" if "values" in record else "value")) or [np.nan]
-        metric = name(record.get("metric"), "metric") or DEFAULT_METRIC
-        point = self._rows.point([parameters[key] for key in self._numeric])
-        self._rows.add(name(record.get("callpath"), "call path"), metric, point, values)
-        for key, column in self._labels.items():
-            column += [name(str(parameters[key]), "parameter")] * len(values)
-        if (unit := name(record.get("unit"), "unit")) and self._units.setdefault(metric, unit) != unit:
-            cause = f"{metric!r} is in {unit!r} here and in {self._units[metric]!r} before"
-            raise MalformedError(cause, "Use one unit per metric.")
-        self._unknown |= record.keys() - _KEYS
-
-    def samples(self, path: Path) -> Samples:
-        notes = []
-        if self._unknown:
-            keys = listing(map(repr, sorted(self._unknown)))
-            notes.append(f'These keys were not used: {keys}. To tell runs apart by one, move it into "params".')
-        labels = {}
-        for key, column in self._labels.items():
-            names, codes = np.unique(np.array(column, object), return_inverse=True)
-            labels[name(key, "parameter")] = Coded(names.tolist(), codes)
-        return replace(self._rows.samples(path, notes, self._units), labels=labels)

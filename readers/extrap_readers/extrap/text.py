@@ -14,7 +14,7 @@ from extrap_pipeline.vocabulary import DEFAULT_CALLPATH, DEFAULT_METRIC
 
 from ..decoding import head_text, read_text
 from ..names import clean_name
-from .rows import MalformedError, RowCollector, number
+from ..rows import MalformedError, RowCollector, number
 
 _KEYWORD_LINE = re.compile(r"^[^\S\n]*(PARAMETER|POINTS|REGION|METRIC|DATA)S?:?[^\S\n]+(\S.*)", re.I | re.M)
 _STARTS_WITH_PARAMETER = re.compile(r"(?:\s+|#.*)*+(?:PARAMETERS?:?\s|\s*PARAMETER\Z)")
@@ -43,22 +43,21 @@ class TextReader:
         return Match.GUESS if has_numbers and {"PARAMETER", "POINTS", "DATA"} <= dict(lines).keys() else Match.NO
 
     def read(self, path: Path, options: ReadOptions) -> Samples:
-        parser = _Parser(options.decimal)
-        for line_number, line in enumerate(read_text(path).split("\n"), 1):
-            try:
+        with RowCollector(path) as rows:
+            parser = _Parser(rows, options.decimal)
+            for line_number, line in enumerate(read_text(path).split("\n"), 1):
+                rows.place = f"line {line_number}"
                 parser.take(line.strip())
-            except MalformedError as error:
-                raise error.at(path, f"line {line_number}") from error
-        return parser.rows.samples(path, parser.notes(), parser.units)
+        parser.note_short_regions()
+        return rows.samples()
 
 
 class _Parser:
     """The state between lines: the points, and the region and metric that the next DATA line belongs to."""
 
-    def __init__(self, decimal: str | None) -> None:
-        self.rows = RowCollector([])
-        self.units: dict[str, str] = {}
-        self._decimal, self._unit = decimal, ""
+    def __init__(self, rows: RowCollector, decimal: str | None) -> None:
+        self.rows, self._decimal = rows, decimal
+        self._stated_unit = self._unit = ""
         self._points: list[list[float]] = []
         self._region, self._metric = DEFAULT_CALLPATH, DEFAULT_METRIC
         self._next_point = 0
@@ -66,9 +65,9 @@ class _Parser:
 
     def take(self, line: str) -> None:
         if not line or line.startswith("#"):
-            self._unit = found[1] if (found := _UNIT.fullmatch(line)) else self._unit
+            self._stated_unit = found[1] if (found := _UNIT.fullmatch(line)) else self._stated_unit
             return
-        unit, self._unit = self._unit, ""
+        unit, self._stated_unit = self._stated_unit, ""
         word, *rest = line.split(None, 1)
         text = "".join(rest)
         match word.upper().removesuffix(":"):
@@ -77,24 +76,21 @@ class _Parser:
             case "REGION":
                 self._region, self._next_point = _name(text), 0
             case "METRIC":
-                self._metric, self._next_point = _name(text), 0
-                self.units |= {self._metric: unit} if unit else {}
+                self._metric, self._unit, self._next_point = _name(text), unit, 0
             case "POINTS" | "POINT":
                 self._add_points(_COMMENT.sub("", text))
             case "PARAMETER" | "PARAMETERS":
                 if self._points:
                     raise MalformedError("PARAMETER comes after POINTS", "Name all parameters first, once.")
-                self.rows = RowCollector(self.rows.parameters + _COMMENT.sub("", text).replace(",", " ").split())
+                self.rows.declare(_COMMENT.sub("", text).replace(",", " ").split())
             case _:
                 remedy = "Start the line with PARAMETER, POINTS, REGION, METRIC or DATA, or with # for a comment."
                 raise MalformedError(f"{reprlib.repr(word)} is not a keyword", remedy)
 
-    def notes(self) -> list[str]:
-        """Name the regions that stop early."""
-        short = [f"{region} ({metric})" for (region, metric), n in self._filled.items() if n < len(self._points)]
-        if not short:
-            return []
-        return [f"Fewer DATA lines than the {len(self._points)} points, taken as the first points: {listing(short)}."]
+    def note_short_regions(self) -> None:
+        if short := [f"{region} ({metric})" for (region, metric), n in self._filled.items() if n < len(self._points)]:
+            cause = f"Fewer DATA lines than the {len(self._points)} points"
+            self.rows.notes.append(f"{cause}, taken as the first points: {listing(short)}.")
 
     def _add_points(self, text: str) -> None:
         width = len(self.rows.parameters)
@@ -126,7 +122,7 @@ class _Parser:
         if self._next_point == 0 and series in self._filled:
             cause = f"the region {self._region!r} already has data for the metric {self._metric!r}"
             raise MalformedError(cause, "Put further repetitions on its DATA lines, or rename one of the two.")
-        self.rows.add(*series, self._points[self._next_point], self._numbers(text))
+        self.rows.add(*series, self._points[self._next_point], self._numbers(text), self._unit)
         self._next_point += 1
         self._filled[series] = self._next_point
 

@@ -17,7 +17,7 @@ from .matching import expression, with_groups
 
 _TEXT, _LIST = (str, "text in quotes"), (list, "a list of texts in quotes")
 _TYPES = {
-    **dict.fromkeys(("detect", "start", "repeated", "total", "separator"), _TEXT),
+    **dict.fromkeys(("detect", "start", "end", "repeated", "total", "separator"), _TEXT),
     **dict.fromkeys(("extract", "between", "metadata"), _LIST),
     "units": (dict, 'a table such as { time = "s" }'),
     "nested": (bool, "true or false"),
@@ -32,6 +32,7 @@ class Recipe:
     detect: re.Pattern[str]
     extract: Sequence[re.Pattern[str]]
     start: re.Pattern[str] | None = None
+    end: re.Pattern[str] | None = None
     between: Sequence[re.Pattern[str]] = ()
     units: Mapping[str, str] = field(default_factory=dict)
     metadata: Sequence[str] = ()
@@ -90,4 +91,4 @@ def _checked(key: str, value: Any) -> Any:
         raise ValueError("it must have two expressions")
     if key in ("extract", "between"):
         return [with_groups(text) if key == "extract" else expression(text) for text in members]
-    return expression(str(value)) if key in ("detect", "start") else value
+    return expression(str(value)) if key in ("detect", "start", "end") else value

@@ -16,6 +16,7 @@ from extrap_pipeline.profile import SUM_OF_ALL, Samples, escape
 from extrap_pipeline.reader import ReadOptions
 
 from ..tables import titles
+from ..tables.cells import to_number
 from .extraction import preview, rows_of, tabulate
 from .matching import LogMatch, search
 from .recipes import Recipe
@@ -36,6 +37,8 @@ def read_timers(path: Path, lines: Sequence[str], recipe: Recipe, options: ReadO
     rows = _merged(path, rows_of(found, {"value"}), starts, recipe)
     if not rows:
         raise InputError(path, f"it looks like a log of {recipe.name}, but has no timers", _UNFINISHED)
+    if recipe.end and not any(map(recipe.end.search, lines[max(row.line for row in rows) - 1 :])):
+        raise InputError(path, f"it ends before the job of {recipe.name} does", _UNFINISHED)
 
     # Metadata that differs between the runs of one log becomes a column, so that these runs are not pooled.
     stated = {name: {row.groups.get(name, "") for row in rows} - {""} for name in recipe.metadata}
@@ -96,15 +99,19 @@ def _by_metric(match: LogMatch, metrics: Sequence[str]) -> Iterator[LogMatch]:
 
 
 def _named(found: Sequence[LogMatch], starts: Sequence[int], total: str) -> Iterator[LogMatch]:
-    """The matches with whole call paths. A value without a name belongs to its section, or else is the total.
+    """The matches with whole call paths, and with processes for cores.
 
-    A number in the name of a section often states the size of the run. It becomes `#`, unless it tells two apart.
+    A value without a name belongs to its section, or else is the total. A number in the name of a section often states
+    the size of the run. It becomes `#`, unless it tells two apart.
     """
     sections = {(bisect_right(starts, one.line), one.groups["section"]) for one in found if "section" in one.groups}
     alike = Counter((run, _NUMBER.sub("#", name)) for run, name in sections)
-    section = ""
+    section, threads = "", 1.0
     for one in found:
         groups = dict(one.groups)
+        threads = to_number(groups.get("threads", str(threads))) or 1
+        if cores := groups.pop("cores", ""):
+            groups["processes"] = f"{to_number(cores) / threads:.0f}"
         if own := groups.pop("section", ""):
             masked = _NUMBER.sub("#", own)
             section = masked if alike[bisect_right(starts, one.line), masked] == 1 else own

@@ -6,7 +6,7 @@ import math
 import re
 from typing import NamedTuple
 
-from extrap_pipeline.vocabulary import canonical_unit, in_base_unit
+from extrap_pipeline.vocabulary import in_base_unit
 
 from ..names import MISSING_WORDS
 
@@ -95,13 +95,3 @@ def to_number(text: str) -> float:
 def is_missing(text: str) -> bool:
     """Whether a cell stands for a number that was not measured."""
     return text.strip().lower() in MISSING_WORDS
-
-
-def common_unit(units: list[str]) -> tuple[str, list[float]] | None:
-    """One unit for values in all of these, and the factor for each. None if they measure different things."""
-    if len(set(map(canonical_unit, units))) == 1:
-        return units[0], [1.0] * len(units)
-    bases = [base for unit in units if (base := in_base_unit(unit))]
-    if len(bases) < len(units) or len({name for name, _ in bases}) != 1:
-        return None
-    return bases[0][0], [factor for _, factor in bases]

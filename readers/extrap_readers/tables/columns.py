@@ -20,7 +20,8 @@ from extrap_pipeline.vocabulary import key_of
 
 from ..arrow_columns import distinct_codes, merged, to_array, to_coded, to_floats
 from ..names import SUMMARY_WORDS, clean_name
-from .cells import Number, common_unit, is_missing, is_number, parse_number
+from ..rows import common_unit
+from .cells import Number, is_missing, is_number, parse_number
 from .sheet import Sheet, check_size
 from .titles import CATEGORIES, IDENTIFIER, INCLUSIVE, Dimension, Title
 

@@ -18,7 +18,7 @@ from extrap_pipeline.vocabulary import DEFAULT_CALLPATH
 
 from ..arrow_columns import merged
 from ..names import parameter_name
-from .cells import common_unit
+from ..rows import in_one_unit
 from .columns import Column, Table
 from .meanings import Meaning, doubts, meanings
 from .patterns import row_keys
@@ -166,36 +166,18 @@ def _processes(table: Table, found: Sequence[Meaning]) -> Indices | None:
 
 
 def _in_one_unit(table: Table, columns: Sequence[Column], metric: Coded) -> tuple[Floats, dict[str, str]]:
-    """The values, and each metric's unit. A metric with several units of time or size is given in seconds or bytes."""
+    """A value has the unit of its column, or else that of its row. Beside times, the latter is theirs alone."""
     value = columns[0].numbers if len(columns) == 1 else np.concatenate([column.numbers for column in columns])
     if not table.having("unit") and not any(column.unit for column in columns):
         return value, {}
-    unit = _stated_units(table, columns)
-    factors, units = np.ones((len(metric.names), len(unit.names))), {}
-    is_present = np.zeros(factors.shape, bool)
-    is_present[metric.codes, unit.codes] = True
-    for code, name in enumerate(metric.names):
-        stated = [unit.names[k] for k in np.flatnonzero(is_present[code]).tolist()]
-        if not any(stated):
-            continue
-        # Values without a unit are taken to be in the unit of the others, if those have just one.
-        common = (max(stated), 1.0) if len({*stated} - {""}) == 1 else common_unit(stated)
-        if common is None:
-            cause = f"the metric {name!r} comes in several units: {listing(map(repr, stated))}"
-            raise InputError(table.sheet.path, cause, "Give its values one unit, or its parts their own metrics.")
-        units[name], factors[code, is_present[code]] = common
-    return value if (factors == 1).all() else value * factors[metric.codes, unit.codes], units
-
-
-def _stated_units(table: Table, columns: Sequence[Column]) -> Coded:
-    """The unit of each value: that of its column, or else that of its row. Beside times, the latter is theirs alone."""
     by_row = next((column.texts for column in table.having("unit")), Coded.constant("", table.rows))
     has_times = any(column.dimension.is_time for column in columns)
     names = []
     for column in columns:
         is_apart = column.unit or (has_times and column.dimension in (Dimension.AMOUNT, Dimension.RATIO))
         names += [column.unit if is_apart else unit for unit in by_row.names]
-    return merged(names, (np.arange(len(columns), dtype=np.int32)[:, None] * len(by_row.names) + by_row.codes).ravel())
+    codes = np.arange(len(columns), dtype=np.int32)[:, None] * len(by_row.names) + by_row.codes
+    return in_one_unit(table.sheet.path, value, metric, merged(names, codes.ravel()))
 
 
 def _describe(table: Table, found: Sequence[Meaning], units: dict[str, str]) -> str:

@@ -14,7 +14,7 @@ from extrap_pipeline.errors import InputError, listing
 from extrap_pipeline.profile import SEPARATOR, escape
 
 from ..decoding import check_unpacked_size, read_text
-from ..extrap.json_syntax import json_values
+from ..json_syntax import json_values
 from .sheet import Sheet, check_size
 
 if TYPE_CHECKING:
