@@ -21,6 +21,7 @@ _RECURSION = re.compile(r"'\d+$")
 _FILE_NAME = re.compile(r"(?:callgrind|cachegrind)\.out\.(\d+)")
 _METRICS = {"Ir": "instructions"}
 _MOST_EVENTS = 100
+_COMBINE = "Run callgrind with --combine-dumps=yes, so that one file holds the whole run."
 
 
 class CallgrindReader:
@@ -90,8 +91,7 @@ class _Costs:
         elif key == "positions":
             self._positions = len(text.split())
         elif key in ("part", "thread") and key not in self._latest and int(text) > 1:
-            remedy = "Run callgrind with --combine-dumps=yes, so that one file holds the whole run."
-            raise InputError(self._path, f"It holds only {key} {text} of a run", remedy)
+            raise InputError(self._path, f"It holds only {key} {text} of a run", _COMBINE)
         elif key == "totals" or (key == "summary" and "fn" in self._latest and "part" not in self._latest):
             self._stated += int(text.split()[0])  # Cachegrind ends with `summary`, and callgrind with `totals`.
         self._latest[key] = text
@@ -100,6 +100,9 @@ class _Costs:
         """The sums by metric and function. Valgrind ends a file with their total, which shows that it is whole."""
         if not self._sums:
             raise InputError(self._path, "It has no costs", "Check that the run finished with collection turned on.")
+        has_threads = "thread" in self._latest and self._path.with_name(f"{self._path.name[:-3]}-02").exists()
+        if has_threads or "--dump-every" in self._latest.get("desc", ""):
+            raise InputError(self._path, "It holds only the first part or thread of a run", _COMBINE)
         event, sums = next(iter(self._sums.items()))
         if "desc" in self._latest and sums.total() != self._stated:
             cause = f"Its {event} add up to {sums.total():,}, and it does not end with that total"

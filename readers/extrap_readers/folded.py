@@ -39,8 +39,8 @@ class FoldedReader:
         lines = head_text(head).split("\n")
         entries = [_split(line) for line in lines[: -1 if len(head) >= HEAD_BYTES else None] if _has_content(line)]
         stacks = [entry[0] for entry in entries if entry]
-        is_table = any(stack.endswith(";") or any(map(_COUNT.fullmatch, stack.split(";"))) for stack in stacks)
-        if len(stacks) == len(entries) and any(";" in stack for stack in stacks) and not is_table:
+        like_rows = [stack for stack in stacks if stack.endswith(";") or any(map(_COUNT.fullmatch, stack.split(";")))]
+        if len(stacks) == len(entries) and any(";" in stack for stack in stacks) and 2 * len(like_rows) < len(stacks):
             return Match.CONTENT
         return Match.NAME if text_suffix(path) in (".folded", ".collapsed") and not path.is_dir() else Match.NO
 

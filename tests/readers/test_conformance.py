@@ -10,9 +10,10 @@ import pytest
 from hypothesis import given, settings
 
 import extrap_pipeline as ep
+from extrap_pipeline.core.settings import IngestSettings
 from extrap_pipeline.ingest import plugins
-from extrap_pipeline.profile import Profile
-from extrap_pipeline.reader import ReadOptions
+from extrap_pipeline.ingest.inputs import Input
+from extrap_pipeline.ingest.staging import StagingTask, prepare
 from sample_profiles import make_text
 from sample_profiles.cube_writer import write_run
 from tests.experiments import snapshot
@@ -135,39 +136,21 @@ def test_an_empty_file_is_named(tmp_path, name):
     assert not (tmp_path / "store").exists()
 
 
-@pytest.mark.parametrize("name", TEXTS)
-def test_damage_gives_an_error_or_a_result(folder, tmp_path_factory, name):
-    @settings(max_examples=40)
-    @given(damaged((folder / name).read_bytes()))
-    def attempt(content):
-        work = tmp_path_factory.mktemp("damaged")
-        (work / name).write_bytes(content)
-        try:
-            result, message = ep.ingest(work / name, store=work / "store", reader=TEXTS[name]), name
-        except ep.ExtrapError as error:
-            result, message = None, str(error)
-        assert name in message
-        assert "Error(" not in message  # the form in which a reader's own fault is passed on
-        assert result is None or len(ep.measurements(store=work / "store"))
-
-    attempt()
-
-
-@pytest.mark.parametrize("name", SINGLE_RUNS)
-def test_damage_to_a_single_run_gives_an_error_or_a_result(folder, tmp_path, name):
-    reader, path = plugins.named(SINGLE_RUNS[name][0]), tmp_path / name
+@pytest.mark.parametrize("name", [*TEXTS, *SINGLE_RUNS])
+def test_damage_gives_an_error_or_a_result(folder, tmp_path, name):
+    reader, path = SAMPLES[name][0], tmp_path / name
 
     @settings(max_examples=40)
     @given(damaged((folder / name).read_bytes()))
     def attempt(content):
         path.write_bytes(content)
-        detected(reader, path)
-        try:
-            result, message = reader.read(path, ReadOptions()), name
+        detected(plugins.named(reader), path)
+        try:  # Unlike ingest, this lets a reader's own fault through.
+            _, rows = prepare(StagingTask(Input(path, (path,), reader), IngestSettings(), None, (), None))
+            message = name if len(rows.callpath) else "no rows"
         except ep.ExtrapError as error:
-            result, message = None, str(error)
+            message = str(error)
         assert name in message
-        assert result is None or len(reduce_profile(result).metrics if isinstance(result, Profile) else result.value)
 
     attempt()
 
@@ -194,7 +177,7 @@ def test_every_public_input_goes_to_a_ranking(corpus, tmp_path):
     assert len(series) > 50
     for k, path in enumerate(series + single):
         own = {"p": 4} if path in single and path.name != "lulesh-json" else None
-        result = ep.run(path, store=tmp_path / str(k), param=own)
+        result = ep.run(path, store=tmp_path / str(k), param=own, jobs=1)
         assert (len(result.ranking) > 0, result.ingest.skipped) == (True, []), path
 
 

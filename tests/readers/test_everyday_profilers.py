@@ -127,6 +127,14 @@ def test_what_valgrind_writes_with_other_options(tmp_path, options):
     assert other["contains"] == plain["contains"] > 100 * 99 / 2
 
 
+@pytest.mark.parametrize("header", ["thread: 1", "desc: Trigger: --dump-every-bb=20000"])
+def test_the_first_of_several_files_of_a_run_is_refused(tmp_path, header):
+    for name in ("callgrind.out.7-01", "callgrind.out.7-02"):
+        (tmp_path / name).write_text(f"{header}\nevents: Ir\nfn=main\n1 10\ntotals: 10\n")
+    with pytest.raises(InputError, match="only the first part or thread"):
+        flat(CallgrindReader(), tmp_path / "callgrind.out.7-01", "instructions")
+
+
 def test_cprofile_agrees_with_pstats(tmp_path):
     profiler, main = cProfile.Profile(), runpy.run_path(ROOT / "examples" / "distinct.py")["main"]
     profiler.runcall(main, 20)

@@ -99,3 +99,8 @@ def test_limits(tmp_path, monkeypatch):
 def test_damage_gives_an_error_or_a_result(tmp_path_factory, content):
     (file := tmp_path_factory.getbasetemp() / "damaged.folded").write_bytes(content)
     assert_error_or_valid(READER, file)
+
+
+def test_one_stack_that_ends_in_a_nameless_frame_does_not_make_a_table(tmp_path):
+    (tmp_path / "stacks.txt").write_text("java;read 4\njava;write;  3\njava;write;flush 1\n")
+    assert detected(FoldedReader(), tmp_path / "stacks.txt")

@@ -151,6 +151,12 @@ def test_each_value_of_a_perflog_has_its_own_unit(read):
         read(PERFLOG + "pass|2026-02-01|Kettle|2")
 
 
+def test_a_row_of_a_perflog_inherits_nothing_from_the_one_above(read):
+    names = ["Kettle %mode=fast", "Kettle %mode=safe", "Kettle"]
+    samples = read(PERFLOG + "".join(f"pass|2026-02-01|{name}|2|pond|1|s|2|MB/s\n" for name in names))
+    assert texts(samples.labels["mode"])[::2] == ["fast", "safe", "(empty)"]
+
+
 def test_the_systems_of_a_perflog_are_not_pooled(cli, tmp_path):
     rows = "".join(f"pass|2026-02-01|Kettle|{p}|{name}|1|s|2|MB/s\n" for p in (2, 4) for name in ("pond", "lake"))
     write(tmp_path, {"Kettle.log": PERFLOG + rows})

@@ -7,6 +7,8 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -34,7 +36,9 @@ def read_timers(path: Path, lines: Sequence[str], recipe: Recipe, options: ReadO
     found = [one for one in found if one.line in inside or "value" not in one.groups]
     starts = [number for number, line in enumerate(lines, 1) if recipe.start.search(line)] if recipe.start else []
     found = list(_named(found, starts, recipe.total))
-    rows = _merged(path, rows_of(found, {"value"}), starts, recipe)
+    # Below a header, each line stands for itself, and inherits nothing from those above.
+    blocks = [list(own) for _, own in groupby(found, attrgetter("line"))] if recipe.separator else [found]
+    rows = _merged(path, [row for block in blocks for row in rows_of(block, {"value"})], starts, recipe)
     if not rows:
         raise InputError(path, f"it looks like a log of {recipe.name}, but has no timers", _UNFINISHED)
     if recipe.end and not any(map(recipe.end.search, lines[max(row.line for row in rows) - 1 :])):
