@@ -122,7 +122,7 @@ class LabelPattern:
         match = (regex.fullmatch(stem(name)) if is_file else None) or regex.fullmatch(name)
         if not match or (regex.groups and is_failed(name)):
             return None
-        if self._is_loose and regex.groups and any(map(_names_a_run, [*match.groups(), parent * is_file])):
+        if self._is_loose and regex.groups and any(map(_names_a_run, [*match.groups(), parent if is_file else ""])):
             return None
         return dict(zip(_LABEL.findall(self._levels[level]), match.groups(), strict=True))
 
@@ -152,9 +152,9 @@ def _states(path: str, links: set[str]) -> Iterator[tuple[str, int, int, int]]:
                     if entry.is_file():
                         state = entry.stat()
                         yield entry.path, state.st_mtime_ns, state.st_size, state.st_mode
-                    elif not entry.is_symlink():
-                        pending += [entry.path] * entry.is_dir()
-                    elif (target := os.path.realpath(entry.path)) not in links:
+                    elif entry.is_dir(follow_symlinks=False):
+                        pending.append(entry.path)
+                    elif entry.is_symlink() and (target := os.path.realpath(entry.path)) not in links:
                         links.add(target)
                         pending.append(entry.path)
         except OSError:

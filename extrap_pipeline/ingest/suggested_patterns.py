@@ -29,13 +29,15 @@ def reading_patterns(inputs: Sequence[Input], sources: Sequence[Source]) -> Iter
     columns = list(zip(*(one.name.pieces for one in inputs), strict=True))
     taken = {piece.word for piece in inputs[0].name.pieces if piece.role is Role.PARAMETER}
     taken |= {name for name in sources[0].parameters if name not in sources[0].fixed}
-    open_places = [k for k, column in enumerate(columns) if _is_open(column)]
+    # A file's name often repeats the numbers of its folder's, and then one field is enough.
+    first_places = {tuple(piece.value for piece in column): k for k, column in reversed(list(enumerate(columns)))}
+    open_places = [k for k in sorted(first_places.values()) if _is_open(columns[k])]
     names: dict[int, str] = {}
     for place in sorted(open_places, key=lambda place: not _counted_name(columns[place], sources)):
         has_count = "processes" in sources[0].metadata or any(map(counts_processes, [*taken, *names.values()]))
         word = columns[place][0].word if columns[place][0].role is Role.COUNT else ""
-        is_scale = not _counts_up(columns[place])
-        choices = [_counted_name(columns[place], sources), word, "p" * (is_scale and not has_count), *_SPARE_NAMES]
+        count = "" if has_count or _counts_up(columns[place]) else "p"
+        choices = [_counted_name(columns[place], sources), word, count, *_SPARE_NAMES]
         names[place] = next((name for name in choices if name and name not in {*taken, *names.values()}), f"x{place}")
     readings = [names]
     for place in open_places:

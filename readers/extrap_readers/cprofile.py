@@ -17,7 +17,7 @@ from extrap_pipeline.errors import InputError
 from extrap_pipeline.profile import Samples
 from extrap_pipeline.reader import Match, ReadOptions
 
-from .decoding import read_bytes
+from .decoding import check_file_size, read_bytes
 from .sparse_profile import COPY_AGAIN, flat_samples
 
 MOST_BYTES = 256 * 2**20
@@ -39,9 +39,8 @@ class CProfileReader:
         return Match.CONTENT if _START.match(head) else Match.NO
 
     def read(self, path: Path, options: ReadOptions) -> Samples:
-        data = read_bytes(path, MOST_BYTES + 1)
-        if len(data) > MOST_BYTES:
-            raise InputError(path, f"It is larger than {MOST_BYTES >> 20} MiB, the limit", "Profile less code.")
+        check_file_size(path, MOST_BYTES)
+        data = read_bytes(path)
         times, calls = defaultdict[str, float](float), defaultdict[str, float](float)
         try:
             if not _START.match(data):

@@ -1,12 +1,16 @@
-"""Reading files as bytes or as text, looking through gzip."""
+"""Reading files as bytes or as text, and unpacking gzip and ZIP within the limit on unpacked size."""
 
 from __future__ import annotations
 
 import gzip
 import io
 import os
+import sys
 import tempfile
+import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import IO
@@ -23,6 +27,7 @@ _TAIL = 2**18
 _KEPT_IN_MEMORY = 16 * 2**20
 _PIECE = 2**18
 _NOT_ASCII = bytes(range(128, 256))
+_SAVE_AGAIN = "Copy or save the file again."
 
 
 def text_suffix(path: Path) -> str:
@@ -52,8 +57,16 @@ def tail_text(path: Path) -> str:
         return file.read(_TAIL).decode("latin-1")
 
 
-def read_text(path: Path) -> str:
-    """The whole file as text. An empty or binary file is an error."""
+def check_file_size(path: Path, most: int) -> None:
+    """Refuse a file of more than `most` bytes, before it is read."""
+    if path.is_file() and path.stat().st_size > most:
+        limit = f"{most >> 30} GiB" if most >> 30 else f"{most >> 20} MiB"
+        raise InputError(path, f"It is larger than {limit}, the limit", "Record less, or split the file.")
+
+
+def read_text(path: Path, most: int = sys.maxsize) -> str:
+    """The whole file as text. An empty or binary file is an error, and so is one of more than `most` bytes."""
+    check_file_size(path, most)
     with open_unpacked(read_bytes(path), path) as content:
         text = decode(content.read())
     if (offset := text.find("\0")) >= 0:
@@ -103,3 +116,26 @@ def check_unpacked_size(path: Path, packed: int, size: int, remedy: str) -> None
     limit = max(ALWAYS_UNPACKED, MOST_EXPANSION * packed)
     if size > limit:
         raise InputError(path, f"it unpacks to more than {limit / 2**20:,.0f} MiB, the limit for its size", remedy)
+
+
+@contextmanager
+def open_zip(path: Path, remedy_if_large: str) -> Iterator[zipfile.ZipFile]:
+    """The archive. Damage that shows while it is open becomes an `InputError`.
+
+    `zipfile` stops at the size that a member declares, so checking the declared sizes bounds what is unpacked.
+    """
+    try:
+        with zipfile.ZipFile(path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+            check_unpacked_size(path, path.stat().st_size, size, remedy_if_large)
+            if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in archive.infolist()):
+                raise InputError(path, "the ZIP archive uses a compression other than deflate", _SAVE_AGAIN)
+            yield archive
+    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as error:
+        raise InputError(path, f"it is not an intact ZIP archive ({error})", _SAVE_AGAIN) from error
+
+
+def read_member(archive: zipfile.ZipFile, name: str) -> bytes:
+    """One member, or KeyError. Unlike `ZipFile.read`, this never unpacks more than the member declares."""
+    with archive.open(name) as member:
+        return member.read(archive.getinfo(name).file_size)

@@ -25,9 +25,7 @@ MERGES: dict[str, tuple[np.ufunc, float]] = {"sum": (np.add, 0.0), "min": (np.fm
 
 def read_profile_text(path: Path) -> str:
     """The text of a profile, within the limit on its size."""
-    if path.is_file() and path.stat().st_size > MOST_TEXT_BYTES:
-        raise InputError(path, f"It is larger than {MOST_TEXT_BYTES >> 30} GiB, the limit", "Record less detail.")
-    return read_text(path)
+    return read_text(path, MOST_TEXT_BYTES)
 
 
 class TreeBuilder:

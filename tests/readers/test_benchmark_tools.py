@@ -240,7 +240,7 @@ def test_a_cut_row_and_the_limit_are_named(tmp_path, monkeypatch):
     (tmp_path / "h.csv").write_text(HYPERFINE_CSV[:-9])
     with pytest.raises(InputError, match="line 3 is damaged"):
         HyperfineReader().read(tmp_path / "h.csv", ReadOptions())
-    monkeypatch.setattr("extrap_readers.benchmarks.records.MOST_CHARACTERS", 10)
+    monkeypatch.setattr("extrap_readers.benchmarks.records.MOST_BYTES", 10)
     with pytest.raises(InputError, match="the limit"):
         HyperfineReader().read(tmp_path / "h.csv", ReadOptions())
 

@@ -3,6 +3,7 @@
 import gzip
 import json
 import marshal
+import os
 import shutil
 
 import pandas as pd
@@ -14,6 +15,7 @@ from extrap_pipeline.core.settings import IngestSettings
 from extrap_pipeline.ingest import plugins
 from extrap_pipeline.ingest.inputs import Input
 from extrap_pipeline.ingest.staging import StagingTask, prepare
+from extrap_pipeline.reader import HEAD_BYTES, ReadOptions
 from sample_profiles import make_text
 from sample_profiles.cube_writer import write_run
 from tests.experiments import snapshot
@@ -120,7 +122,7 @@ def test_content_decides_and_values_are_right(folder, tmp_path, name):
     path = (shutil.copytree if (folder / name).is_dir() else shutil.copy)(folder / name, tmp_path / "meaningless")
     options = {"store": store, "param": None if name in TEXTS else {"p": 64}}
     assert ep.ingest(path, **options).contents.readers == [reader]
-    reduce = "sum" if reader == "nsight" else None
+    reduce = "sum" if reader == "nsight" else "mean"
     rows = ep.measurements(store=store, metric=METRICS.get(name, "time"), where="p=64", reduce=reduce)
     if name in SINGLE_RUNS:  # Their callers without a cost of their own are not listed above.
         rows = rows[(rows.value != 0) | rows.callpath.isin(expected)]
@@ -190,3 +192,13 @@ def test_names_typed_in_two_ways_are_pointed_out(cli, tmp_path):
 def test_an_empty_file_of_no_format_is_called_empty(cli, tmp_path):
     (tmp_path / "runs.txt").touch()
     assert "empty" in cli("ingest", "runs.txt", code=2).err
+
+
+@pytest.mark.parametrize(
+    "name", ["md.log", "distinct.perf", "distinct.callgrind", "app.prof", "pytest.json", "rows.json"]
+)
+def test_a_file_past_the_limit_is_refused_unread(folder, tmp_path, name):
+    (path := tmp_path / name).write_bytes((folder / name).read_bytes().ljust(HEAD_BYTES))
+    os.truncate(path, 5 << 30)  # The rest is a hole, which takes no room.
+    with pytest.raises(ep.ExtrapError, match="iB, the limit"):
+        plugins.named(SAMPLES[name][0]).read(path, ReadOptions())

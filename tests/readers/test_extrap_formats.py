@@ -13,8 +13,7 @@ from hypothesis import strategies as st
 from extrap_pipeline.errors import InputError
 from extrap_pipeline.ingest import plugins
 from extrap_pipeline.reader import ReadOptions
-from extrap_readers.extrap.jsonlines import read_one_by_one
-from extrap_readers.extrap.uniform_lines import read_uniform
+from extrap_readers.extrap.jsonlines import read_one_by_one, read_uniform
 from tests.readers.samples_as_rows import as_rows, texts
 
 TEXT = "PARAMETER p\nPOINTS 2 4\nREGION main->größe\nMETRIC time\nDATA 1 1.5\nDATA 3\n"

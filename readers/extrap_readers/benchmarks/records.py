@@ -21,7 +21,7 @@ from ..names import parameter_name
 from ..rows import MalformedError, RowCollector
 from ..tables.cells import is_number, to_number
 
-MOST_CHARACTERS = 256 * 2**20
+MOST_BYTES = 256 * 2**20
 EXPORT_AGAIN = "Export the results again."
 
 _SEPARATOR = re.compile(r"[,;\t]")
@@ -57,9 +57,7 @@ class BenchmarkReader:
         return Match.CONTENT if self.json_start.match(text) or self._csv_header(text) else Match.NO
 
     def read(self, path: Path, options: ReadOptions) -> Samples:
-        text = read_text(path)
-        if len(text) > MOST_CHARACTERS:
-            raise InputError(path, f"it is larger than {MOST_CHARACTERS >> 20} MiB, the limit", "Split it into files.")
+        text = read_text(path, MOST_BYTES)
         with RowCollector(path, f"among its {self.json_key}") as rows:
             header = self._csv_header(text)
             document = {} if header else json_object(path, text)

@@ -14,7 +14,7 @@ from extrap_pipeline.errors import InputError
 from extrap_pipeline.profile import Floats, Samples
 from extrap_pipeline.reader import Match, ReadOptions
 
-from ..archives import open_zip, read_member
+from ..decoding import open_zip, read_member
 from ..json_syntax import json_object, member
 from ..rows import MalformedError, RowCollector, name, number
 from .json_documents import nested_entries

@@ -13,6 +13,7 @@ from ..decoding import read_text
 
 LONGEST_LINE = 10_000
 """Longer lines are not searched, since an expression can take very long on them."""
+MOST_BYTES = 4 << 30
 MOST_MATCHES = 5_000_000
 
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")
@@ -31,7 +32,8 @@ class LogMatch:
 
 def read_lines(path: Path) -> list[str]:
     """The lines of a log, without colours. One past the limit is empty."""
-    return [line if len(line) <= LONGEST_LINE else "" for line in _COLOURS.sub("", read_text(path)).split("\n")]
+    lines = _COLOURS.sub("", read_text(path, MOST_BYTES)).split("\n")
+    return [line if len(line) <= LONGEST_LINE else "" for line in lines]
 
 
 def expression(text: str) -> re.Pattern[str]:

@@ -15,6 +15,7 @@ from extrap_pipeline.errors import InputError, listing
 from ..decoding import read_text
 from .matching import expression, with_groups
 
+_MOST_BYTES = 2**20
 _TEXT, _LIST = (str, "text in quotes"), (list, "a list of texts in quotes")
 _TYPES = {
     **dict.fromkeys(("detect", "start", "end", "repeated", "total", "separator"), _TEXT),
@@ -51,7 +52,7 @@ def shipped() -> list[Recipe]:
 def load(file: str) -> list[Recipe]:
     """The recipes of a file. A `ValueError` names the key that is wrong."""
     try:
-        tables = tomllib.loads(read_text(Path(file).expanduser()))
+        tables = tomllib.loads(read_text(Path(file).expanduser(), _MOST_BYTES))
     except InputError as error:
         raise ValueError(error.cause) from error
     except (tomllib.TOMLDecodeError, RecursionError) as error:

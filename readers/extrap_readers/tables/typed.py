@@ -20,6 +20,8 @@ from .sheet import Sheet, check_size
 if TYPE_CHECKING:
     import pandas as pd
 
+MOST_JSON_BYTES = 256 * 2**20
+
 _OF_A_NODE = ["node", "nid", "name", "type", "file", "line", "module", "spot.channel"]
 _OF_A_RUN = ("profile", "rank", "thread")
 
@@ -64,7 +66,7 @@ def read_records(path: Path) -> Sheet:
     """A list of JSON objects, or one object on each line. A single key with lists of values holds the repetitions."""
     import pandas as pd
 
-    items = [item for _, item in json_values(path, read_text(path))]
+    items = [item for _, item in json_values(path, read_text(path, MOST_JSON_BYTES))]
     records = items[0] if len(items) == 1 and isinstance(items[0], list) else items
     if not all(isinstance(record, dict) for record in records):
         raise InputError(path, "its JSON is not a list of objects", 'Write each row like {"p": 2, "time": 1.5}.')

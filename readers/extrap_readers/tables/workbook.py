@@ -17,8 +17,8 @@ from openpyxl.worksheet.cell_range import CellRange
 
 from extrap_pipeline.errors import ExtrapError, InputError, listing, unknown_name
 
-from ..archives import open_zip, read_member
-from .header import SAMPLE_ROWS, Header, Row, find_header
+from ..decoding import open_zip, read_member
+from .layout import SAMPLE_ROWS, Header, Row, find_header
 from .sheet import Sheet, check_size, no_header
 
 MOST_WORKBOOK_CELLS = 20_000_000
