@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import reprlib
 from collections.abc import Iterable, Sequence
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -106,9 +105,10 @@ class RowCollector:
         self.parameters: list[str] = []
         self.labels: list[str] = []
         self.notes: list[str] = []
-        self._texts: list[tuple[str, ...]] = []  # the call path, the metric, the unit and the labels
-        self._points: list[Sequence[float]] = []
-        self._values: list[Sequence[float]] = []
+        self._texts: list[str] = []  # of each row in turn: the call path, the metric, the unit and the labels
+        self._counts: list[int] = []  # of the values
+        self._points: list[float] = []
+        self._values: list[float] = []
 
     def __enter__(self) -> RowCollector:
         return self
@@ -138,18 +138,20 @@ class RowCollector:
         self, callpath: str, metric: str, point: Sequence[float], values: Sequence[float], unit: str = "", *labels: str
     ) -> None:
         """Add repetitions at one point. A point without any has one missing value."""
-        self._texts.append((callpath or DEFAULT_CALLPATH, metric or DEFAULT_METRIC, unit, *labels))
-        self._points.append(point)
-        self._values.append(values or [math.nan])
+        self._texts += callpath or DEFAULT_CALLPATH, metric or DEFAULT_METRIC, unit, *labels
+        self._counts.append(len(values) or 1)
+        self._points += point
+        self._values += values or [math.nan]
 
     def samples(self, **fields: Any) -> Samples:
         """All that was added, with further fields of `Samples`. A file without measurements is an error."""
         if not self._values:
             remedy = " ".join(self.notes) or "Check that the file is complete."
             raise InputError(self.path, "it holds no measurements", remedy)
-        rows = np.repeat(np.arange(len(self._values)), list(map(len, self._values)))
-        callpath, metric, unit, *texts = (merged(column, rows) for column in zip(*self._texts, strict=True))
-        value, units = in_one_unit(self.path, np.fromiter(chain.from_iterable(self._values), float), metric, unit)
-        points = dict(zip(self.parameters, np.array(self._points, float).T[:, rows], strict=True))
+        rows = np.repeat(np.arange(len(self._counts)), self._counts)
+        width = 3 + len(self.labels)
+        callpath, metric, unit, *texts = (merged(self._texts[k::width], rows) for k in range(width))
+        value, units = in_one_unit(self.path, np.array(self._values, float), metric, unit)
+        points = dict(zip(self.parameters, np.reshape(self._points, (len(self._counts), -1)).T[:, rows], strict=True))
         labels = dict(zip(self.labels, texts, strict=True))
         return Samples(callpath, metric, value, points, labels=labels, units=units, notes=self.notes, **fields)

@@ -28,7 +28,6 @@ from tests.readers.cube.test_version3 import DOCUMENT
 from tests.readers.hpctoolkit.test_databases import SUMS, TIME, version4
 from tests.readers.logs_of_tools import LOGS
 from tests.readers.profilers import damaged, detected
-from tests.reduced import reduce_profile
 
 HEAT = {path: sum(points[64]) / 3 for path, points in make_text.runs().items()}
 TEXTS = {

@@ -91,6 +91,12 @@ def test_the_table_of_the_threads_of_lammps_is_not_added(read):
     assert values(read(logs.LAMMPS.replace("Total wall", threads + "Total wall")))["Pair"] == 7
 
 
+@pytest.mark.parametrize("name", logs.LOGS)
+def test_a_log_that_was_copied_from_a_terminal_or_a_web_page(read, name):
+    text, times = logs.LOGS[name]
+    assert values(read("\x1b[32m" + text.replace("  ", " \N{NO-BREAK SPACE}"))) == pytest.approx(times)
+
+
 def test_the_extremes_of_a_summary_are_kept(read):
     samples = read(logs.AMREX)
     row = list(zip(texts(samples.callpath), texts(samples.metric), strict=True)).index(("Amr::advance()", "time"))

@@ -1,6 +1,7 @@
 """Workbooks, Parquet files and DataFrames."""
 
 import datetime
+import json
 import zipfile
 
 import numpy as np
@@ -10,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import extrap_pipeline as ep
 from extrap_pipeline.errors import InputError
 from extrap_pipeline.reader import ReadOptions
 from extrap_readers.tables import TableReader
@@ -174,3 +176,17 @@ def test_parquet_past_the_limit_is_refused(tmp_path, monkeypatch):
     pq.write_table(table, tmp_path / "t.parquet", compression="zstd", use_dictionary=False)
     with pytest.raises(InputError, match="unpacks to more than"):
         read(tmp_path / "t.parquet")
+
+
+@pytest.mark.parametrize(
+    ("record", "expected"),
+    [
+        ({"time": 1.5, "grid": [64, 64]}, {"time": [1.5]}),
+        ({"time": [1.5, 2.5], "memory": [7, 8], "grid": [1, 2, 3]}, {"time": [1.5, 2.5], "memory": [7, 8]}),
+        ({"p": "2", "time": "1.5 ms"}, {"time": [1.5]}),
+    ],
+)
+def test_only_lists_of_measurements_are_repetitions(cli, tmp_path, record, expected):
+    (tmp_path / "runs.json").write_text(json.dumps([{"p": 2, **record}]))
+    cli("ingest", "runs.json")
+    assert ep.measurements().groupby("metric", observed=True).value.agg(list).to_dict() == expected

@@ -73,3 +73,8 @@ def test_values_that_contradict_their_header_are_pointed_out(cli, caplog):
     assert "pass --column time=inclusive" in caplog.text
     ep.ingest(frame("inclusive time").assign(**{"inclusive time": 1.0}))
     assert "the callees exceed the value" in caplog.text
+
+
+def test_a_total_time_beside_a_self_time_is_not_added_up(cli):
+    ep.run(frame("Total Time").assign(**{"Self Time": 1.0}))
+    assert at_32(metric="Total Time", inclusive=True)["main"] == 23

@@ -12,7 +12,7 @@ from extrap_pipeline.reader import HEAD_BYTES, Match, ReaderOption, ReadOptions
 
 from ..decoding import head_text, read_bytes, tail_text
 from .advice import how_to_extract
-from .matching import read_lines
+from .matching import plain, read_lines
 from .recipes import Recipe, load, shipped
 
 __all__ = ["LogReader"]
@@ -32,7 +32,7 @@ class LogReader:
         if head.startswith(_GMON):
             return Match.GUESS
         text = head_text(head)
-        is_known = text and _recipe_for(f"{text}\n{tail_text(path)}", shipped())
+        is_known = text and _recipe_for(plain(f"{text}\n{tail_text(path)}"), shipped())
         return Match.NAME if is_known else Match.NO  # Any real profile beside a log displaces it.
 
     def accepts(self, path: Path, options: ReadOptions) -> bool:

@@ -30,9 +30,14 @@ class LogMatch:
     groups: dict[str, str]
 
 
+def plain(text: str) -> str:
+    """Text without a terminal's colours, and without the no-break spaces that a mail or a web page puts into it."""
+    return _COLOURS.sub("", text).replace("\N{NO-BREAK SPACE}", " ")
+
+
 def read_lines(path: Path) -> list[str]:
-    """The lines of a log, without colours. One past the limit is empty."""
-    lines = _COLOURS.sub("", read_text(path, MOST_BYTES)).split("\n")
+    """The lines of a log. One past the limit is empty."""
+    lines = plain(read_text(path, MOST_BYTES)).split("\n")
     return [line if len(line) <= LONGEST_LINE else "" for line in lines]
 
 

@@ -35,7 +35,7 @@ def detect_table(path: Path, head: bytes) -> Match:
         return Match.NAME
     if head.startswith(ZIP):
         return Match.GUESS if b"xl/" in head else Match.NO
-    if holds_records(head) and re.search(r'":\s*-?\d', head_text(head)):
+    if holds_records(head) and re.search(r'":\s*"?-?\d', head_text(head)):
         return Match.GUESS
     text = "" if _OTHER_NAMES.search(path.name) else head_text(head)
     if not text or _OTHER_START.match(text):

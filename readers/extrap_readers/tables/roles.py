@@ -264,6 +264,7 @@ TABLE_RULES = (
     repetitions_count_in_small_steps,
     ranks_are_numbered_or_counted,
     statistics.calipers_summaries_are_inclusive,
+    statistics.a_total_time_beside_a_self_time_is_inclusive,
     statistics.the_most_central_statistic_is_the_value,
     statistics.n_beside_a_spread_counts_samples,
     recurring_text_is_a_label,

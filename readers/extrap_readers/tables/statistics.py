@@ -25,6 +25,13 @@ def calipers_summaries_are_inclusive(table: Table) -> None:
             column.role = "ignore"
 
 
+def a_total_time_beside_a_self_time_is_inclusive(table: Table) -> None:
+    """That is how profilers title their tables of functions."""
+    if table.having("callpath") and any("self" in column.title.words for column in table.having("value")):
+        for column in table.having("value"):
+            column.is_inclusive |= "total" in column.title.words and column.title.is_total
+
+
 def the_most_central_statistic_is_the_value(table: Table) -> None:
     """The other statistics of the same thing are ignored."""
     for family in _families(table):

@@ -16,6 +16,7 @@ from extrap_pipeline.profile import SEPARATOR, escape
 from ..decoding import check_unpacked_size, read_text
 from ..json_syntax import json_values
 from .sheet import Sheet, check_size
+from .titles import Title
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -63,7 +64,7 @@ def _compact(group: pa.Table) -> pa.Table:
 
 
 def read_records(path: Path) -> Sheet:
-    """A list of JSON objects, or one object on each line. A single key with lists of values holds the repetitions."""
+    """A list of JSON objects, or one object on each line. Lists of measurements hold the repetitions."""
     import pandas as pd
 
     items = [item for _, item in json_values(path, read_text(path, MOST_JSON_BYTES))]
@@ -74,7 +75,12 @@ def read_records(path: Path) -> Sheet:
     check_size(path, len(records), len({key for record in records for key in record}))
     frame = pd.DataFrame(records)
     lists = [key for key, cell in records[0].items() if isinstance(cell, list)] if records else []
-    return frame_sheet(frame.explode(lists[0]).infer_objects() if len(lists) == 1 else frame, path)
+    measured = [key for key in lists if Title.of(key).is_known and not Title.of(key).is_parameter]  # unlike `grid`
+    try:
+        frame = frame.explode(measured).infer_objects() if measured else frame
+    except ValueError as error:
+        raise InputError(path, f"the lists {listing(measured)} differ in length", "Give each run a record.") from error
+    return frame_sheet(frame, path)
 
 
 def _flattened(record: dict[str, Any]) -> dict[str, Any]:
