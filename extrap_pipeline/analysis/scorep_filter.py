@@ -104,10 +104,11 @@ def decide(
     models = totals.without_groups(models)
     time, counts = totals.without_idle(models.of_metric(names[0])), models.of_metric(names[1])
     row = time.paths.positions(counts.paths)
-    regions = totals.Groups.of(time, pc.replace_substring_regex(time.paths.regions(), _INSTANCE, ""))
+    regions = pc.replace_substring_regex(time.paths.regions(), _INSTANCE, "").dictionary_encode()
+    region_of = np.asarray(regions.indices)
     own_now, own_then = np.nan_to_num(time.measured), predicted_at(time, point)
-    now, then = regions.total(own_now), regions.total(own_then)
-    visits = regions.total(np.nan_to_num(counts.measured)[row] * (row >= 0))
+    now, then = np.bincount(region_of, own_now), np.bincount(region_of, np.nan_to_num(own_then))
+    visits = np.bincount(region_of, np.nan_to_num(counts.measured)[row] * (row >= 0))
     per_visit = np.divide(now, visits, out=np.full(len(now), np.nan), where=visits > 0)
     per_visit *= (seconds_per(time.info.metrics[names[0]].unit) or 1.0) * 1e6
     brief = (per_visit < short) & (visits >= FREQUENT * _processes(time.info))
@@ -117,19 +118,19 @@ def decide(
     kernel[np.argsort(-np.where(kernel, share, 0))[KERNELS:]] = False
     special = ~_is_filterable(time)
     asked = time.paths.select(keep) & bool(keep)
-    leads = _leading_to(time.paths, special | asked | (kernel | grows)[regions.member_of])
-    is_special, is_asked, is_on_a_path = (regions.total(paths) > 0 for paths in (special, asked, leads))
+    leads = _leading_to(time.paths, special | asked | (kernel | grows)[region_of])
+    is_special, is_asked, is_on_a_path = (np.bincount(region_of, paths) > 0 for paths in (special, asked, leads))
     tests = [is_special, (share >= COARSE) & ~brief, kernel, is_asked, is_on_a_path, ~brief, grows]
     decision = np.select(tests, range(len(tests)), len(tests))
     actions, reasons = (pa.array(texts).take(decision) for texts in zip(*_DECISIONS, strict=True))
     columns = {
-        "region": pc.replace_substring(regions.names.text().cast(pa.string()), "-\\>", unescape("-\\>")),
+        "region": pc.replace_substring(regions.dictionary.cast(pa.string()), "-\\>", unescape("-\\>")),
         "action": actions,
         "reason": reasons,
         "visits": visits,
         "microseconds_per_visit": finite(per_visit),
         "measured": now,
-        "prediction": finite(then),
+        "prediction": finite(then.astype(float)),
         "share": finite(share),
     }
     excluded = decision == len(tests)

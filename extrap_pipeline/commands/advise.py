@@ -43,7 +43,7 @@ def execute(options: AdviseOptions) -> Advice:
     from ..analysis import advice
     from ..program import loading, targets
 
-    models = loading.load_one_metric(store_of(options), options.metric, options.where)
+    models = loading.load_models(store_of(options), options.metric, options.where, one_metric=True)
     return advice.advise(models, targets.chosen_target(models.info, options.at), options.callpath, options.budget)
 
 

@@ -43,7 +43,7 @@ class ExportOptions(StoreOptions, OutputOptions, SelectionOptions, ViewOptions, 
 def execute(options: ExportOptions) -> ExportResult:
     from ..export.measurements import write_measurements
     from ..export.models import write_models
-    from ..program.loading import ViewChange, load_models, with_stored_series
+    from ..program.loading import load_models, with_stored_series
     from ..program.prediction import target_point
     from ..program.sums import summed_by
     from ..store import Store
@@ -72,8 +72,8 @@ def execute(options: ExportOptions) -> ExportResult:
         raise UsageError(
             "Models are exported as they were fitted. Give options such as --reduce or --derive to `model`."
         )
-    change = ViewChange(inclusive=options.inclusive or None)
-    models = load_models(store_of(options), options.metric, options.where, change=change, level=options.level)
+    inclusive = options.inclusive or None
+    models = load_models(store_of(options), options.metric, options.where, level=options.level, inclusive=inclusive)
     rows = summed_by(models.selected(options.callpath), options.by)
     with writing(target) as path:
         write_models(path, rows, models, options.at and target_point(models.info, options.at), format)

@@ -51,7 +51,7 @@ class PlotOptions(StoreOptions, OutputOptions, SelectionOptions, LevelOptions):
 
 
 def execute(options: PlotOptions) -> Figure:
-    from ..program.loading import load_one_metric
+    from ..program.loading import load_models
     from ..report.subject import subject_of
 
     if not 1 <= options.top <= MOST_PLOTTED:
@@ -64,7 +64,7 @@ def execute(options: PlotOptions) -> Figure:
     require_matplotlib()
     from ..report.figures import drawing
 
-    models = load_one_metric(store_of(options), options.metric, options.where, level=options.level)
+    models = load_models(store_of(options), options.metric, options.where, one_metric=True, level=options.level)
     subject = subject_of(models, options.at, options.callpath, options.where, options.baseline, options.along)
     scales = options.x_scale, options.y_scale
     figure = drawing.draw(subject, options.kind, options.top, options.at, scales, options.by)

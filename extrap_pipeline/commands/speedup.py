@@ -69,9 +69,13 @@ def execute(options: SpeedupOptions) -> Speedups:
     from ..program import loading, prediction
 
     target, at = figure_file(options, options.out), options.at
-    change = loading.ViewChange(processes=options.processes)
-    models = loading.load_one_metric(
-        store_of(options), options.metric, options.where, change=change, level=options.level
+    models = loading.load_models(
+        store_of(options),
+        options.metric,
+        options.where,
+        one_metric=True,
+        level=options.level,
+        processes=options.processes,
     )
     prediction.check_point(models.info, at)
     answer = analysis.speedup(models, at, options.scaling, options.efficiency, options.callpath)

@@ -5,9 +5,10 @@ from __future__ import annotations
 import logging
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
+from typing import Any
 
-from ..core.settings import LEVEL, ModelSettings, PathLike, Reduce, View
+from ..core.settings import LEVEL, ModelSettings, PathLike, View
 from ..errors import UsageError
 from ..fitting.stores import fit_unstored
 from ..store import Store
@@ -18,15 +19,6 @@ from .members import SummedModels
 from .views import assembled, with_summed_metrics
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class ViewChange:
-    """How a view is to differ from that of the stored models. What is None stays."""
-
-    reduce: Reduce | None = None
-    inclusive: bool | None = None
-    processes: str | None = None
 
 
 def load_info(store: PathLike) -> ModelInfo:
@@ -47,18 +39,20 @@ def load_models(
     metric: Sequence[str] = (),
     where: Mapping[str, float] | None = None,
     *,
-    time: bool = False,
-    change: ViewChange | None = None,
+    one_metric: bool = False,
     level: float = LEVEL,
+    **change: Any,
 ) -> StoredModels:
-    """The models of some metrics: by default all, or with `time` the time metric.
+    """The models of some metrics: by default all, or with `one_metric` the time.
 
-    `where` and `change` ask for another view than that of the stored models.
+    `where` and the fields in `change` that are not None ask for another view than that of the stored models.
     """
-    models = replace(read_models(store, metric, default_to_time=time), level=level)
+    models = replace(read_models(store, metric, default_to_time=one_metric), level=level)
+    if one_metric and len(models.metrics) > 1:
+        raise UsageError("Values of different metrics cannot be compared. Give --metric once.")
     stored, fixed = models.info.view, models.info.design.fixed
     wanted = {name: value for name, value in (where or {}).items() if fixed.get(name) != value}
-    changed = {name: value for name, value in asdict(change or ViewChange()).items() if value is not None}
+    changed = {name: value for name, value in change.items() if value is not None}
     view = replace(stored, where={**stored.where, **wanted}, **changed)
     return _rebuilt(models, models.info) if view == stored and models.info.summed else in_view(models, view)
 
@@ -100,18 +94,3 @@ def _rebuilt(models: StoredModels, wanted: ModelInfo) -> StoredModels:
         return fit_unstored(store, view, wanted.settings, metrics, globs)
 
     return replace(assembled(wanted, models.metrics, fitter), level=models.level)
-
-
-def load_one_metric(
-    store: PathLike,
-    metric: Sequence[str] = (),
-    where: Mapping[str, float] | None = None,
-    *,
-    change: ViewChange | None = None,
-    level: float = LEVEL,
-) -> StoredModels:
-    """The models of one metric, by default time."""
-    models = load_models(store, metric, where, time=True, change=change, level=level)
-    if len(models.metrics) > 1:
-        raise UsageError("Values of different metrics cannot be compared. Give --metric once.")
-    return models

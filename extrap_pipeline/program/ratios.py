@@ -85,8 +85,7 @@ def with_derived(models: SummedModels, expression: Expression) -> SummedModels:
         summed = models.of_metric(operand.name)
         own = _without_callees(summed) if view.inclusive and counts_calls(operand.name) else summed
         if operand.path:
-            exact = own.paths.equal_to(operand.path)
-            own = own.take(exact if exact.any() else own.paths.matching(operand.path))
+            own = own.take(own.paths.named(operand.path))
         if not len(own) or (operand.path and len(own) > 1):
             return models
         operands[operand] = own

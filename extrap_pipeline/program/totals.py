@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..core.calltree.callpaths import CallPaths
-from ..core.calltree.tree import inverse
 from ..core.pmnf import Flag
-from ..modeling.stats.arrays import Mask, Numbers
-from ..profile import SUM_OF_ALL, Floats, Indices
+from ..modeling.stats.arrays import Mask
+from ..profile import SUM_OF_ALL
 from ..store.models import StoredModels
 from ..vocabulary import GROUP_PARADIGM, IDLE_REGIONS, KIND_RULES, SLEEPING, TAU_ROOT, Kind
 
@@ -22,29 +19,6 @@ _WAITING_NAME = (
     r"(?i)barrier|wait|sync|critical|mutex|sem_|(^|[^a-z])(spin_?)?lock|pthread_(join|cond)|^nccl|"
     r"halo|exchange|communicat|(^|[^a-z])comms?([^a-z]|$)|send|recv|receive|bcast|broadcast|allreduce|allgather|alltoall"
 )
-
-
-@dataclass(frozen=True)
-class Groups:
-    """Models of one metric that are added up under common names."""
-
-    members: StoredModels
-    names: CallPaths
-    member_of: Indices  # for each member, the position of its name
-
-    @classmethod
-    def of(cls, members: StoredModels, labels: pa.Array) -> Groups:
-        """The members with the same label together. The groups are in the order in which they first appear."""
-        coded = labels.dictionary_encode()
-        return cls(members, CallPaths.parse(coded.dictionary), np.asarray(coded.indices, dtype=np.int64))
-
-    def total(self, values: Numbers) -> Floats:
-        """For each group, the sum of its members' values."""
-        return np.bincount(self.member_of, np.nan_to_num(values), len(self.names)).astype(float)
-
-    def first_by(self, order: Indices) -> Indices:
-        """For each group, the member that comes first in this order of all members."""
-        return order[inverse(self.member_of[order], len(self.names))]
 
 
 def kinds(models: StoredModels) -> pa.Array:
@@ -108,12 +82,12 @@ def unless_none(chosen: Mask) -> Mask:
 
 def without_groups(models: StoredModels) -> StoredModels:
     """All but the models of `--group`, unless there are no others."""
-    return _only(models, unless_none(~is_group(models)))
+    return models.take(unless_none(~is_group(models)))
 
 
 def without_idle(models: StoredModels) -> StoredModels:
     """The models of work: all but the idle ones, unless there are no others."""
-    return _only(models, unless_none(~is_idle(models)))
+    return models.take(unless_none(~is_idle(models)))
 
 
 def adds_up(models: StoredModels) -> bool:
@@ -134,12 +108,12 @@ def in_program(models: StoredModels) -> Mask:
 
 def whole_program(models: StoredModels) -> StoredModels:
     """The models that are `in_program`."""
-    return _only(models, in_program(models))
+    return models.take(in_program(models))
 
 
 def parts_of_program(models: StoredModels) -> StoredModels:
     """The exclusive models of one metric that the whole program consists of: a total's parts, if it has any."""
-    return _only(models, _without(models, is_group, is_total, is_idle, is_concurrent))
+    return models.take(_without(models, is_group, is_total, is_idle, is_concurrent))
 
 
 def _without(models: StoredModels, *sorts: Callable[[StoredModels], Mask]) -> Mask:
@@ -148,7 +122,3 @@ def _without(models: StoredModels, *sorts: Callable[[StoredModels], Mask]) -> Ma
     for is_of_sort in sorts:
         kept[kept] = unless_none(~is_of_sort(models)[kept])
     return kept
-
-
-def _only(models: StoredModels, chosen: Mask) -> StoredModels:
-    return models if chosen.all() else models.take(chosen)

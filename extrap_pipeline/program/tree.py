@@ -50,10 +50,7 @@ def _named_by(models: StoredModels, group: int, view: View) -> Indices:
     metric, name = models.column("metric")[group], models.tree.names[models.paths.nodes[group]].as_py()
     rows = np.flatnonzero((positions(models.column("metric"), pa.array([metric])) == 0) & ~totals.is_group(models))
     paths = models.paths.take(rows)
-    chosen = np.zeros(len(rows), bool)
-    for glob in view.groups[name]:
-        exact = paths.equal_to(glob)  # a name may hold a * or a ? of its own
-        chosen |= exact if exact.any() else paths.matching(glob)
+    chosen = np.any([paths.named(glob) for glob in view.groups[name]], axis=0)
     if (total := models.info.metrics[metric.as_py()].whole) and chosen.sum() > 1:
         chosen &= ~paths.equal_to(total)
     return np.asarray(rows[chosen])

@@ -115,7 +115,9 @@ class StoredModels:
 
     def take(self, rows: NDArray[Any]) -> Self:
         """The models at these positions, or where this mask is true."""
-        return replace(self, table=self.table.filter(rows) if rows.dtype == bool else self.table.take(rows))
+        if rows.dtype == bool:
+            return self if rows.all() else replace(self, table=self.table.filter(rows))
+        return replace(self, table=self.table.take(rows))
 
     def selected(self, callpath: Names) -> StoredModels:
         """The models whose call path fits one of the patterns; all if there is none."""

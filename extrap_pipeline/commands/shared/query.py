@@ -36,11 +36,10 @@ class QueryOptions(StoreOptions, SelectionOptions, LevelOptions):
 
     def models(self, one_metric: bool = False) -> StoredModels:
         """The models of all call paths in the chosen metrics: by default all, or with `one_metric` the time."""
-        from ...program import loading
+        from ...program.loading import load_models
 
-        change = loading.ViewChange(self.reduce, self.inclusive, self.processes)
-        load = loading.load_one_metric if one_metric else loading.load_models
-        return load(store_of(self), self.metric, self.where, change=change, level=self.level)
+        view = {"reduce": self.reduce, "inclusive": self.inclusive, "processes": self.processes}
+        return load_models(store_of(self), self.metric, self.where, one_metric=one_metric, level=self.level, **view)
 
 
 class SummingOptions(QueryOptions):

@@ -133,6 +133,11 @@ class CallPaths:
             chosen |= found
         return chosen
 
+    def named(self, glob: str) -> NDArray[np.bool_]:
+        """The call path that has this text, whatever `*` or `?` its names hold, or else those that are `matching`."""
+        exact = self.equal_to(glob)
+        return exact if exact.any() else self.matching(glob)
+
     def matching(self, glob: str) -> NDArray[np.bool_]:
         """Which call paths fit a pattern, in which only `*` and `?` are special.
 

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from ...analysis.scaling_line import fullest_line
 from ...core.settings import Grouping
 from ...core.short_names import path_labels
 from ...core.text import point_text
@@ -84,13 +85,10 @@ def largest_models(
 def best_line(subject: Subject, along: str, given: Mapping[str, float]) -> dict[str, float]:
     """The target, unless few runs lie on its line: then the parameters not `given` move to the line with the most."""
     target, points = subject.target, subject.info.design.points
-    lines = np.where(np.array(list(target)) == along, target[along], points)
-    agrees = lines == prediction.as_points(target)
-    lines = lines[agrees[:, [name in given for name in target]].all(axis=1)]
-    if agrees.all(axis=1).sum() >= FEWEST_FOR_A_CURVE or not len(lines):
+    on_line = np.delete(points == prediction.as_points(target), list(target).index(along), axis=1).all(axis=1)
+    if on_line.sum() >= FEWEST_FOR_A_CURVE:
         return target
-    lines, counts = np.unique(lines, axis=0, return_counts=True)
-    best = dict(zip(target, lines[np.flatnonzero(counts == counts.max())[-1]].tolist(), strict=True))
+    best = fullest_line(subject.info, along, {**given, along: target[along]})
     if moved := {name: value for name, value in best.items() if value != target[name]}:
         log.info("The plot is at %s, where the most runs lie. --at sets it.", point_text(moved))
     return best
