@@ -73,6 +73,7 @@ class ModelResult:
     refitted: bool
     hints: list[str]
     backtest: list[Backtest] | None = None
+    always_zero: dict[str, int] = field(default_factory=dict)  # how many of the `models` are 0 in every run
 
 
 @dataclass(frozen=True)

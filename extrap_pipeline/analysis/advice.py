@@ -1,49 +1,43 @@
-"""What to measure next: where repetitions are lacking, and which run narrows the predictions most for its cost.
+"""What to measure next: the run that settles an open question, or else the one that tells most for its cost.
 
-The logarithm of each top call path is linearized around its formula. The unknowns are the formula's coefficients and
-exponents, growth that has not shown yet, and bends that the formula misses. The runs so far give their covariance. One
-more run at x then lowers the variance at the target t by `cov(x, t)^2 / (var(x) + noise)`. That share of each call
-path's forecast interval is what the run is worth.
+A question is open where the two readings of a call path differ by much of the program at the target.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
 from ..core.answer import Answer
-from ..core.settings import Names
+from ..core.pmnf.text import formula_texts
 from ..errors import UsageError
-from ..modeling.stats.arrays import TINY, Mask
+from ..modeling.stats.arrays import TINY
 from ..modeling.stats.least_squares import WeightedValues, solve
-from ..modeling.stats.noise import moderated_variance
 from ..profile import Floats
 from ..program import totals
 from ..program.observations import Observed, observe
-from ..program.prediction import TargetFacts, as_points, describe, forecast_at, predicted_at
+from ..program.prediction import TargetFacts, as_points, describe, forecast_at, predictions
 from ..store.columns import finite
 from ..store.design import point_positions
 from ..store.models import StoredModels
 from ..vocabulary import PARAMETER_PREFIX, seconds_in
 from .cores import cores_at
+from .readings import TOLD_APART, Readings
 
 TOP = 10
 """So many of the largest call paths at the target are advised on."""
 WANTED_ERROR = 0.025
 """A point needs repetitions until the standard error of its mean is below this share."""
 FEWEST_REPETITIONS, MOST_REPETITIONS = 3, 10
-WORTHWHILE = 0.03
+WORTHWHILE = 0.1
 """A run that narrows the predictions by less is listed after those that do more, however cheap it is."""
 _STEPS = 4  # past the largest value of each parameter
 _MOST_NEW = 500
-_KNOTS = 12
-_EXPONENT_SPREAD, _HIDDEN_SHARE, _LEAST_BEND = 0.3, 0.03, 0.02
+_AT_STAKE = 0.1  # of the program at the target: readings that differ by less leave no question
 _ASSUMED_NOISE, _LEAST_NOISE = 0.03, 0.003
-_POINT_PRIOR_DOF = 4.0  # the weight of a series' scatter against that of one of its points
-_SMALL_VALUE = 0.02  # of a series' largest; the misfit of a smaller value is relative to this
 
 
 @dataclass(frozen=True)
@@ -54,6 +48,9 @@ class AdviceFacts(TargetFacts):
     cost_unit: str
     spent: float
     budget: float | None
+    question: str  # the call path whose two outcomes the runs have
+    readings: list[str]  # its gentle and its steep formula; without them the outcomes are the ends of its interval
+    at_target: list[float]  # its two outcomes there
 
 
 @dataclass(frozen=True)
@@ -63,6 +60,9 @@ class PossibleRun:
     action: str
     point: dict[str, float]
     narrowing: float
+    settles: float | None
+    expected_low: float | None
+    expected_high: float | None
     cost: float | None
     repetitions: int
     more_repetitions: int
@@ -73,35 +73,35 @@ class PossibleRun:
 Advice = Answer[AdviceFacts, PossibleRun]
 
 
-def advise(
-    models: StoredModels, point: Mapping[str, float], callpath: Names = None, budget: float | None = None
-) -> Advice:
-    """One row for each measured point and each new one, the best for its cost first. `models` are one metric."""
+def advise(models: StoredModels, point: Mapping[str, float], callpath: Sequence[str], budget: float | None) -> Advice:
+    """One row for each measured point and each new one, the best first. `models` are one metric."""
     if not models.info.parameters:
         raise UsageError("All runs are at one point. Measure five scales or more first, each three times.")
     if budget is not None and not budget > 0:
         raise UsageError(f"--budget takes a positive number of core hours, but got {budget:g}.")
-    chosen = totals.without_idle(models.selected(callpath))
-    size = np.abs(predicted_at(chosen, point))
-    rows = np.argsort(-size, kind="stable")[:TOP]
-    top, shares = chosen.take(rows), (size[rows] + TINY) / (size[rows] + TINY).sum()
-    observed, every_run = observe(top), observe(top, measure="mean")  # a point with outliers needs repetitions too
-    measured = observed.points_in(models.info.parameters)
-    points = np.vstack([measured, new_points(measured, as_points(point)[0])])
-    runs = np.pad(every_run.count.max(axis=0), (0, len(points) - len(measured)))
     seconds = seconds_in(models.metrics[0], models.info.metrics[models.metrics[0]].unit)
-    costs = _costs(models, points, seconds)
     if budget is not None and not seconds:
         raise UsageError(f"--budget is in core hours, but {models.metrics[0]} is not a time. Choose another --metric.")
-    doubt = shares * _interval_widths(top, point)
-    narrowing = 1 - doubt @ _remaining_error(top, observed, points, as_points(point)) / doubt.sum()
-    value = narrowing / costs
-    affordable = costs <= (np.inf if budget is None else budget)
-    noise, more, noisiest = _repetitions(every_run, shares, len(points))
+    chosen, target = totals.without_idle(models.selected(callpath)), as_points(point)
+    found = np.abs(np.nan_to_num(np.array(forecast_at(chosen, target))[..., 0]))
+    rows = np.argsort(-found[0], kind="stable")[:TOP]
+    top, shares = chosen.take(rows), (found[0, rows] + TINY) / (found[0, rows] + TINY).sum()
+    observed = observe(top, measure="mean")  # a point with outliers needs repetitions too
+    measured = observed.points_in(models.info.parameters)
+    points = np.vstack([measured, new_points(measured, target[0])])
+    runs = np.pad(observed.count.max(axis=0), (0, len(points) - len(measured)))
+    costs, narrowing = _costs(models, points, seconds), _narrowing(top, shares, observed, points, target)
+    risky = chosen.take(np.union1d(rows, np.argsort(-found[2], kind="stable")[: 10 * TOP]))
+    question, readings, outcomes, settles = _question(risky, found[0].sum(), np.vstack([points, target]))
+    value, affordable = narrowing / costs, costs <= (np.inf if budget is None else budget)
+    noise, more, noisiest = _repetitions(observed, shares, len(points))
     columns = {
         "action": pa.array(["new point", "repeat"]).take((runs > 0) * 1),
         **{PARAMETER_PREFIX + name: points[:, k] for k, name in enumerate(models.info.parameters)},
         "narrowing": narrowing,
+        "settles": finite(settles[:-1]),
+        "expected_low": finite(outcomes[0, :-1]),
+        "expected_high": finite(outcomes[1, :-1]),
         "cost": finite(costs),
         "narrowing_per_cost": finite(value),
         "affordable": affordable,
@@ -111,7 +111,9 @@ def advise(
         "noisiest": top.callpaths.take(pa.array(noisiest.astype(np.int64), mask=np.isnan(noise))),
     }
     worthwhile = narrowing >= min(WORTHWHILE, narrowing[affordable].max(initial=0) / 2)
-    table = pa.table(columns).take(np.lexsort((-value, ~worthwhile, ~affordable)))
+    table = pa.table(columns).take(
+        np.lexsort((-value, ~worthwhile, np.where(settles[:-1] >= TOLD_APART, costs, np.inf), ~affordable))
+    )
     facts = AdviceFacts(
         *describe(models),
         at=dict(point),
@@ -119,6 +121,9 @@ def advise(
         cost_unit="core hours" if seconds else "largest runs",
         spent=float(costs @ runs),
         budget=budget,
+        question=question.callpaths[0].as_py(),
+        readings=readings,
+        at_target=outcomes[:, -1].tolist(),
     )
     return Answer(table.add_column(0, "rank", pa.array(np.arange(1, len(table) + 1))), facts, PossibleRun)
 
@@ -172,69 +177,48 @@ def _costs(models: StoredModels, points: Floats, seconds: float | None) -> Float
     return np.asarray(np.maximum(values[:-1] * (seconds / 3600 if seconds else 1 / values[-1]), TINY))
 
 
-def _interval_widths(top: StoredModels, point: Mapping[str, float]) -> Floats:
-    """The width of each forecast's interval at the target, as a logarithm of its ratio to the prediction."""
-    forecast = forecast_at(top, as_points(point))
-    width = np.log1p((forecast.upper - forecast.lower) / (np.abs(forecast.prediction) + TINY))[:, 0]
-    return np.asarray(np.clip(np.nan_to_num(width), _LEAST_NOISE, 10))
+def _question(models: StoredModels, total: float, points: Floats) -> tuple[StoredModels, list[str], Floats, Floats]:
+    """The model that is most in doubt at the last of `points`, its readings, and their values (2, Q).
+
+    Also returns (Q,) the probability that a run tells them apart. It is NaN if no readings matter beside the `total`.
+    """
+    readings = Readings.of(models)
+    values = readings.at(points)
+    gentle, steep = np.nan_to_num(values[..., -1])
+    stake = (steep - gentle) * (steep > 1.5 * gentle)
+    if stake.max(initial=0) <= _AT_STAKE * total:
+        leader = models.take(np.abs(predictions(models, points[-1:])).argmax(axis=0))
+        return leader, [], np.vstack(forecast_at(replace(leader, level=80), points)[1:]), np.full(len(points), np.nan)
+    first = stake.argmax(keepdims=True)
+    texts = [formula_texts(one[first], models.info.parameters)[0].as_py() for one in (readings.gentle, readings.steep)]
+    settles = readings.told_apart(models, points)[first[0]]
+    return models.take(readings.rows[first]), texts, values[:, first[0]], settles
 
 
-def _remaining_error(top: StoredModels, observed: Observed, points: Floats, target: Floats) -> Floats:
-    """(S, Q) the share of the standard error at the target that is left after one more run at each point."""
-    count = len(observed.points)
-    used = np.isfinite(observed.value) & (points[:count] > 0).all(axis=1) & _in_last_segment(top, points[:count])
-    misfit = _misfit(top, observed, points[:count], used)
-    dof = observed.dof.sum(axis=1)
-    noise = np.maximum(np.where(dof > 0, observed.scatter.sum(axis=1) / np.maximum(dof, 1), misfit), _LEAST_NOISE**2)
-    bend = np.sqrt(np.maximum(misfit - noise, 0) + _LEAST_BEND**2)
-    features = _features(top, np.vstack([points, target]), count, bend)
-    own = observed.scatter / np.maximum(observed.dof, 1)
-    local = np.maximum(moderated_variance(own, observed.dof, noise[:, None], _POINT_PRIOR_DOF), _LEAST_NOISE**2)
-    # The prior of each unknown is one more observation, of that unknown alone.
-    series, _, unknowns = features.shape
-    design = np.concatenate([features[:, :count], np.tile(np.eye(unknowns), (series, 1, 1))], axis=1)
-    weights = np.hstack([used * observed.count / local, np.ones((series, unknowns))]).T
-    root = solve(WeightedValues(np.zeros(weights.shape), weights), list(design.T)).root
-    spread = features @ root.transpose(2, 0, 1)
-    variance, covariance = (spread**2).sum(axis=2), (spread[:, :-1] * spread[:, -1:]).sum(axis=2)
-    of_run = np.hstack([local, np.repeat(noise[:, None], len(points) - count, axis=1)])
-    explained: Floats = covariance**2 / (variance[:, :-1] + of_run) / variance[:, -1:]
-    return np.sqrt(np.maximum(1 - explained, 0))
+def _narrowing(top: StoredModels, shares: Floats, observed: Observed, points: Floats, target: Floats) -> Floats:
+    """(Q,) the share by which one more run at each point would narrow the intervals at the target.
 
+    A larger run leaves a shorter way to go, and the interval of that shorter way. It is worth less the further it lies
+    below the largest run in other parameters. Any run also lessens the noise of a power law through all runs.
+    """
+    largest, measured = as_points(top.info.largest), len(observed.points)
+    with np.errstate(all="ignore"):
+        ratio = np.where((points > 0) & (largest > 0), points / largest, 1)
+        found = forecast_at(top, np.vstack([target / np.maximum(ratio, 1), target]))
+        width = np.log1p((found.upper - found.lower) / (np.abs(found.prediction) + TINY))
+    width = np.clip(np.nan_to_num(width), _LEAST_NOISE, 10)
+    nearer = np.maximum(width[:, -1:] - width[:, :-1], 0) * np.minimum(ratio, 1).prod(axis=1) ** 0.25
 
-def _in_last_segment(models: StoredModels, points: Floats) -> Mask:
-    """(S, M) the points that each model's formula describes."""
-    inside, segments = np.ones((len(models), len(points)), bool), models.segments
-    last = np.diff(segments.series, append=-1) != 0
-    inside[segments.series[last]] = points.T[segments.parameter[last]] >= segments.start[last, None]
-    return inside
-
-
-def _misfit(models: StoredModels, observed: Observed, points: Floats, used: Mask) -> Floats:
-    """The relative variance of one repetition that would explain how far the values lie from the stored formula."""
-    values = np.where(used, observed.value, 0)
-    size = np.hypot(values, _SMALL_VALUE * np.abs(values).max(axis=1, keepdims=True)) + TINY
-    errors = np.where(used, np.clip(np.nan_to_num((models.formulas.evaluate(points) - values) / size), -1, 1), 0)
-    spare = used.sum(axis=1) - 1 - (models.formulas.coefficients != 0).sum(axis=1)
-    return np.where(spare > 0, (observed.count * errors**2).sum(axis=1) / np.maximum(spare, 1), _ASSUMED_NOISE**2)
-
-
-def _features(top: StoredModels, points: Floats, measured: int, bend: Floats) -> Floats:
-    """How ln of each call path at the points answers to independent unknowns of variance 1, shaped (S, Q, F)."""
-    floor = np.where(points > 0, points, np.inf).min(axis=0) / 2
-    positive = np.maximum(points, np.where(np.isfinite(floor), floor, 1))
-    logs = np.log(positive) - np.log(positive[:measured].max(axis=0))
-    terms = np.nan_to_num(top.formulas.term_values(positive), posinf=0, neginf=0)
-    parts = np.concatenate(
-        [np.broadcast_to(top.formulas.constant[:, None, None], (*terms.shape[:2], 1)), terms], axis=2
-    )
-    shares = parts / (np.abs(parts).sum(axis=2, keepdims=True) + TINY)
-    exponents = (shares[:, :, 1:, None] * logs[:, None]).reshape(*terms.shape[:2], -1)
-    hidden = np.abs(shares[:, :, :1]) * np.log1p(_HIDDEN_SHARE * np.exp(logs))
-    knots = np.linspace(logs.min(axis=0), logs.max(axis=0), _KNOTS, endpoint=False)
-    hinges = np.maximum(logs[:, None] - knots, 0) * np.sqrt(np.ptp(logs, axis=0) / _KNOTS)
-    bends = bend[:, None, None] * hinges.reshape(len(points), -1)
-    return np.concatenate([np.ones((*terms.shape[:2], 1)), shares, _EXPONENT_SPREAD * exponents, hidden, bends], axis=2)
+    logs = np.log(np.vstack([ratio, np.where(target * largest > 0, target / (largest + TINY), 1)]))
+    columns = np.column_stack([np.ones(len(logs)), logs]).T[..., None]
+    weights = observed.count.T + TINY
+    root = solve(WeightedValues(0 * weights, weights), list(columns[:, :measured])).root
+    spread = np.einsum("jq,jks->sqk", columns[..., 0], root)
+    explained = np.einsum("sqk,sk->sq", spread[:, :-1], spread[:, -1]) ** 2 / (1 + (spread[:, :-1] ** 2).sum(axis=2))
+    dof = observed.dof.sum(axis=1, keepdims=True)
+    noise = np.where(dof > 0, observed.scatter.sum(axis=1, keepdims=True) / np.maximum(dof, 1), _ASSUMED_NOISE**2)
+    quieter = width[:, -1:] - np.sqrt(np.maximum(width[:, -1:] ** 2 - 4**2 * noise * explained, width[:, -1:] ** 2 / 2))
+    return np.asarray(shares @ np.maximum(nearer, quieter) / (shares @ width[:, -1]))
 
 
 def _repetitions(observed: Observed, shares: Floats, rows: int) -> Floats:

@@ -10,15 +10,42 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..core.pmnf import Formulas
-from ..core.pmnf.text import growth_texts
+from ..core.pmnf.text import formula_texts, growth_texts
+from ..modeling.stats.arrays import Mask
 from ..profile import Floats
+from ..store.models import StoredModels
 
 
 def leading_order(formulas: Formulas, parameter: int) -> Floats:
     """(S, 2) the growth of each formula in one parameter."""
     return np.stack(formulas.growth(parameter), axis=1)
+
+
+def growth_column(models: StoredModels, along: str | None = None) -> pa.Array:
+    """Each model's growth as text: such as `p^2` or `falls to 0.038`, and null where only one point was measured."""
+    formulas, names = models.formulas, models.info.parameters
+    texts = growth_texts(formulas, names, names.index(along) if along else None)
+    if (falls := levels_off(formulas)).any():
+        level = formula_texts(Formulas.constants(formulas.constant, len(names)), names)
+        texts = pc.if_else(falls, pc.binary_join_element_wise("falls to ", level, ""), texts)
+    is_known = np.asarray(models.column("points").fill_null(2)) > 1
+    return pc.if_else(is_known & bool(names), texts, None)
+
+
+def levels_off(formulas: Formulas) -> Mask:
+    """(S,) which formulas fall towards a positive constant, and grow in no parameter."""
+    used = formulas.coefficients != 0
+    falls = (formulas.coefficients > 0) & ((formulas.poly < 0) | (formulas.poly == 0) & (formulas.log == 0)).all(axis=2)
+    return np.asarray((falls == used).all(axis=1) & used.any(axis=1) & (formulas.constant > 0))
+
+
+def is_always_zero(models: StoredModels) -> Mask:
+    """(S,) which series are 0 in every run."""
+    is_zero = (models.formulas.constant == 0) & ~models.formulas.coefficients.any(axis=1)
+    return np.asarray(is_zero & ~(np.asarray(models.column("rss"), dtype=float) > 0))
 
 
 def order_texts(orders: Floats, parameters: Sequence[str]) -> pa.Array:

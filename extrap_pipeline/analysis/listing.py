@@ -10,7 +10,6 @@ import pyarrow as pa
 
 from ..core.answer import Answer, Facts
 from ..core.calltree import callpaths
-from ..core.pmnf.text import growth_texts
 from ..core.settings import View
 from ..modeling.stats.repetitions import combine, with_gaps_filled
 from ..modeling.stats.student import mean_intervals
@@ -27,6 +26,7 @@ from ..store.models import StoredModels
 from ..store.rows import Rows
 from ..store.sums import profile_runs
 from ..vocabulary import PARAMETER_PREFIX
+from .growth import growth_column, is_always_zero
 
 _SHOWN = ("metric", "formula", "constant", "terms", "rss", "adjusted_r2", "smape", "flags", "runner_up")
 
@@ -115,7 +115,8 @@ def show(models: StoredModels, detail: bool) -> ModelList:
     """The models in the order of the call tree, and on request the points behind each."""
     models = with_quality(in_tree_order(models))
     columns = {name: models.column(name) for name in (*_SHOWN, "segments", "points", "measured")}
-    columns["growth"] = growth_texts(models.formulas, models.info.parameters)
+    columns["growth"] = growth_column(models)
+    columns["always_zero"] = pa.array(is_always_zero(models))
     columns["outgrow_probability"] = models.column("outgrow_probability")
     if detail:
         columns["detail"] = pa.concat_arrays([_detail(models.of_metric(name)) for name in models.metrics])

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from ..core.answer import Answer, Facts
 from ..core.pmnf import Flag
-from ..core.pmnf.text import growth_texts
 from ..core.settings import Grouping
 from ..modeling.stats.arrays import Mask
 from ..profile import Floats, Indices
@@ -27,6 +26,8 @@ from ..store.columns import finite
 from ..store.models import ModelInfo, StoredModels
 from . import serial, speedup
 from .crossing import STEP, first_crossing, scan
+from .growth import growth_column, is_always_zero
+from .readings import runner_ups
 from .scaling_line import FastestScale
 from .speedup_findings import findings
 
@@ -60,6 +61,7 @@ class RankFacts(Facts):
     by: Grouping
     by_risk: bool
     ranked: int
+    always_zero: int  # of those
     leader: str  # in the largest run
     total: ProgramTotal
     level: float  # of the intervals, in percent
@@ -75,7 +77,9 @@ class Place:
     rank: int
     callpath: str
     formula: str
-    growth: str
+    growth: str | None
+    runner_up: str | None
+    always_zero: bool
     flags: list[str]
     is_group: bool
     outgrow_probability: float | None
@@ -90,6 +94,7 @@ class Place:
     lower: float | None = None
     upper: float | None = None
     formula_value: float | None = None
+    runner_up_value: float | None = None
     share: float | None = None
     share_lower: float | None = None
     share_upper: float | None = None
@@ -126,6 +131,7 @@ def rank(
         numbers = {
             **{name: values[order, 0] for name, values in forecast._asdict().items()},
             "formula_value": rows.formula_values(target)[:, 0],
+            "runner_up_value": _runner_up_values(rows, target),
             "share": share.prediction[:, 0],
             "share_lower": share.lower[:, 0],
             "share_upper": share.upper[:, 0],
@@ -141,7 +147,9 @@ def rank(
     columns = {
         "rank": pa.array(np.arange(1, len(rows) + 1)),
         **{name: rows.column(name) for name in ("callpath", "metric", "formula")},
-        "growth": growth_texts(rows.formulas, info.parameters, info.parameters.index(along) if along else None),
+        "growth": growth_column(rows, along),
+        "runner_up": rows.column("runner_up"),
+        "always_zero": is_always_zero(rows),
         "flags": rows.column("flags"),
         "is_group": totals.is_group(rows),
         **({} if by == "callpath" else _members(rows, target)),
@@ -157,6 +165,7 @@ def rank(
         by=by,
         by_risk=by_risk,
         ranked=len(ranked),
+        always_zero=int(is_always_zero(ranked).sum()),
         leader=leader.callpaths[0].as_py(),
         total=_total(total, point),
         level=models.level,
@@ -222,6 +231,13 @@ def _members(rows: StoredModels, target: Floats) -> dict[str, pa.Array]:
     members, ranges = rows.used
     leads = ranges.largest(np.nan_to_num(predictions(members, target)[:, 0]))
     return {"members": pa.array(ranges.count), "leading_member": members.paths.take(leads).text()}
+
+
+def _runner_up_values(rows: StoredModels, target: Floats) -> Floats:
+    """What the other reading of each of the first rows gives at the target."""
+    values, (found, formulas) = np.full(len(rows), np.nan), runner_ups(rows.take(np.arange(len(rows))[:EXPLAINED]))
+    values[found] = formulas.evaluate(target)[:, 0]
+    return values
 
 
 def _overtaking(rows: StoredModels, leader: StoredModels, point: Mapping[str, float], along: str | None) -> Floats:

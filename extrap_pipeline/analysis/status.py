@@ -11,7 +11,7 @@ from ..results import PartStatus, Status
 from ..store import FORMAT_VERSION, Source, Store
 from ..store.contents import contents_of
 from ..store.files import DamagedFileError
-from ..store.models import read_info
+from ..store.models import count_always_zero, read_info
 from ..store.study import Study, StudyPart
 from ..store.verification import find_damage
 
@@ -28,6 +28,7 @@ def status(store: Store, verify: bool) -> Status:
         if info := read_info(store):
             models = {
                 "count": sum(metric.rows for metric in info.metrics.values()),
+                "always_zero": 0 if damage else sum(count_always_zero(store).values()),
                 "current": info.data_version == store.data_version,
                 "view": asdict(info.view),
                 "settings": info.settings.to_json(),

@@ -15,7 +15,7 @@ from ..core.options import (
     option,
 )
 from ..core.terminal import heading, paragraph, table
-from ..core.text import number, percent, point_text
+from ..core.text import number, percent, point_text, probability, shortened
 from ..errors import counted
 from .shared.printout import (
     Printout,
@@ -28,7 +28,7 @@ from .shared.stores import store_of
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ..analysis.advice import Advice
+    from ..analysis.advice import Advice, AdviceFacts, PossibleRun
 
 _ROWS = 6
 
@@ -49,10 +49,11 @@ def execute(options: AdviseOptions) -> Advice:
 
 @takes(AdviseOptions)
 def advise(options: AdviseOptions) -> pd.DataFrame:
-    """Possible next runs, the best for its cost first, with the repetitions that each measured point lacks.
+    """Possible next runs, the best first, with the repetitions that each measured point lacks.
 
-    `narrowing` is the share by which one run would narrow the top call paths' predictions at `at`. Runs that cost more
-    than `budget` core hours come last.
+    `settles` is the probability that a run tells apart the two `readings` of the call path in `attrs["question"]`,
+    which expect `expected_low` and `expected_high` there. `narrowing` is the share by which it would narrow the top
+    call paths' intervals at `at`. Runs that cost more than `budget` core hours come last.
     """
     return execute(options).frame()
 
@@ -76,19 +77,40 @@ def _advice_lines(answer: Advice, top: int) -> Iterator[str]:
     paths = counted(len(facts.callpaths), "call path")
     yield heading(f"Next runs, for the {paths} with the most {metric} at {point_text(facts.at)}")
     if rows := possible.rows(top):
-        cells = [[point_text(row.point), row.action, percent(row.narrowing), number(row.cost)] for row in rows]
-        yield from table(["Run", "Kind", ">Narrows by", f">Cost in {unit}"], cells)
+        columns = {
+            "Run": [point_text(row.point) for row in rows],
+            "Kind": [row.action for row in rows],
+            ">Narrows by": [percent(row.narrowing) for row in rows],
+            **({">Settles it": [probability(row.settles) for row in rows]} if facts.readings else {}),
+            f">Cost in {unit}": [number(row.cost) for row in rows],
+        }
+        yield from table(list(columns), list(zip(*columns.values(), strict=True)))
         yield ""
-        yield paragraph(
-            f"Best for its cost: one run at {point_text(rows[0].point)}. It would narrow the predictions by about "
-            f"{rows[0].narrowing:.0%} for {number(rows[0].cost)} {unit}. "
-            f"The runs so far took about {number(facts.spent)}."
-        )
+        yield from _recommendation(facts, rows[0])
     else:
         cheapest = min((row.cost for row in answer.rows() if row.cost is not None), default=None)
         yield paragraph(f"No run fits the budget. The cheapest takes about {number(cheapest)} {unit}.")
     yield ""
     yield from _repetition_lines(answer.where(~answer.has("more_repetitions", 0)), top)
+
+
+def _recommendation(facts: AdviceFacts, best: PossibleRun) -> Iterator[str]:
+    from ..analysis.readings import TOLD_APART
+
+    run, name = point_text(best.point), shortened(facts.question, 70)
+    cost = f"for {number(best.cost)} {facts.cost_unit}. The runs so far took about {number(facts.spent)}."
+    if (best.settles or 0) >= TOLD_APART:
+        yield paragraph(f"One run at {run} settles how {name} grows, {cost}")
+    else:
+        narrows = f"It would narrow the predictions by about {best.narrowing:.0%}"
+        yield paragraph(f"Best for its cost: one run at {run}. {narrows} {cost}")
+    outcomes = number(best.expected_low), number(best.expected_high)
+    if not facts.readings:
+        yield paragraph(f"There, {name} will be between {outcomes[0]} and {outcomes[1]} with a probability of 80%.")
+        return
+    cells = list(zip(facts.readings, outcomes, map(number, facts.at_target), strict=True))
+    yield ""
+    yield from table([f"If {shortened(facts.question, 40)} follows", f">Expect at {run}", ">At the target"], cells)
 
 
 def _repetition_lines(lacking: Advice, top: int) -> Iterator[str]:

@@ -64,7 +64,7 @@ def refit(store: Store, view: View, options: FittingOptions, executor: Executor)
     info, refitted = store_program(store, wanted, executor)
     for hint in info.hints:
         log.warning("%s", hint)
-    return _result(info, refitted)
+    return _result(store, info, refitted)
 
 
 def _backtest(store: Store, options: ModelOptions, executor: Executor) -> ModelResult:
@@ -82,7 +82,7 @@ def _backtest(store: Store, options: ModelOptions, executor: Executor) -> ModelR
     if (view, settings) != (stored.view, stored.settings):
         log.info("Testing other settings than those of the stored models. `model` without --backtest would use them.")
     return replace(
-        _result(stored, refitted=fitted is not None), view=str(view), backtest=backtest(store, tested, executor)
+        _result(store, stored, refitted=fitted is not None), view=str(view), backtest=backtest(store, tested, executor)
     )
 
 
@@ -94,9 +94,11 @@ def _overridden(stored: Settings, wanted: Settings, options: ModelOptions) -> Se
     return replace(stored, **{name: getattr(wanted, name) for name in named})
 
 
-def _result(info: ModelInfo, refitted: bool) -> ModelResult:
+def _result(store: Store, info: ModelInfo, refitted: bool) -> ModelResult:
+    from ..store.models import count_always_zero
+
     counts = {name: metric.rows for name, metric in info.metrics.items()}
-    return ModelResult(counts, info.parameters, str(info.view), refitted, info.hints)
+    return ModelResult(counts, info.parameters, str(info.view), refitted, info.hints, None, count_always_zero(store))
 
 
 @takes(ModelOptions)
@@ -132,12 +134,15 @@ def terminal(options: ModelOptions, _: SettingsFileOptions, output: FormatOption
 
 def model_lines(result: ModelResult) -> Iterator[str]:
     """What was fitted, and how the backtest went."""
-    models = f"{counted(sum(result.models.values()), 'model')} of {counted(len(result.models), 'metric')}"
+    counts = [count - result.always_zero.get(name, 0) for name, count in result.models.items()]
+    models = f"{counted(sum(counts), 'model')} of {counted(len(counts) - counts.count(0), 'metric')}"
     over = f" in {listing(result.parameters)}" if result.parameters else ""
     if result.backtest is None or result.refitted:
         yield heading(f"{'Fitted' if result.refitted else 'Up to date:'} {models}{over} ({result.view}).")
     else:
         yield heading(f"The {models} stay as they are. The test is of: {result.view}.")
+    if zeros := sum(result.always_zero.values()):
+        yield f"Not counted: {zeros:,} series with 0 in every run."
     if result.backtest is not None:
         yield from _backtest_lines(result.backtest)
 

@@ -22,10 +22,15 @@ from .shared.signature import takes
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ..analysis.listing import ListedModel
     from ..analysis.predicting import Prediction
     from ..analysis.ranking import Place, RankFacts, Ranking
 
 OUTGROWS_LEGEND = "Outgrows is the probability that a call path grows faster than the whole program."
+READINGS_LEGEND = (
+    "A doubtful last step has two readings: a jump that will not repeat, and a new term. The forecast takes the first "
+    "formula. `advise` names the run that settles it."
+)
 _ROWS = 15
 _NOUNS = {"callpath": "call path", "region": "region", "kind": "kind", "program": "sum"}
 
@@ -80,7 +85,7 @@ def ranking_lines(answer: Ranking) -> Iterator[str]:
     """A ranking with each row's formula below it, then the whole program."""
     from ..core.pmnf import Flag
 
-    rows, facts = answer.rows(), answer.facts
+    rows, facts = [row for row in answer.rows() if not row.always_zero], answer.facts
     ((metric, unit),) = facts.units.items()
     noun, now = _NOUNS[facts.by], point_text(facts.largest_run) or "the only point"
     by_growth = f"by growth in {facts.along}" if facts.along else "by size"
@@ -92,7 +97,7 @@ def ranking_lines(answer: Ranking) -> Iterator[str]:
     yield heading(f"{with_unit(metric, unit)} {title} ({facts.view})")
     columns = {">#": [_place(row, facts) for row in rows], noun.capitalize(): [row.callpath for row in rows]}
     if not facts.at:
-        columns["Growth"] = [row.growth for row in rows]
+        columns["Growth"] = [row.growth or "-" for row in rows]
     columns[">Now"] = [number(row.measured) for row in rows]
     columns[">Share"] = [percent(row.measured_share) for row in rows]
     if facts.at:
@@ -102,17 +107,33 @@ def ranking_lines(answer: Ranking) -> Iterator[str]:
     if has_probabilities := any(row.outgrow_probability is not None for row in rows):
         columns[">Outgrows"] = [probability(row.outgrow_probability) for row in rows]
     yield from table(list(columns), list(zip(*columns.values(), strict=True)), 1, [_note(row, facts) for row in rows])
-    yield from left_out(len(rows), facts.ranked, f"{noun}s")
+    yield from left_out(len(rows), facts.ranked - facts.always_zero, f"{noun}s")
+    yield from always_zero(facts.always_zero, noun)
     yield ""
     legend = f"Now is the largest run, {now}, where {shortened(facts.leader, 70)} leads."
     if not facts.by_risk and not all(row.separated for row in rows):
         legend += " ~ marks a place that the intervals cannot separate from another."
     if has_probabilities:
         legend += f" {OUTGROWS_LEGEND}"
+    if any(other_reading(row) for row in rows):
+        legend += f" {READINGS_LEGEND}"
     if any(Flag.CONCURRENT.words in row.flags for row in rows):
         legend += " What is concurrent runs only on other threads or GPU streams, and is not part of the total."
     yield paragraph(legend)
     yield from _whole_program(facts, unit)
+
+
+def other_reading(row: Place | ListedModel) -> str:
+    """The reading of a doubtful last step that the forecast does not take, or nothing."""
+    from ..core.pmnf import Flag
+
+    return f"or {row.runner_up}" if row.runner_up and Flag.DOUBTFUL_LAST_STEP.words in row.flags else ""
+
+
+def always_zero(count: int, noun: str) -> Iterator[str]:
+    """A line on the rows that a table leaves out because they are 0 in every run."""
+    if count:
+        yield f"Left out as 0 in every run: {counted(count, noun)}."
 
 
 def _place(row: Place, facts: RankFacts) -> str:
@@ -132,6 +153,8 @@ def _note(row: Place, facts: RankFacts) -> str:
     from ..core.pmnf import Flag
 
     parts = forecast_notes(row)
+    if other := other_reading(row):
+        parts.insert(1, other if row.runner_up_value is None else f"{other} = {number(row.runner_up_value)}")
     if Flag.IMBALANCED.words in row.flags and row.slowest is not None:
         parts.append(f"{number(row.slowest)} on the slowest location")
     if row.members > 1:

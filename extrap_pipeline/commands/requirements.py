@@ -121,7 +121,7 @@ def _finding(row: TimeAgainstWork) -> str:
 
 
 def _work_note(row: TimeAgainstWork, metric: str, along: str | None) -> str:
-    parts = [f"{metric} is constant" if row.growth == "1" else f"{metric} grows like {row.growth}"]
+    parts = [f"{metric} does not grow" if row.growth == "1" else f"{metric} grows like {row.growth}"]
     if row.work_growth == "1":
         constant = [entry.metric for entry in row.requirements]
         parts.append(f"constant: {', '.join(constant)}" if len(constant) < 5 else "all work is constant")

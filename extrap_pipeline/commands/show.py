@@ -9,7 +9,7 @@ from ..core.options import option
 from ..core.short_names import short_names
 from ..core.terminal import heading, paragraph, table, width
 from ..core.text import flagged, interval, number, probability, with_unit
-from .rank import OUTGROWS_LEGEND
+from .rank import OUTGROWS_LEGEND, READINGS_LEGEND, always_zero, other_reading
 from .shared.printout import (
     Printout,
     TableOptions,
@@ -58,17 +58,26 @@ def terminal(options: ShowOptions, output: TableOptions) -> Printout:
 
 def _model_lines(answer: ModelList, top: int | None, detailed: bool) -> Iterator[str]:
     """For each metric, its largest call paths in the order of the tree."""
+    empty, legend = [], OUTGROWS_LEGEND
     for metric, unit in answer.facts.units.items():
-        own = answer.where(answer.has("metric", metric))
+        every = answer.where(answer.has("metric", metric))
+        if not len(own := every.where(every.has("always_zero", False))):
+            empty.append(metric)
+            continue
         rows = own.largest("measured", top or (_DETAILED_ROWS if detailed else _ROWS)).rows()
+        if any(map(other_reading, rows)):
+            legend = f"{OUTGROWS_LEGEND} {READINGS_LEGEND}"
         yield heading(f"{with_unit(metric, unit)} ({answer.facts.view})")
         if detailed:
             yield from (line for row in rows for line in _detail_lines(row))
         else:
             yield from _tree_lines(rows, own)
         yield from left_out(len(rows), len(own), "call paths, with smaller values,")
+        yield from always_zero(len(every) - len(own), "call path")
         yield ""
-    yield paragraph(OUTGROWS_LEGEND)
+    if empty:
+        yield paragraph(f"Left out as 0 in every run: all call paths of {', '.join(empty)}.")
+    yield paragraph(legend)
 
 
 def _tree_lines(rows: Sequence[ListedModel], everything: ModelList) -> list[str]:
@@ -87,7 +96,7 @@ def _tree_lines(rows: Sequence[ListedModel], everything: ModelList) -> list[str]
             )
         else:
             cells.append([name, "", "", ""])
-        notes.append("; ".join(_segment_texts(row)) if row else "")
+        notes.append("; ".join(_segment_texts(row) or [other_reading(row)]) if row else "")
     return table(["Call tree", ">Largest run", ">Outgrows", "Formula"], cells, None, notes)
 
 

@@ -78,7 +78,9 @@ def _status_lines(result: Status, runs: bool) -> Iterator[str]:
     if models := result.models:
         state = "current" if models["current"] else "out of date; refit with `extrap-pipeline model`"
         view = View(**models["view"])
-        yield paragraph(f"{counted(models['count'], 'model')} ({view}): {state}", "  ")
+        yield paragraph(f"{counted(models['count'] - models['always_zero'], 'model')} ({view}): {state}", "  ")
+        if models["always_zero"]:
+            yield f"  Not counted: {models['always_zero']:,} series with 0 in every run."
         yield from (paragraph(option, "    ") for option in view.additions)
     else:
         yield "  No models. Fit them with `extrap-pipeline model`."

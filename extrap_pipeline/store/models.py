@@ -252,6 +252,17 @@ def read_info(store: Store, models_file: Path | None = None) -> ModelInfo | None
         return file.description(ModelInfo.from_json)
 
 
+def count_always_zero(store: Store) -> dict[str, int]:
+    """How many of the stored models are of series that are 0 in every run, for each metric that has some."""
+    with files.reading_parquet(store.models_file) as file:
+        parts = [
+            table["metric"].filter(pc.and_(pc.equal(table["formula"], "0"), pc.equal(table["rss"], 0)))
+            for table in file.tables(["metric", "formula", "rss"])
+        ]
+    found = pc.value_counts(pa.chunked_array([part.cast(pa.string()).combine_chunks() for part in parts], pa.string()))
+    return dict(zip(found.field("values").to_pylist(), found.field("counts").to_pylist(), strict=True))
+
+
 def read_models(
     path: str | os.PathLike[str], metric: str | Iterable[str] | None = None, *, default_to_time: bool = False
 ) -> StoredModels:
