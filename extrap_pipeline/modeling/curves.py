@@ -30,6 +30,8 @@ ALONE, WITH_CONSTANT, EMERGING, CACHE, DEVICE = range(5)
 
 _BELOW_ZERO = 0.3  # where a shape is 0 or less, as log2(1) is, it counts as this share of its least positive value
 _GAP_SPREAD = 0.6  # around the typical gap of an emerging term
+_CONSTANT = 0.2  # the weight of functions that no size affects. Profiles have many, though benchmarks have none.
+_ESTABLISHED = 0.7  # with a smaller share, a term that is steeper than the size is still emerging
 _NEGLIGIBLE = 0.02  # an emerging curve of less weight is left out
 _LEAST_WEIGHT = 0.02  # however far a shape is from the usual exponent
 _LOOP_NESTS = ((1, 0), (1, 1), (3 / 2, 0), (2, 0), (3, 0))  # the shapes that a machine bends
@@ -141,7 +143,8 @@ class Curves:
         least = np.where(self.family == WITH_CONSTANT, _LEAST_WEIGHT / 10, _LEAST_WEIGHT)
         weight = weight[self.term] * (np.exp(np.minimum(tuning.gentler * above, -steeper * above)) + least)
         shares = np.array([1 - tuning.with_constant, tuning.with_constant, 0, tuning.cache, tuning.device])
-        return normalized(weight * shares[self.family] / np.bincount(self.family, weight)[self.family])
+        weight = normalized(weight * shares[self.family] / np.bincount(self.family, weight)[self.family])
+        return normalized(weight + _CONSTANT * tuning.is_size * (self.term == 0))
 
     @cached_property
     def emerging_given(self) -> Floats:
@@ -188,7 +191,9 @@ def _formulas(
     distinct = [h for h in known if shapes.log[h] == 0 or shapes.weight[h] > priors.RARE]
     usual = [h for h in known if shapes.weight[h] > priors.USUAL / 2 or h == place.get((-1 / 2, 0))]
     yield from ((ALONE, 0, h, 1.0) for h in (distinct if len(distinct) > 1 else known))
-    yield from ((WITH_CONSTANT, 0, h, share) for h in usual for share in grid.term_shares)
+    for h, share in itertools.product(usual, grid.term_shares):
+        if not (axis.tuning.is_size and shapes.poly[h] > 1 and share < _ESTABLISHED):
+            yield WITH_CONSTANT, 0, h, share
     for base, term in itertools.product(kind.bases, _STEEP_TERMS):
         allowed = base in place and term in place and (max_terms > 1 or place[base] == 0)
         if allowed and kind.least_gap <= term[0] - base[0] <= grid.most_gap:

@@ -6,6 +6,8 @@ too, or shows in what the call path counts. A bend without either is *doubtful*,
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from ..profile import Floats, Indices
@@ -18,7 +20,8 @@ from .steps import Steps
 
 LEAST_JUMP = 0.15  # on the ln scale: a last value that is less above the expected one raises no doubt
 UNANNOUNCED = 3.0  # the last step must bend this many times as much as the one before
-SHARING, FEWEST_SHARING = 0.4, 3  # a bend is the machine's if this share of the series has it, and so many
+SHARING = 0.4, 0.75  # a bend is the machine's if the first share of series has it, and counts twice from the second
+FEWEST_SHARING = 3
 SLOWER_THAN_COUNT = 0.01  # the odds that a time which has just bent along with its count falls behind it again
 
 
@@ -44,7 +47,7 @@ def shared_bend(steps: Steps, group: Indices, groups: int) -> Floats:
     shared, is_whole = np.zeros((bends.shape[1], groups)), steps.valid.all(axis=1)
     for n in range(groups):
         if len(own := np.sort(bends[is_whole & (group == n)], axis=0)) >= FEWEST_SHARING:
-            shared[:, n] = own[-max(int(np.ceil(SHARING * len(own))), FEWEST_SHARING)]
+            shared[:, n] = sum(own[-max(math.ceil(share * len(own)), FEWEST_SHARING)] for share in SHARING)
     return shared
 
 

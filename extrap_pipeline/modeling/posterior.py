@@ -20,7 +20,7 @@ from .random_walk import Walk, walk_posterior
 from .several_parameters import search_several_parameters
 from .stats.arrays import Mask
 
-_BOLD = 1.0  # in units of an exponent
+_BOLD, _LINEAR = 8.0, 1.15  # what it pays, in nats, and the exponent up to which a step counts as linear
 _NEGLIGIBLE = 1e-3  # a probability that moves no quantile
 
 
@@ -78,18 +78,14 @@ class Posterior:
     def walk_probability(self) -> Floats:
         """(S,) that no formula holds to within independent errors.
 
-        Along a size, a machine's bend can pass for a steep term. So the walk is all but taken for granted where the
-        last step is doubtful, or where the formula's exponent is far above that of the last step.
+        Along a size, a device that has just filled up can pass for a constant and a very steep term. So a formula pays
+        for being far steeper than linear, unless the last step is clearly steeper than linear too.
         """
-        share = self.data.priors.walk_share[self.data.group]
-        if not self.walk:
-            return 0 * share
+        log_odds = self.log_bayes_factor + scipy.special.logit(self.data.own(self.data.priors.walk_share))
         for k in self.design.sizes:
-            steps, shapes = self.walk.seen.steps[k], self.regression.terms[:, k, self.walkers]
-            seen = np.maximum(steps.rise / steps.length, 1)[:, -1]
-            is_bold = self.design.axes[k].shapes.poly[shapes].max(axis=0) > seen + _BOLD
-            share[self.walkers[is_bold | np.isfinite(self.walk.steep_above[k])]] = priors.MOST_WALK_SHARE
-        return np.asarray(scipy.special.expit(self.log_bayes_factor + scipy.special.logit(share)))
+            is_steep = self.design.axes[k].shapes.poly[self.regression.terms[:, k]].max(axis=0) > 2
+            log_odds += _BOLD * (is_steep & (last_bend(self.design, self.data, k)[0] < _LINEAR))
+        return np.asarray(scipy.special.expit(log_odds))
 
     @cached_property
     def evidence(self) -> Floats:

@@ -121,3 +121,8 @@ def test_there_is_no_probability_without_evidence():
     assert np.isnan(fitted(N[:2], measured(X, X * X)[:, :2]).outgrow_probability).all()
     assert np.isnan(fitted(N, measured(X * X)).outgrow_probability).all()  # it is the whole program
     assert fitted(N, measured(X, X * X / 10)).outgrow_probability.round().tolist() == [0, 1]
+
+
+def test_a_function_that_no_size_affects_stays_constant_among_rough_ones():
+    walks = np.exp(np.random.default_rng(1).normal(0, 0.1, (15, 7)).cumsum(axis=1))
+    assert np.mean(exponents(measured(*X * walks, *np.ones((15, 7)), noise=0.03))[15:] == 0) > 0.85
