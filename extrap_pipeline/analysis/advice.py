@@ -199,26 +199,31 @@ def _narrowing(top: StoredModels, shares: Floats, observed: Observed, points: Fl
     """(Q,) the share by which one more run at each point would narrow the intervals at the target.
 
     A larger run leaves a shorter way to go, and the interval of that shorter way. It is worth less the further it lies
-    below the largest run in other parameters. Any run also lessens the noise of a power law through all runs.
+    below the largest run in other parameters. Any run also lessens the noise.
     """
-    largest, measured = as_points(top.info.largest), len(observed.points)
+    largest, places = as_points(top.info.largest), np.vstack([points, target])
     with np.errstate(all="ignore"):
-        ratio = np.where((points > 0) & (largest > 0), points / largest, 1)
-        found = forecast_at(top, np.vstack([target / np.maximum(ratio, 1), target]))
+        ratio = np.where((places > 0) & (largest > 0), places / largest, 1)
+        found = forecast_at(top, np.vstack([target / np.maximum(ratio[:-1], 1), target]))
         width = np.log1p((found.upper - found.lower) / (np.abs(found.prediction) + TINY))
     width = np.clip(np.nan_to_num(width), _LEAST_NOISE, 10)
-    nearer = np.maximum(width[:, -1:] - width[:, :-1], 0) * np.minimum(ratio, 1).prod(axis=1) ** 0.25
+    nearer = np.maximum(width[:, -1:] - width[:, :-1], 0) * np.minimum(ratio[:-1], 1).prod(axis=1) ** 0.25
+    quieter = _less_noise(observed, np.log(ratio), width[:, -1:])
+    return np.asarray(shares @ np.maximum(nearer, quieter) / (shares @ width[:, -1]))
 
-    logs = np.log(np.vstack([ratio, np.where(target * largest > 0, target / (largest + TINY), 1)]))
-    columns = np.column_stack([np.ones(len(logs)), logs]).T[..., None]
-    weights = observed.count.T + TINY
-    root = solve(WeightedValues(0 * weights, weights), list(columns[:, :measured])).root
-    spread = np.einsum("jq,jks->sqk", columns[..., 0], root)
-    explained = np.einsum("sqk,sk->sq", spread[:, :-1], spread[:, -1]) ** 2 / (1 + (spread[:, :-1] ** 2).sum(axis=2))
+
+def _less_noise(observed: Observed, logs: Floats, width: Floats) -> Floats:
+    """(S, Q) what one more run takes off the `width` (S, 1), for a power law. `logs` are the points and the target."""
+    columns, weights = np.column_stack([np.ones(len(logs)), logs]).T, observed.count.T + TINY
+    root = solve(WeightedValues(0 * weights, weights), list(columns[:, : len(weights), None])).root
+    spread = np.einsum("jq,jks->sqk", columns, root)
+    variance, covariance = (spread**2).sum(axis=2), (spread[:, :-1] * spread[:, -1:]).sum(axis=2)
     dof = observed.dof.sum(axis=1, keepdims=True)
     noise = np.where(dof > 0, observed.scatter.sum(axis=1, keepdims=True) / np.maximum(dof, 1), _ASSUMED_NOISE**2)
-    quieter = width[:, -1:] - np.sqrt(np.maximum(width[:, -1:] ** 2 - 4**2 * noise * explained, width[:, -1:] ** 2 / 2))
-    return np.asarray(shares @ np.maximum(nearer, quieter) / (shares @ width[:, -1]))
+    from_noise = np.minimum(4**2 * noise * variance[:, -1:], width**2)  # an interval spans four standard errors
+    return np.asarray(
+        width - np.sqrt(width**2 - from_noise * covariance**2 / (1 + variance[:, :-1]) / variance[:, -1:])
+    )
 
 
 def _repetitions(observed: Observed, shares: Floats, rows: int) -> Floats:
