@@ -38,7 +38,7 @@ class SerialPart:
     share: float  # of the wall-clock time, on the slowest location
     growth: str | None  # of the time on that location; None if all runs are at one point
     waiting: str | None  # the call path in which the others seem to wait for it
-    sentence: str
+    sentence: str = ""
 
 
 def slowest(models: StoredModels) -> Floats:
@@ -67,32 +67,33 @@ def _serial_parts(models: StoredModels) -> list[SerialPart]:
     wall_clock = wall_clock_time(store, info, metric, in_largest_run(store, info, metric, "wall-clock", False))
     means, maxima = ([_largest(models, reduce, kind) for kind in (False, True)] for reduce in ("wall-clock", "max"))
     with_callees = ~is_imbalanced(maxima[0], means[0], wall_clock)
-    mean, most = (np.where(with_callees, both[1], both[0]) for both in (means, maxima))
+    mean, most = (np.where(with_callees, both[1], both[0]).tolist() for both in (means, maxima))
     waits = totals.is_waiting(models)
     waited = np.where(waits & ~totals.is_concurrent(models), np.nan_to_num(means[0]), 0)
-    flagged = np.flatnonzero(models.flags & Flag.IMBALANCED)
-    flagged = flagged[np.argsort(-most[flagged], kind="stable")]
+    (longest,) = models.take(waited.argmax(0, keepdims=True)).callpaths.to_pylist()
+    flagged = sorted(np.flatnonzero(models.flags & Flag.IMBALANCED).tolist(), key=lambda row: -most[row])
+    chosen = [row for row in flagged if not waits[row]] + [row for row in flagged if waits[row]][:1]
     parts = []
-    for row in [*flagged[~waits[flagged]], *flagged[waits[flagged]][:1]][:MOST_PARTS]:
-        own, longest = models.take(np.array([row])), models.take(waited.argmax(0, keepdims=True))
+    for row in chosen[:MOST_PARTS]:
+        own, inclusive = models.take(np.array([row])), bool(with_callees[row])
         is_cause = not waits[row] and waited.max() >= _LEAST_WAITING * (most[row] - mean[row])
-        waiting = longest.callpaths[0].as_py() if is_cause else None
-        growth, grows = _growth(own, bool(with_callees[row]))
-        callpath, unit, share = own.callpaths[0].as_py(), f" {models.units[metric]}".rstrip(), most[row] / wall_clock
-        sentence = (
-            f"{shortened(callpath, _NAME_LENGTH)} takes {number(most[row])}{unit}"
-            f"{' with its callees' if with_callees[row] else ''} on its slowest location, which is {percent(share)} of "
-            f"the wall-clock time, and {number(mean[row])}{unit} on average.{grows}"
-        )
-        if waiting:
-            sentence += f" It is the likely cause of the waiting in {shortened(waiting, _NAME_LENGTH)}."
-        elif waits[row]:
-            sentence += " It communicates or waits, so the cause may lie in what the others do meanwhile."
-        else:
-            sentence += " The others are likely to wait for it."
-        times = float(most[row]), float(mean[row]), float(share)
-        parts.append(SerialPart(callpath, bool(with_callees[row]), *times, growth, waiting, sentence))
+        growth, course = _growth(own, inclusive)
+        times = most[row], mean[row], most[row] / wall_clock
+        part = SerialPart(own.callpaths[0].as_py(), inclusive, *times, growth, longest if is_cause else None)
+        parts.append(replace(part, sentence=_sentence(part, models.units[metric], course, waits[row])))
     return parts
+
+
+def _sentence(part: SerialPart, unit: str, course: str, waits: bool) -> str:
+    most, mean = (f"{number(value)} {unit}".rstrip() for value in (part.slowest, part.mean))
+    name = shortened(part.callpath, _NAME_LENGTH) + (", with its callees," if part.with_callees else "")
+    share = f", which is {percent(part.share)} of the whole program," if part.share <= 1 else ""
+    cause = "The others are likely to wait for it."
+    if part.waiting:
+        cause = f"It is the likely cause of the waiting in {shortened(part.waiting, _NAME_LENGTH)}."
+    elif waits:
+        cause = "It communicates or waits, so the cause may lie in what the others do meanwhile."
+    return f"{name} takes {most} on its slowest location{share} and {mean} on average.{course} {cause}"
 
 
 def _largest(models: StoredModels, reduce: Reduce, inclusive: bool) -> Floats:

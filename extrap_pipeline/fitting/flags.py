@@ -39,7 +39,8 @@ def measurement_flags(store: Store, info: ModelInfo, lists: Rows) -> Iterator[In
         flags = throttled.copy()
         if metric in concurrent and metric not in counts:
             flags[places(concurrent[metric])] |= Flag.CONCURRENT
-        if metric == time and gives(store, "max"):
+        # The count of a process cannot be held against that of one of its threads.
+        if metric == time and gives(store, "max") and not (metric in counts and is_hybrid(store)):
             flags[places(_imbalanced_nodes(store, info, metric))] |= Flag.IMBALANCED
         yield flags
 

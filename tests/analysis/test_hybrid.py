@@ -96,6 +96,28 @@ def test_sleeping_threads_are_not_ranked(cli):
     assert set(ep.rank().callpath) == {"main", "main->poll", "progress"}
 
 
+def write_summed_threads(columns):
+    """Two processes of four threads. Each column is (threads, time of `main`, time of `worker`)."""
+    counts, *times = np.array(columns * 2, float).T
+    metrics = [CubeMetric("time", times), CubeMetric("num_threads", [counts, counts], dtype="UINT64", unit="threads")]
+    system = system_xml([["thread"] * len(columns)] * 2)
+    return write_cubex(Path("a.p2/profile.cubex"), [Node("main"), Node("worker")], metrics, system)
+
+
+def test_sums_of_all_threads_give_only_their_mean_and_their_sum(cli):
+    assert "--reduce mean" in cli("run", write_summed_threads([(4, 20, 0)]), code=2).err
+    for reduce in ("max", "min", "median", "active-mean", "main-thread"):
+        assert "sums of threads" in cli("measurements", "--reduce", reduce, code=2).err
+    values = {reduce: ep.measurements(metric="time", reduce=reduce).value[0] for reduce in ("mean", "sum")}
+    assert values == {"mean": 5, "sum": 40}
+
+
+def test_key_threads_give_the_wall_clock_time(cli):
+    ranking = ep.run(write_summed_threads([(1, 11, 0), (3, 9, 6)]), jobs=1).ranking
+    assert by_callpath(ranking, "measured") == {"main": 11, "worker": 2}
+    assert (ranking.attrs["total"]["measured"], ranking.slowest.isna().all()) == (11, True)
+
+
 def test_runs_stored_without_main_threads_keep_the_mean_until_they_are_read_again(cli, samples):
     shutil.copytree(Path(__file__).parents[1] / "store/format-1/store", "extrap-store")
     assert "means over all threads" in cli("model", "--metric", "time", "--jobs", 1).err

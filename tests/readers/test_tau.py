@@ -83,6 +83,41 @@ def test_timers_by_call_site_do_not_count_again(tmp_path):
     assert column(reduced(READER, write_run(tmp_path, extra=[site])), "time") == TIMES
 
 
+def write_thread(file, timers, metadata=""):
+    """Flat timers as (name, calls, calls made, seconds)."""
+    lines = [f'"{name}" {calls} {made} {own * 1e6:.16G} 0 0 GROUP="TAU_USER" ' for name, calls, made, own in timers]
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text("\n".join([f"{len(lines)} templated_functions", f"# Name # {metadata}", *lines, "0 aggregates"]))
+
+
+@pytest.mark.parametrize("on_the_host", [0, 0.5])
+def test_kernels_are_concurrent_and_idle_streams_are_not_ranked(cli, tmp_path, on_the_host):
+    write_thread(tmp_path / "a.p1/profile.0.0.0", [(".TAU application", 1, 1, on_the_host), ("solve", 1, 0, 10)])
+    for stream in (1, 2, 3):
+        timers = [(".TAU application", 1, 1, 9), ("kernel", 1, 0, 1)]
+        write_thread(tmp_path / f"a.p1/profile.0.0.{stream}", timers, "<name>CUDA Stream</name><value>1</value>")
+    ranking = ep.run("a.p1", jobs=1).ranking.set_index("callpath")
+    on_host = {".TAU application": on_the_host} if on_the_host else {}
+    assert ranking.measured.to_dict() == pytest.approx({"solve": 10, "kernel": 1, **on_host})
+    assert ranking["flags"].map(lambda flags: "concurrent" in flags)[lambda marked: marked].index.tolist() == ["kernel"]
+    assert (ranking.attrs["total"]["measured"], ranking.attrs["serial_parts"]) == (10 + on_the_host, [])
+
+
+def test_a_throttled_timer_has_no_forecast_and_its_caller_is_marked(cli, tmp_path):
+    for n in range(1, 6):  # `tiny` takes n seconds, of which TAU times the first
+        tiny = "tiny [THROTTLED]" if n > 1 else "tiny"
+        timers = [("main", 1, 100_001, n), (tiny, 100_001, 0, 1), ("solve", 1, 0, 2)]
+        write_thread(tmp_path / f"runs/a.n{n}/profile.0.0.0", timers)
+    assert "TAU_THROTTLE=0" in cli("run", "runs", "--jobs", 1).err
+    rows = {row["callpath"]: row for row in cli("predict", "--at", "n=50", "--metric", "time", "--format", "json").rows}
+    assert [rows["tiny"][key] for key in ("prediction", "lower", "upper")] == [None] * 3
+    flags = ep.show(metric="time").set_index("callpath")["flags"]
+    assert ("throttled" in flags["tiny"], "includes throttled" in flags["main"], flags["solve"]) == (True, True, [])
+    ranking = ep.rank("n=50")
+    assert ranking.attrs["total"]["prediction"] == pytest.approx(53, rel=0.01)
+    assert ranking.set_index("callpath").prediction.isna().to_dict() == {"main": False, "solve": False, "tiny": True}
+
+
 def test_several_metrics_are_one_run_and_a_change_in_any_is_noticed(cli, tmp_path):
     for p in (2, 4):
         for metric in ("TIME", "PAPI_FP_OPS"):
