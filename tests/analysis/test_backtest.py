@@ -34,7 +34,7 @@ def test_the_stored_settings_are_tested_and_stay(cli):
 
     assert "sum over locations" in tested()
     assert "sum over locations" in tested("--max-terms", 1)
-    assert "mean over locations" in tested("--scaling", "weak")
+    assert "per process" in tested("--scaling", "weak")
     assert ep.model(backtest=True).backtest[0].median_error < 1e-6
     assert ep.model(backtest=True, scaling="weak", method="classic").backtest[0].median_error > 0.05
     write_series("t.jsonl", {"a": lambda p: 100 / p}, (64,))
