@@ -52,6 +52,7 @@ BENCHMARKS: dict[str, Callable[[Path], Iterator[Figure]]] = {
     "large-profile": cube_reading.large_profile,
     "text": text_reading.measure,
     "readers": reading.tenfold,
+    "deep-stacks": reading.deep_stacks,
     "nsight": reading.large_export,
     "analysis": analysis.measure,
     "inclusive": analysis.inclusive,

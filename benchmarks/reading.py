@@ -14,15 +14,14 @@ from .harness import Figure, new_store, ours, timed
 NSIGHT_EVENTS = 10_000_000
 
 # It prints the least CPU seconds of three calls, so that the start of Python and the imports do not count.
-_READ = """
-import pathlib, sys, time
-from extrap_pipeline.ingest import plugins
-from extrap_pipeline.reader import ReadOptions
-def seconds():
+_INGEST = """
+import sys, time
+import extrap_pipeline as ep
+def seconds(store):
     start = time.process_time()
-    plugins.named(sys.argv[1]).read(pathlib.Path(sys.argv[2]), ReadOptions())
+    ep.ingest(sys.argv[2], reader=sys.argv[1], store=store, jobs=1)
     return time.process_time() - start
-print(min(seconds() for _ in range(3)))
+print(min(map(seconds, sys.argv[3:])))
 """
 
 
@@ -104,7 +103,6 @@ INPUTS: dict[str, tuple[str, Callable[[Path, int], object], int]] = {
     "functions of callgrind": ("callgrind", _text(_callgrind), 5_000),
     "functions of cProfile": ("cprofile", _cprofile, 5_000),
     "events of Nsight Systems": ("nsight", _nsight, 50_000),
-    "levels of folded stacks": ("folded", _text(_deep_stacks), 900),
     "events in a log of PETSc": ("log", _text(_petsc), 2_000),
     "rows of a perflog": ("log", _text(_perflog), 2_000),
     "JSON records": ("table", _text(_records), 20_000),
@@ -114,15 +112,27 @@ INPUTS: dict[str, tuple[str, Callable[[Path, int], object], int]] = {
 
 
 def tenfold(work: Path) -> Iterator[Figure]:
-    """The reading calls alone, on an input and on one ten times as large."""
+    """The call `ingest` on an input and on one ten times as large."""
     for title, (reader, write, count) in INPUTS.items():
         seconds = []
         for size in (count, 10 * count):
             write(path := work / f"{title}-{size}", size)
-            seconds.append(float(timed(sys.executable, "-c", _READ, reader, path).output))
+            stores = [new_store(work) for _ in range(3)]
+            seconds.append(float(timed(sys.executable, "-c", _INGEST, reader, path, *stores).output))
         small, large = seconds
         detail = f"{large:.2f} s and {small:.3f} s"
-        yield Figure(f"Read {10 * count:,} {title}, over {count:,}", large / small, "x", detail, at_most=12)
+        yield Figure(f"`ingest` of {10 * count:,} {title}, over {count:,}", large / small, "x", detail, at_most=12)
+
+
+def deep_stacks(work: Path) -> Iterator[Figure]:
+    """Whole commands. The store spells out each call path, and that text grows with the square of the depth."""
+    seconds = []
+    for depth in (900, 9000):
+        _text(_deep_stacks)(path := work / f"stacks-{depth}.folded", depth)
+        seconds.append(ours("run", path, "--store", new_store(work), "--jobs", 1).cpu_seconds)
+    small, large = seconds
+    detail = f"{large:.1f} s and {small:.1f} s"
+    yield Figure("`run` on stacks 9,000 deep, over 900", large / small, "x", detail, at_most=10)
 
 
 def large_export(work: Path) -> Iterator[Figure]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from ..core.settings import to_number
 from ..errors import listing
 from ..store import Source
-from ..vocabulary import counts_processes, look_like_scales
+from ..vocabulary import counts_processes, counts_resources, look_like_scales
 from .inputs import LOCATION_METADATA, Input
 from .name_pieces import Piece, Role
 
@@ -28,7 +28,8 @@ def reading_patterns(inputs: Sequence[Input], sources: Sequence[Source]) -> Iter
     """Each plausible reading of the numbers that no word explains: what it assumes, and patterns that say so."""
     columns = list(zip(*(one.name.pieces for one in inputs), strict=True))
     taken = {piece.word for piece in inputs[0].name.pieces if piece.role is Role.PARAMETER}
-    taken |= {name for name in sources[0].parameters if name not in sources[0].fixed}
+    own = {name for name in sources[0].parameters if name not in sources[0].fixed}
+    taken |= own
     # A file's name often repeats the numbers of its folder's, and then one field is enough.
     first_places = {tuple(piece.value for piece in column): k for k, column in reversed(list(enumerate(columns)))}
     open_places = [k for k in sorted(first_places.values()) if _is_open(columns[k])]
@@ -36,7 +37,7 @@ def reading_patterns(inputs: Sequence[Input], sources: Sequence[Source]) -> Iter
     for place in sorted(open_places, key=lambda place: not _counted_name(columns[place], sources)):
         has_count = "processes" in sources[0].metadata or any(map(counts_processes, [*taken, *names.values()]))
         word = columns[place][0].word if columns[place][0].role is Role.COUNT else ""
-        count = "" if has_count or _counts_up(columns[place]) else "p"
+        count = "" if has_count or any(map(counts_resources, own)) or _counts_up(columns[place]) else "p"
         choices = [_counted_name(columns[place], sources), word, count, *_SPARE_NAMES]
         names[place] = next((name for name in choices if name and name not in {*taken, *names.values()}), f"x{place}")
     readings = [names]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
@@ -15,18 +15,22 @@ from extrap_pipeline.reader import Match, ReadOptions
 
 from .decoding import head_text, read_bytes
 from .folded import NO_STACK
-from .sparse_profile import COPY_AGAIN, SparseRows, TreeBuilder, read_profile_text
+from .sparse_profile import COPY_AGAIN, SparseRows, TreeBuilder, locations, read_profile_text
 
 _RAW = b"PERFILE2"
 _SAMPLE = re.compile(
-    r"(?!\t) *+\S.{0,31}? ++(?:-?\d+/)?(?P<thread>-?\d+) +(?:\[\d+\] +)?(?:\d+\.\d+: +)?"
+    r"(?!\t) *+\S.{0,31}? ++(?:(?P<process>-?\d+)/)?(?P<thread>-?\d+) +(?:\[\d+\] +)?(?:\d+\.\d+: +)?"
     r"(?:(?P<period>\d{1,18}) +)?(?P<event>[A-Za-z]\S*):(?P<frame>\s.*|$)"
 )
 _FRAME = re.compile(r"\s*+[\da-f]++ (?P<symbol>.*) \((?P<file>(?:[^()]|\(deleted\))*+)\)\s*")
 _OFFSET = re.compile(r"\+0x[\da-f]+$")
 _EVENT_DETAILS = re.compile(r"^cpu\w*/|[/:][ukhIGHpPSDWe]*$")  # `cpu_core/cycles/u` and `cycles:ppp` are `cycles`
 _CLOCKS = ("cpu-clock", "task-clock")
-_THREADS = "It has the samples of several threads or processes. They are added up, which gives CPU time, not wall time."
+_MINOR = 0.05
+"""A thread with less than this share of the busiest one's samples is no location, since some runs would miss it."""
+
+_Thread = tuple[int, int]
+"""The id of the process, or 0 if it is not printed, and that of the thread."""
 
 
 class PerfReader:
@@ -46,16 +50,37 @@ class PerfReader:
         if read_bytes(path, len(_RAW)) == _RAW:
             command = f"perf script -i {shlex.quote(str(path))} > {shlex.quote(f'{path}.txt')}"
             raise InputError(path, "It is perf's raw data, which lacks the names", f"Convert it with: {command}")
-        tree, threads = TreeBuilder(path), set()
-        events: dict[tuple[str, bool], Counter[int]] = defaultdict(Counter)
-        for sample, stack in _samples(path):
+        tree = TreeBuilder(path)
+        events: dict[tuple[str, bool], Counter[tuple[int, _Thread]]] = defaultdict(Counter)
+        moments: dict[_Thread, list[int]] = defaultdict(list)
+        for moment, (sample, stack) in enumerate(_samples(path)):
             event = _EVENT_DETAILS.sub("", sample["event"]), bool(sample["period"])
-            events[event][tree.node(stack[::-1] or [NO_STACK])] += int(sample["period"] or 1)
-            threads.add(sample["thread"])
+            thread = int(sample["process"] or 0), int(sample["thread"])
+            events[event][tree.node(stack[::-1] or [NO_STACK]), thread] += int(sample["period"] or 1)
+            moments[thread].append(moment)
         if not events:
             raise InputError(path, "It has no sample", "Check that the run was long enough to be sampled.")
-        metrics = [_metric(*event, sums, is_alone=len(events) == 1) for event, sums in events.items()]
-        return Profile(tree.build(), metrics, notes=[_THREADS] if len(threads) > 1 else [])
+        columns, processes = _columns(moments)
+        metrics = []
+        for event, sums in events.items():
+            name, unit, scale = _metric(*event, is_alone=len(events) == 1)
+            nodes, places = zip(*((node, columns.get(thread, 0)) for node, thread in sums), strict=True)
+            values = [scale * value for value in sums.values()]
+            metrics.append(Metric(name, unit, SparseRows(nodes, places, values, len(processes))))
+        ranks = [sorted(set(processes)).index(process) for process in processes]
+        return Profile(tree.build(), metrics, locations(ranks) if len(ranks) > 1 else None)
+
+
+def _columns(moments: Mapping[_Thread, list[int]]) -> tuple[dict[_Thread, int], list[int]]:
+    """The column of each thread that is not minor, and each column's process. Threads that run in turn share one."""
+    least = _MINOR * max(map(len, moments.values()))
+    columns: dict[_Thread, int] = {}
+    ends: list[int] = []
+    for thread in sorted(thread for thread, own in moments.items() if len(own) >= least):
+        columns[thread] = column = next((k for k, end in enumerate(ends) if end < moments[thread][0]), len(ends))
+        ends[column : column + 1] = moments[thread][-1:]
+    first = {column: process for (process, _), column in reversed(columns.items())}
+    return columns, [first[column] for column in range(len(ends))]
 
 
 def _samples(path: Path) -> Iterator[tuple[re.Match[str], list[str]]]:
@@ -85,10 +110,8 @@ def _function(line: str) -> str:
     return f"[{Path(frame['file']).name.strip('[]')}]" if name in ("", "[unknown]") else name
 
 
-def _metric(event: str, has_periods: bool, sums: Counter[int], is_alone: bool) -> Metric:
-    name, unit, scale = event, "", 1.0
+def _metric(event: str, has_periods: bool, is_alone: bool) -> tuple[str, str, float]:
+    """The name and the unit of an event's metric, and what one period is worth."""
     if not has_periods:
-        name = "samples" if is_alone else f"{event} samples"
-    elif event in _CLOCKS:
-        name, unit, scale = "time", "s", 1e-9
-    return Metric(name, unit, SparseRows(list(sums), [0] * len(sums), [scale * value for value in sums.values()], 1))
+        return "samples" if is_alone else f"{event} samples", "", 1.0
+    return ("time", "s", 1e-9) if event in _CLOCKS else (event, "", 1.0)

@@ -59,9 +59,30 @@ def test_the_forms_of_a_perf_sample(saved, first_line, metric, value):
     assert column(result, metric) == pytest.approx(expected)
 
 
-def test_perf_without_stacks_adds_up_threads_and_says_so(saved):
-    result = reduced(PerfReader(), saved("".join(f"  app {k} 1.5: 10 cycles:  11c9 f+0x{k} (/app)\n" for k in (7, 8))))
-    assert (column(result, "cycles"), "CPU time" in result.notes[0]) == ({"f": 20}, True)
+@pytest.mark.parametrize(
+    ("threads", "main_thread", "processes"),
+    [
+        (["8", "7", "9"] * 30, 300, 1),
+        (["7"] * 30 + ["8"] * 30, 600, None),  # one after the other
+        (["6"] + ["7"] * 60 + ["6"], 620, None),  # the first only waits
+        (["7/7", "8/8", "8/9"] * 30, 300, 2),
+    ],
+)
+def test_threads_of_perf_that_run_at_the_same_time_are_locations(cli, saved, threads, main_thread, processes):
+    path = saved("".join(f"  app {thread} 1.5: 10000000000 cpu-clock:  11c9 f+0x1 (/app)\n" for thread in threads))
+    locations = PerfReader().read(path, ReadOptions()).locations
+    assert (locations and locations.processes) == processes
+    ep.ingest(path, param="n=1")
+    assert ep.measurements().value.tolist() == pytest.approx([main_thread])
+    assert not processes or ep.measurements(reduce="sum").value.tolist() == pytest.approx([10 * len(threads)])
+
+
+def test_a_series_of_perf_from_one_thread_on_gives_the_wall_clock(cli, tmp_path):
+    for count in (1, 2, 4, 8):
+        lines = (f"app {7 + k % count} 1.5: 1000000000 cpu-clock:  11c9 f+0x1 (/app)\n" for k in range(64))
+        (tmp_path / f"app.threads{count}.txt").write_text("".join(lines))
+    ep.ingest(sorted(tmp_path.glob("*.txt")), jobs=1)
+    assert ep.measurements().value.tolist() == pytest.approx([64, 32, 16, 8])
 
 
 def test_perf_that_is_cut_off_in_a_frame_is_refused(saved):

@@ -98,6 +98,7 @@ def test_a_log_that_was_copied_from_a_terminal_or_a_web_page(read, name):
 
 
 def test_the_extremes_of_a_summary_are_kept(read):
+    assert read(logs.GPTL_SUMMARY).minimum.tolist() == [9.9, 7]
     samples = read(logs.AMREX)
     row = list(zip(texts(samples.callpath), texts(samples.metric), strict=True)).index(("Amr::advance()", "time"))
     assert (samples.minimum[row], samples.value[row], samples.maximum[row]) == (5, 6, 7)
