@@ -76,6 +76,7 @@ def _last_night(nights: int, folder: Path) -> Callable[[], float]:
     for night in range(1, nights + 1):
         if not (runs / f"{night:03}").exists():
             make_night.write_night(1 + night % 4, runs / f"{night:03}")  # the nights before its regression
+    shutil.rmtree(study / f"night={nights:03}", ignore_errors=True)  # a kept study would have nothing new
     ours(*command)
 
     def afresh() -> float:

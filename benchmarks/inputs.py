@@ -82,6 +82,19 @@ def _time_and_visits(folder: Path) -> None:
     pq.write_table(table.append_column("visits", [np.full(len(table), 2000.0)]), folder / "series.parquet")
 
 
+def _renamed(folder: Path) -> None:
+    """Two versions of 100,000 series, with 1% noise between them. Every tenth call path has a new name."""
+    old = noisy_series(50_000)
+    old = old.append_column("visits", [np.full(len(old), 2000.0)])
+    paths = old["callpath"].combine_chunks()
+    names = paths.dictionary.to_pylist()
+    names[::10] = [f"{path.rpartition('->')[0]}->g_{k + 10**6}" for k, path in enumerate(names[::10])]
+    new = old.set_column(0, "callpath", pa.DictionaryArray.from_arrays(paths.indices, names))
+    time = old["time"].to_numpy() * np.random.default_rng(0).normal(1, 0.01, len(old))
+    pq.write_table(old, folder / "old.parquet")
+    pq.write_table(new.drop_columns("time").append_column("time", [time]), folder / "new.parquet")
+
+
 def _nights(folder: Path) -> None:
     for night in range(1, 11):
         make_night.write_night(1 + night % 4, folder / f"{night:03}")  # the nights before its regression
@@ -109,6 +122,7 @@ WRITERS: dict[str, Callable[[Path], None]] = {
     "runs-400": partial(_runs, 80),
     "ten-million": _millions,
     "time-and-visits": _time_and_visits,
+    "renamed": _renamed,
     "nights": _nights,
     "csv": lambda folder: runs(TABLE_ROWS).to_csv(folder / "table.csv", index=False),
 }

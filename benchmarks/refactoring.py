@@ -15,11 +15,8 @@ import extrap_pipeline as ep
 from .harness import Figure, LeftOutError
 from .outside import CORPUS
 
-SOURCES = {
-    "caliper/lulesh-grid": {"param": {"p": "@jobsize", "size": "@problem_size"}, "where": {"size": 30}},
-    "caliper/lulesh-weak": {"param": {"p": "@jobsize"}},
-    "cube/series/lulesh": {"where": {"size": 35}},
-}
+_CALIPER = {"p": "@jobsize", "size": "@problem_size"}
+SOURCES = {"caliper/lulesh-grid": _CALIPER, "caliper/lulesh-weak": _CALIPER, "cube/series/lulesh": None}
 NIGHTS, NIGHTS_PER_STUDY, REPETITIONS, DRIFT = 100, 10, 3, 0.01
 MOST_EDITS, LEAST_SHARE, SLOWDOWN = 4, 0.05, 1.3
 
@@ -37,18 +34,20 @@ class Program:
 
     @classmethod
     def read(cls, source: str, store: Path) -> Program:
-        """The noise is that between repetitions, or where there are none that around the models."""
-        ep.run(CORPUS / source, store=store, metric="time", jobs=1, **SOURCES[source])
-        runs = ep.measurements(store=store, metric="time").pivot_table("value", ["param_p", "repetition"], "callpath")
+        """The noise is that between repetitions, or where there are none that around a smooth surface."""
+        ep.ingest(CORPUS / source, store=store, jobs=1, param=SOURCES[source])
+        table = ep.measurements(store=store, metric="time")
+        runs = table.pivot_table("value", ["param_size", "param_p", "repetition"], "callpath")
         runs = runs.loc[:, (runs > 0).all()]
-        truth = runs.groupby("param_p").mean()
-        repetitions = len(runs) / len(truth)
-        if repetitions > 1:
-            deviations = np.log(runs / truth).to_numpy() * np.sqrt(repetitions / (repetitions - 1))
+        means = runs.groupby(["param_size", "param_p"]).mean()
+        truth = means.loc[means.index[-1][0]]
+        if len(runs) > len(means):
+            residuals, fitted = np.log(runs / means).to_numpy(), len(means)
         else:
-            models = ep.load(store, metric="time")
-            fitted = np.array([models[path](p=truth.index.to_numpy()) for path in runs]).T
-            deviations = np.log(runs / np.where(fitted > 0, fitted, runs)).to_numpy()
+            x, y = np.log(means.index.to_list()).T
+            terms = np.array([x**0, x, y, x * y, x**2, y**2]).T
+            residuals, fitted = np.log(runs.to_numpy()) - terms @ np.linalg.lstsq(terms, np.log(runs))[0], 6
+        deviations = residuals * np.sqrt(len(runs) / (len(runs) - fitted))
         paths = [tuple(path.split("->")) for path in runs]
         nodes = list(dict.fromkeys([*paths, *(path[:k] for path in paths for k in range(1, len(path)))]))
         names = {k: path[-1] for k, path in enumerate(nodes)}

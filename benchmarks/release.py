@@ -37,6 +37,7 @@ class Workload:
 _MODEL = ("ingest INPUT --jobs 1", "model --jobs 1")
 _QUESTIONS = ("rank --at p=65536", "check --expect *=O(p^3)", "requirements", "advise", "filter")
 _NIGHTS = "run INPUT --pattern {night:label}/app.p{p}.r{rep} --compare night --jobs 1"
+_VERSIONS = [f"run INPUT/{name}.parquet --label version={name} --jobs 1" for name in ("old", "new")]
 WORKLOADS = {
     "long-names": Workload("long-names-5000", ["run INPUT"], most_time=0.65, most_bytes=1 / 3),
     "whole-run": Workload("cube-5000", ["run INPUT"], most_time=0.85),
@@ -58,6 +59,7 @@ WORKLOADS = {
         "time-and-visits",
         ["run INPUT --jobs 1", *_QUESTIONS, "diff WORK/store WORK/store", "report --out WORK/report.html"],
     ),
+    "renamed": Workload("renamed", [*_VERSIONS, "diff WORK/store/version=old WORK/store/version=new"], most_time=2),
     "nights": Workload("nights", [_NIGHTS]),
     "objects": Workload("synthetic-1", ["fit INPUT/series.parquet 1 100", "fit INPUT/series.parquet 1000 10"]),
     "ten-million": Workload("ten-million", ["ingest INPUT --jobs 1", "model --jobs 2"]),

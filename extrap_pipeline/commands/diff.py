@@ -35,7 +35,7 @@ def execute(options: DiffOptions) -> Differences:
 
     options.check_destinations("junit", "markdown")
     old, new = load_compared(options.old, options), load_compared(options.new, options)
-    answer = difference.diff(old, new, options.criteria(options.at, options.metric), options.callpath)
+    answer = difference.diff(old, new, options.criteria(options.at, options.metric, options.callpath))
     if junit_file := options.destination(options.junit):
         junit.write_junit(junit_file, "diff", junit.change_cases(answer.where(answer.has("listed", True))))
     if markdown_file := options.destination(options.markdown):

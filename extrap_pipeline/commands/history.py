@@ -38,7 +38,7 @@ def execute(options: HistoryOptions) -> History:
     if len(nights := [night for path in options.stores for night in _nights_at(path, options)]) < 2:
         raise UsageError("A history needs two stores or more, the oldest first, as in `history nightly/*`.")
     stores, accepted = zip(*nights, strict=True)
-    return following.history(stores, accepted, options.criteria(options.at, options.metric), options.callpath)
+    return following.history(stores, accepted, options.criteria(options.at, options.metric, options.callpath))
 
 
 def _nights_at(path: PathLike, options: HistoryOptions) -> list[tuple[StoredModels, bool]]:

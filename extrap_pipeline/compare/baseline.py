@@ -11,15 +11,21 @@ from numpy.typing import NDArray
 
 from ..modeling.stats.arrays import TINY, Mask
 from ..profile import Floats, Indices
+from ..program.direction import COST, direction_of
 from ..program.observations import Observed, observe
 from ..program.prediction import as_points, forecast_at
 from ..store.models import StoredModels
+from ..vocabulary import counts_calls
 from .ratios import PerSeries
 
 WINDOW = 10
 """The noise between nights is learned from so many."""
+MOST_TERMS = 3
+"""So many members of a sum are spelled out."""
 Texts = NDArray[np.object_]
 _AT_POINTS = ("value", "count", "scatter", "dof", "bias", "excess", "past")
+_FEWEST_STRAYS = 3
+_MOST_COUNTED = 1e6  # larger whole numbers are sums of periods, and no counts of samples
 _BLANK = {"f": np.nan, "O": None}
 
 
@@ -36,8 +42,8 @@ class Baseline(PerSeries):
     forecast: Floats  # (S, 3) the prediction at the target and its interval, on the last quiet night
     formula: Texts
     orders: Floats  # (S, P) of that formula's growth, as one number that rises with it
-    past: Floats  # (S, WINDOW, M) the values of the last nights
-    marks: Indices  # (S, WINDOW) 1 on the nights of a regression, and -1 on those of an improvement
+    past: Floats  # (S, N, M) the values of the last nights, of which there are up to `WINDOW`
+    marks: Indices  # (S, N) 1 on the nights of a regression, and -1 on those of an improvement
     pending: Indices  # how many of the last nights are not pooled in `value`
     is_new: Mask  # it came after the last accepted night
     is_blamed: Mask  # it is new work that has slowed the program down
@@ -61,16 +67,14 @@ class Baseline(PerSeries):
         for k, name in enumerate(info.parameters):
             poly, log = models.formulas.growth(k)
             orders[:, observed.names.index(name)] = poly + log / 100
-        past = np.full((count, WINDOW, shape[1]), np.nan)
-        past[:, -1] = observed.value
         fields: dict[str, Any] = {
             **{name: getattr(observed, name) for name in ("value", "count", "scatter", "dof")},
             **dict.fromkeys(("bias", "excess"), np.zeros(shape)),
             **dict.fromkeys(("is_new", "is_blamed", "is_sloped"), np.zeros(count, bool)),
             **dict.fromkeys(("size", "p_value"), np.full(count, np.nan)),
             **dict.fromkeys(("kind", "along", "was", "first_night", "last_good_night"), np.full(count, None)),
-            "past": past,
-            "marks": np.zeros((count, WINDOW), np.int8),
+            "past": observed.value[:, None],
+            "marks": np.zeros((count, 1), np.int8),
             "forecast": np.c_[at.prediction, at.lower, at.upper],
             "formula": models.column("formula").to_numpy(zero_copy_only=False),
         }
@@ -79,9 +83,8 @@ class Baseline(PerSeries):
     @classmethod
     def from_flat(cls, arrays: Mapping[str, NDArray[Any]], count: int) -> Baseline:
         """From the flattened arrays of so many series."""
-        shapes = dict.fromkeys([*_AT_POINTS, "forecast", "orders", "marks"], (count, -1)) | {
-            "past": (count, WINDOW, -1)
-        }
+        shapes: dict[str, tuple[int, ...]] = dict.fromkeys([*_AT_POINTS, "forecast", "orders", "marks"], (count, -1))
+        shapes["past"] = count, len(arrays["marks"]) // count, -1
         return cls(**{name: array.reshape(shapes.get(name, count)) for name, array in arrays.items()})
 
     @property
@@ -108,6 +111,10 @@ class Baseline(PerSeries):
         columns: dict[str, Any] = {name: _taken(getattr(self, name), points, -1) for name in _AT_POINTS}
         return replace(self, orders=np.nan_to_num(_taken(self.orders, parameters, -1)), **columns)
 
+    def scaled(self, factor: Floats) -> Baseline:
+        """As if all nights so far had measured these multiples (S, M)."""
+        return replace(self, value=self.value * factor, past=self.past * factor[:, None])
+
     def pooled_with(self, night: Baseline, joins: Mask) -> Baseline:
         """With one more night in the normal values, at the cells (S, M) where it `joins` them."""
         count = np.nan_to_num(self.count)
@@ -123,7 +130,7 @@ class Baseline(PerSeries):
         if not len(heads):
             return self
         rows = np.flatnonzero(np.isin(container, heads))
-        # The sum takes its formula and its open regression from the most pressing member.
+        # The sum takes its growth and its open regression from the most pressing member.
         rows = rows[np.lexsort((-np.nan_to_num(self.forecast[rows, 0]), np.isnan(self.size[rows]), container[rows]))]
         members, starts = self[rows], np.searchsorted(container[rows], heads)
 
@@ -139,23 +146,38 @@ class Baseline(PerSeries):
         past = np.where(np.isnan(total(members.past)), np.nan, total(past))
         sums: dict[str, Any] = {name: total(getattr(members, name)) for name in ("value", "excess", "forecast")}
         nights = np.maximum.reduceat(members.nights, starts)
+        sums["formula"] = np.array([_sum_text(own) for own in np.split(members.formula, starts[1:])], object)
         return self.put(
             heads, replace(members[starts], count=count, dof=dof, scatter=scatter, past=past, nights=nights, **sums)
         )
 
 
 def observed_on(models: StoredModels, names: Sequence[str], points: Floats) -> Observed:
-    """The series of one metric at these points. Where it counts samples, a run that lacks a call path had none."""
-    if "sample" not in models.metrics[0].lower():
-        return observe(models, level_runs=True).arranged(np.arange(len(models)), names, points)
-    found = observe(models, measure="mean").arranged(np.arange(len(models)), names, points)
+    """The series of one metric at these points. Where it was sampled, a run that lacks a call path had no sample."""
+    (metric,), rows = models.metrics, np.arange(len(models))
+    info, sources = models.info.metrics[metric], models.store.sources.values()
+    is_sampled = "sample" in metric.lower() or any(
+        "sampled" in one.metadata and metric in one.metrics for one in sources
+    )
+    if not is_sampled or counts_calls(metric) or info.combine != "sum" or direction_of(models, metric) != COST:
+        return observe(models, level_runs=True).arranged(rows, names, points)
+    found = observe(models, measure="mean").arranged(rows, names, points)
     runs, sums = found.count.max(axis=0), np.nan_to_num(found.value) * found.count
-    gaps = np.diff(np.unique(np.append(sums, 0)))
-    sample = gaps[gaps > 1e-9 * sums.max()].min(initial=sums.max())
-    if not models.info.metrics[models.metrics[0]].unit:
-        sample = min(sample, 1)
-    value, count = np.where(runs > 0, sums / np.maximum(runs, 1), np.nan), runs + 0 * sums
-    return replace(found, value=value, count=count, sample=float(sample))
+    value = np.where(runs > 0, sums / np.maximum(runs, 1), np.nan)
+    return replace(found, value=value, count=np.broadcast_to(runs, sums.shape), sample=_one_sample(sums, found.count))
+
+
+def _one_sample(sums: Floats, count: Floats) -> float:
+    """The step that all values are multiples of, or else the value of a call path that was hit only once."""
+    strays, gaps = sums[(count.sum(axis=1) == 1) & sums.any(axis=1)].sum(axis=1), np.diff(np.unique(np.append(sums, 0)))
+    is_whole = np.allclose(sums, sums.round(), rtol=1e-12) and sums.max() < _MOST_COUNTED
+    step = 1 if is_whole else gaps[gaps > 1e-9 * sums.max()].min(initial=sums.max())
+    return float(np.quantile(strays, 0.25) if len(strays) >= _FEWEST_STRAYS else step)
+
+
+def _sum_text(formulas: Texts) -> str | None:
+    terms = [text for text in formulas if text]
+    return " + ".join(terms if len(terms) <= MOST_TERMS else [*terms[:MOST_TERMS], "..."]) or None
 
 
 def _taken(column: NDArray[Any], positions: Indices, axis: int) -> NDArray[Any]:

@@ -5,14 +5,13 @@ from __future__ import annotations
 import logging
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
 from ..core.calltree.callpaths import CallPaths
 from ..core.calltree.tree import inverse
-from ..core.settings import THRESHOLD
 from ..core.text import point_text
 from ..errors import UsageError, listing
 from ..modeling.stats.arrays import TINY
@@ -29,32 +28,13 @@ from .findings import SCHEMA, ProgramVerdict
 from .matching import Matching, TwoTrees
 from .moved_work import containers
 from .noise import EXACT
-from .policy import Terms
+from .policy import Criteria, Terms
 from .significance import FALSE_ALARMS, FEWEST_PEERS
 from .tonight import Tonight, Tracked, TreeMatch, has_program
 
 _PEERS = 100  # the largest call paths tell by how much the whole machine differs
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Criteria:
-    """What the user says about a comparison."""
-
-    threshold: float = THRESHOLD  # in percent
-    own_thresholds: Mapping[str, float] = field(default_factory=dict)  # of the call paths that fit a pattern
-    at: Mapping[str, float] = field(default_factory=dict)
-    ignore: Sequence[str] = ()
-    directions: Mapping[str, int] = field(default_factory=dict)
-    metrics: Sequence[str] = ()  # by default all
-
-    def least_changes(self, paths: CallPaths) -> Floats:
-        """The threshold of each call path, as a difference of logarithms. The last pattern that fits holds."""
-        percent = np.full(len(paths), float(self.threshold))
-        for glob, own in self.own_thresholds.items():
-            percent[paths.matching(glob)] = own
-        return np.asarray(np.log1p(percent / 100) - 1e-9)
 
 
 @dataclass(frozen=True)
@@ -127,10 +107,13 @@ class Comparison:
         for name, (before, after) in zip(shared, pairs, strict=True):
             if not self.metrics:
                 self._tree, self._match = after.paths.tree, _match(before, after, own[name], old.points)
+            time = next(iter(self.metrics.values()), None)
             earlier = replace(observed[name], run_scatter=before.runs[0], run_dof=before.runs[1])
             direction, rate = direction_of(models, name, criteria.directions), FALSE_ALARMS / max(len(self.units), 1)
-            terms = Terms(earlier, observed[name], [*old.nights, night], direction, rate, self.target, unscaled, accept)
-            self.metrics[name] = Tonight(before, after, own[name], self._match, terms, criteria.least_changes)
+            terms = Terms(
+                earlier, observed[name], [*old.nights, night], direction, rate, self.target, unscaled, accept, criteria
+            )
+            self.metrics[name] = Tonight(before, after, own[name], self._match, terms, time)
 
     @property
     def doubts(self) -> list[str]:
@@ -178,8 +161,7 @@ class Comparison:
 
     def gaps(self) -> Iterator[str]:
         """What the night lacks to be complete."""
-        old, info = self._old, self._sides[1].info
-        time = time_metric(old.info.metrics)
+        old, time = self._old, time_metric(self._old.info.metrics)
         for name, tracked in old.metrics.items():
             if name not in self._new and (name == time or np.isfinite(tracked.series.size).any()):
                 yield f"It lacks the metric {name}."
@@ -189,16 +171,15 @@ class Comparison:
         reach = dict(zip(old.names, old.points[(series.count > 0).any(axis=0)].max(axis=0), strict=True))
         if short := {name: value for name, value in old.reach.items() if reach[name] < value}:
             yield f"It lacks the runs of the largest scale, {point_text(short)}."
-        elif info.metrics[time].whole is None and len(absent := tonight.incomplete()):
+        elif len(absent := tonight.missing()):
             yield f"It lacks {listing(absent.text().to_pylist(), 5)}, or the largest runs of it."
 
     def following(self) -> Normal:
         """What is normal after this night."""
         old, info = self._old, self._sides[1].info
         kept = {} if self._accept else old.metrics
-        time = time_metric(old.info.metrics)
-        is_suite = old.info.metrics[time].whole is None and not self._accept
-        metrics = {**kept, **self._new, **{name: one.following(is_suite) for name, one in self.metrics.items()}}
+        keeps_absent = any(self.gaps()) and not self._accept
+        metrics = {**kept, **self._new, **{name: one.following(keeps_absent) for name, one in self.metrics.items()}}
         described = info.metrics if self._accept else {**old.info.metrics, **info.metrics}
         # A larger scale is expected of each night once two in a row have had it.
         twice = {name: min(value, _reach(old.info).get(name, 0)) for name, value in _reach(info).items()}

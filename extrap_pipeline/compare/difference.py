@@ -24,9 +24,10 @@ from ..store.models import StoredModels
 from . import alignment
 from .alignment import Side
 from .baseline import Baseline
-from .comparison import Comparison, Criteria, Normal, target_of
+from .comparison import Comparison, Normal, target_of
 from .effects import crossings
 from .findings import ComparisonFacts, Finding, with_undecided_flag
+from .policy import Criteria
 from .tonight import has_program
 
 _FEWEST_SHARED = 3
@@ -49,7 +50,7 @@ class DiffFacts(ComparisonFacts):
 Differences = Answer[DiffFacts, Finding]
 
 
-def diff(old: StoredModels, new: StoredModels, criteria: Criteria, callpath: Sequence[str] = ()) -> Differences:
+def diff(old: StoredModels, new: StoredModels, criteria: Criteria) -> Differences:
     """One row per call path and metric of either store. Within a metric the regressions come first, by their effect."""
     old, new = alignment.in_one_view([old, new])
     names = alignment.common_parameters(Side.of(old), Side.of(new), criteria.ignore)
@@ -65,7 +66,7 @@ def diff(old: StoredModels, new: StoredModels, criteria: Criteria, callpath: Seq
     along = along if along in old.info.parameters else None
     crossing = [_crossings(comparison, name, old, new, along) for name in comparison.units]
     table = table.append_column("crosses_at", finite(np.concatenate([[], *crossing])))
-    chosen = paths.select(callpath)
+    chosen = paths.select(criteria.callpaths)
     table, paths = table.filter(chosen), paths.take(chosen)
     counts, program = Counter(table["change"].to_pylist()), comparison.program
     totals = {name: [one.old_prediction, one.new_prediction] for name, one in program.items()}
@@ -124,8 +125,8 @@ def _modeled(normal: Normal, old: StoredModels, points: Floats) -> Normal:
         value, none = forecast.prediction, np.zeros(forecast.prediction.shape)
         error = np.log1p((forecast.upper - forecast.lower) / 2 / np.maximum(np.abs(value), TINY)) / 1.96
         baseline = baseline.on_grid(np.full(len(points), -1), np.arange(len(normal.names)))
-        baseline.past[:, -1] = value
-        return replace(baseline, value=value, count=none + _MODELED_RUNS, bias=np.minimum(error * (1 + outside), 10))
+        bias = np.minimum(error * (1 + outside), 10)
+        return replace(baseline, value=value, past=value[:, None], count=none + _MODELED_RUNS, bias=bias)
 
     metrics = {}
     for name, tracked in normal.metrics.items():

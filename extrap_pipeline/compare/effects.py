@@ -43,7 +43,7 @@ def assess(
 
 def effect_at_target(before: Floats, after: Floats, log_ratio: Floats, sloped: Mask, direction: Floats) -> Floats:
     """New minus old. Where the ratio is the same at all scales it applies to the old forecast, which is less noisy."""
-    by_forecasts = ((sloped | (before == 0)) & (np.sign(after - before) == direction)) | np.isnan(before + after)
+    by_forecasts = (sloped & (np.sign(after - before) == direction)) | (before == 0) | np.isnan(before + after)
     gap = np.nan_to_num(after) - np.nan_to_num(before)
     return np.where(by_forecasts, gap, np.abs(before) * np.expm1(log_ratio))
 

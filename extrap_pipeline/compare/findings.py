@@ -9,9 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..core.calltree.tree import TEXT
-from ..core.text import change, number, roughly
+from ..core.short_names import short_paths
+from ..core.text import change, roughly
 from ..program.prediction import TargetFacts
 
+_PATH_ROOM = 120
 CHANGES = ("worse", "accepted", "fixed", "added", "better", "removed", "undecided", "same")
 """In the order in which they are listed. Only `worse` fails."""
 WORSE, ACCEPTED, FIXED, ADDED, BETTER, REMOVED, UNDECIDED, SAME = range(len(CHANGES))
@@ -59,7 +61,10 @@ class Finding:
     @property
     def match(self) -> str:
         """How the call path was matched, if not by its name alone."""
-        notes = [self.was and f"formerly {self.was}", self.includes and f"judged together with {self.includes}"]
+        notes = [
+            self.was and f"formerly {short_paths([self.was], _PATH_ROOM)[0]}",
+            self.includes and f"judged together with {self.includes}",
+        ]
         return "; ".join(filter(None, notes))
 
     def note(self, along: str | None = None) -> str:
@@ -76,17 +81,22 @@ class Finding:
 
 @dataclass(frozen=True)
 class ProgramVerdict:
-    """The whole program in one metric: its measured ratio, and its forecasts at the target."""
+    """The whole program in one metric: its measured ratio, and what that means at the target."""
 
     change: str
     ratio: float | None
+    effect: float | None
     old_prediction: float | None
     new_prediction: float | None
 
     def sentence(self, metric: str, target: str) -> str:
         """For a person to read. `target` is such as ` at p=4096`."""
-        forecasts = f"{number(self.old_prediction)} before and {number(self.new_prediction)} now{target}"
-        return f"Whole program, {metric}: {self.change}, {change(self.ratio)} as measured; {forecasts}."
+        far = (
+            f" and {change(1 + self.effect / self.old_prediction)}{target}"
+            if target and self.effect and self.old_prediction
+            else ""
+        )
+        return f"Whole program, {metric}: {self.change}, {change(self.ratio)} as measured{far}."
 
 
 @dataclass(frozen=True)

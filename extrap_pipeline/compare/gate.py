@@ -14,8 +14,9 @@ import pyarrow.compute as pc
 from ..core.answer import Answer
 from ..store import Store
 from ..store.study import Study, StudyPart
-from .comparison import Criteria, target_of
+from .comparison import target_of
 from .findings import CHANGES, ComparisonFacts, Finding, ProgramVerdict, counts_of
+from .policy import Criteria
 from .records import NightRecord
 from .replay import Replay
 

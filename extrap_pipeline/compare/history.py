@@ -13,8 +13,9 @@ from ..core.answer import Answer
 from ..core.calltree.callpaths import CallPaths, positions
 from ..store.models import StoredModels
 from . import alignment
-from .comparison import Comparison, Criteria, Normal
+from .comparison import Comparison, Normal
 from .findings import CHANGES, ComparisonFacts, Finding, with_undecided_flag
+from .policy import Criteria
 
 
 @dataclass(frozen=True)
@@ -27,9 +28,7 @@ class HistoryFacts(ComparisonFacts):
 History = Answer[HistoryFacts, Finding]
 
 
-def history(
-    stores: Sequence[StoredModels], accepted: Sequence[bool], criteria: Criteria, callpath: Sequence[str]
-) -> History:
+def history(stores: Sequence[StoredModels], accepted: Sequence[bool], criteria: Criteria) -> History:
     """One row per call path and metric, under its latest name, with the earliest changes first."""
     stores = alignment.in_one_view(stores)
     normal, known = Normal.of("1", stores[0], criteria), dict[str, tuple[pa.Table, CallPaths]]()
@@ -72,7 +71,7 @@ def history(
         np.asarray(first.fill_null(len(stores) + 1)),
     )
     order = np.lexsort((*keys, positions(table["metric"].combine_chunks(), pa.array(list(units)))))
-    return Answer(pa.table(columns), facts, Finding, paths).take(order[paths.select(callpath)[order]])
+    return Answer(pa.table(columns), facts, Finding, paths).take(order[paths.select(criteria.callpaths)[order]])
 
 
 def _continued(

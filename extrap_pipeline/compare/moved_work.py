@@ -1,6 +1,7 @@
 """Work that has moved between call paths, as by inlining or outlining. Such call paths are compared as one sum.
 
 Work has moved where what some related call paths lost is about what others gained, in the largest run or on average.
+A caller may also gain far less than its inlined callees lost, since that is why compilers inline.
 """
 
 from __future__ import annotations
@@ -14,10 +15,10 @@ from ..store.columns import numbered
 from .matching import Matching
 
 _CHANGED = 0.05  # of a call path's own value. Less is taken for noise.
-_LEAST_PART = 0.1  # of the moved work, for a call path to have a part in it
+_LEAST_PART = 0.02  # of the moved work, for a call path to have a part in it
 _LEAST_MOVED = 0.03  # of the largest call path involved. Less cannot change its verdict.
 _LEAST_SHARE = 0.005  # of the program, where no call path came or went
-_LOOSE, _TIGHT = 1 / 3, 0.7  # the least ratio of loss and gain. The loose one leaves room for a regression.
+_LOOSE, _TIGHT, _EXACT = 1 / 3, 0.7, 0.8  # the least ratio of loss and gain; a loose one leaves room for a regression
 
 
 def containers(matching: Matching, is_part: Mask, top: int) -> Indices:
@@ -39,7 +40,7 @@ def containers(matching: Matching, is_part: Mask, top: int) -> Indices:
     has_lost = np.isin(np.arange(len(anchors)), anchors[nodes[~(matching.is_loose & is_new)[nodes]]])
     callers = np.intersect1d(anchors[nodes], np.union1d(sums.changed(), np.flatnonzero(has_lost & is_part)))
     group = np.append(anchors[nodes], callers)
-    sums.join(np.append(nodes, callers), group, np.arange(len(group)) < len(nodes), _LOOSE, heads=group)
+    sums.join(np.append(nodes, callers), group, np.arange(len(group)) < len(nodes), _LOOSE, group, may_save=True)
 
     # Only some calls of a function were inlined, so that it is still there.
     nodes = sums.changed(~matching.is_loose & (np.abs(sums.after - sums.before).min(axis=1) > _LEAST_SHARE))
@@ -48,11 +49,11 @@ def containers(matching: Matching, is_part: Mask, top: int) -> Indices:
     group = np.append(trees.tree.parents[callees], callers)
     sums.join(np.append(callees, callers), group, np.arange(len(group)) >= len(callees), _TIGHT, heads=group)
 
-    # What is left has moved far, or lies in a flat profile, where any function may be the caller.
+    # In a flat profile any function may be the caller. What is left after that may have moved anywhere.
     is_flat = (trees.tree.parents < 0) & (inverse(trees.tree.parents + 1, len(anchors) + 1)[1:] < 0)
-    nodes = sums.changed((matching.is_loose | is_flat) & (np.abs(sums.after - sums.before).max(axis=1) > _LEAST_SHARE))
-    head = np.full(len(nodes), _common_caller(matching, anchors[nodes]))
-    sums.join(nodes, head, matching.is_loose[nodes], _TIGHT, heads=head)
+    for among, ratio in (is_flat, _TIGHT), (matching.is_loose, _TIGHT), (is_part, _EXACT):
+        nodes = sums.changed(among & (np.abs(sums.after - sums.before).max(axis=1) > _LEAST_SHARE))
+        sums.join(nodes, np.zeros_like(nodes), matching.is_loose[nodes], ratio, may_save=among is is_flat)
     return sums.container
 
 
@@ -71,20 +72,30 @@ class _Sums:
         differs = np.abs(self.after - self.before) > _CHANGED * np.maximum(self.after, self.before)
         return np.flatnonzero(differs.any(axis=1) & self._is_part & among)
 
-    def join(self, nodes: Indices, group: Indices, is_cause: Mask, ratio: float, heads: Indices | None = None) -> None:
+    def join(
+        self,
+        nodes: Indices,
+        group: Indices,
+        is_cause: Mask,
+        ratio: float,
+        heads: Indices | None = None,
+        may_save: bool = False,
+    ) -> None:
         """Make a sum of each group whose losses and gains have at least this ratio, mostly by the nodes that may have
         caused a move. Without a head, or for the head -1, its largest node stands for it."""
         if not is_cause.any():
             return
         group, step = numbered(group + 1), self.after[nodes] - self.before[nodes]
-        caused, gain, loss, largest = np.zeros((4, group.max() + 1, 2))
+        caused, net, gain, loss, largest = np.zeros((5, group.max() + 1, 2))
+        np.add.at(net, group[is_cause], step[is_cause])
         np.add.at(caused, group[is_cause], np.abs(step[is_cause]))
-        has_part = (np.abs(step) >= _LEAST_PART * caused[group]).any(axis=1) | is_cause
+        has_part = (-np.sign(net[group]) * step >= _LEAST_PART * np.abs(net[group])).any(axis=1) | is_cause
         np.add.at(gain, group[has_part], np.maximum(step[has_part], 0))
         np.add.at(loss, group[has_part], np.maximum(-step[has_part], 0))
         np.maximum.at(largest, group[has_part], self.after[nodes[has_part]])
         moved = np.minimum(gain, loss)
-        is_move = (moved > ratio * np.maximum(gain, loss)) & (2 * caused >= moved) & (caused > _LEAST_MOVED * largest)
+        is_even = (moved > ratio * np.maximum(gain, loss)) | ((gain > 0) & (net < 0) & (gain < loss) & may_save)
+        is_move = is_even & (2 * caused >= moved) & (caused > _LEAST_MOVED * largest)
         by_size = np.lexsort((-self.after[nodes, 1], ~has_part))
         head = nodes[by_size[inverse(group[by_size], len(gain))]][group]
         if heads is not None:
@@ -96,11 +107,3 @@ class _Sums:
         for shares in self.before, self.after:
             np.add.at(shares, self.container[nodes[joins]], shares[nodes[joins]])
             shares[nodes[joins]] = 0
-
-
-def _common_caller(matching: Matching, callers: Indices) -> int:
-    """The deepest of the new nodes that lies above or at all of these, or -1."""
-    tree, callers = matching.trees.tree, np.unique(callers)
-    while len(callers) > 1 and callers[0] >= 0:  # a caller has a lower number than its callees
-        callers = np.unique(np.append(callers[:-1], tree.parents[callers[-1]]))
-    return int(callers[0]) if len(callers) else -1

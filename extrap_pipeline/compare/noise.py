@@ -20,6 +20,7 @@ FLOOR = 1e-4**2
 _ASSUMED_NOISE, _ASSUMED_DOF = 0.05, 4.0  # for a few series without repetitions, at one or two points
 _LEAST_ASSUMED_NOISE = 0.01
 _EXACT_DOF = 10.0
+_NEAR_COUNTING = 1.5  # times the variance of counting
 _MOST_LENT_DOF = 20.0  # by the batch to a series
 _PEERS_PER_LENT_DOF = 4
 _PER_GROUP, _MOST_GROUPS = 200, 8  # of series of similar size
@@ -104,9 +105,10 @@ def repetition_variance(data: LogRatios, fit: RatioFit) -> Variance:
     own = (data.scatter + np.minimum(between.value, plausible) * fit.dof) / np.maximum(dof, 0.1)
     found = Variance(own, dof).moderated(data.size)
     value, dof = np.where(dof > 0, found.value, _disagreement(fit)), np.where(dof > 0, found.dof, _ASSUMED_DOF)
-    return Variance(
-        np.maximum(value, np.maximum(data.counting, FLOOR)), np.where(value <= EXACT, np.maximum(dof, _EXACT_DOF), dof)
-    )
+    # Values that are exact, or that scatter about as counting samples must, have a variance that is known.
+    is_known = value <= np.maximum(_NEAR_COUNTING * data.counting, EXACT)
+    value = np.maximum(value, np.maximum(data.counting, FLOOR))
+    return Variance(value, np.where(is_known, np.maximum(dof, _EXACT_DOF), dof))
 
 
 def point_variances(deviations: Floats, weights: Floats) -> Floats:

@@ -7,10 +7,12 @@ stays open until most of it is gone. An improvement becomes normal once it has l
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 
 import numpy as np
 
+from ..core.calltree.callpaths import CallPaths
+from ..core.settings import THRESHOLD
 from ..modeling.stats.arrays import TINY, Mask
 from ..profile import Floats, Indices
 from ..program.observations import Observed
@@ -31,6 +33,26 @@ _BY_FORECASTS = 0.2  # of the threshold must be measured, where the intervals at
 
 
 @dataclass(frozen=True)
+class Criteria:
+    """What the user says about a comparison."""
+
+    threshold: float = THRESHOLD  # in percent
+    own_thresholds: Mapping[str, float] = field(default_factory=dict)  # of the call paths that fit a pattern
+    at: Mapping[str, float] = field(default_factory=dict)
+    ignore: Sequence[str] = ()
+    directions: Mapping[str, int] = field(default_factory=dict)
+    metrics: Sequence[str] = ()  # by default all
+    callpaths: Sequence[str] = ()  # patterns of the rows that are wanted, which are then never negligible
+
+    def least_changes(self, paths: CallPaths) -> Floats:
+        """The threshold of each call path, as a difference of logarithms. The last pattern that fits holds."""
+        percent = np.full(len(paths), float(self.threshold))
+        for glob, own in self.own_thresholds.items():
+            percent[paths.matching(glob)] = own
+        return np.asarray(np.log1p(percent / 100) - 1e-9)
+
+
+@dataclass(frozen=True)
 class Terms:
     """What holds for all series of a metric tonight."""
 
@@ -42,6 +64,7 @@ class Terms:
     target: Mapping[str, float]
     unscaled: Mapping[str, bool]  # for each parameter, whether the target lies within its measured values
     accept: bool
+    criteria: Criteria
 
 
 @dataclass(frozen=True)
@@ -110,7 +133,7 @@ def _test(
     old, tonight = old[rows], new[rows].observed(terms.new)
     later = [Pooled(tonight, np.ones(len(rows), np.int64))]
     if old.pending.any():
-        is_recent = np.arange(WINDOW, 0, -1) <= np.minimum(old.pending, NORMAL_NIGHTS - 1)[:, None]
+        is_recent = np.arange(old.marks.shape[1], 0, -1) <= np.minimum(old.pending, NORMAL_NIGHTS - 1)[:, None]
         values = np.where(is_recent[..., None], old.past, np.nan)
         nights = 1 + np.isfinite(values).sum(axis=1)
         mean = (tonight.value + np.nansum(values, axis=1)) / nights
@@ -129,7 +152,7 @@ def _described(
 ) -> tuple[Baseline, Floats, Indices]:
     """`old` with the description of the changes at `rows`, their signs, and for how many nights each has held."""
     direction, age = np.zeros(len(least)), np.ones(len(least), np.int64)
-    count, labels = len(least), np.array([None] * WINDOW + list(terms.nights), object)
+    count, labels = len(least), np.array(terms.nights, object)
     blank = old.arranged(np.full(count, -1))
     about = replace(old, **{name: getattr(blank, name) for name in ("excess", "size", "is_sloped", "kind", "along")})
     if len(rows):
@@ -172,8 +195,8 @@ def _is_undone(old: Baseline, new: Baseline, terms: Terms, ratios: LogRatios, le
 
 def _advanced(old: Baseline, new: Baseline, is_quiet: Mask, mark: Indices, age: Indices, accept: bool) -> Baseline:
     """The next baseline. `mark` is 1 for a regression and -1 for an improvement, which began `age` nights ago."""
-    marks = np.pad(old.marks[:, 1:], [(0, 0), (0, 1)])
-    is_marked = (np.arange(WINDOW, 0, -1) <= age[:, None]) & (mark[:, None] != 0)
+    marks = np.pad(old.marks, [(0, 0), (0, 1)])[:, -WINDOW:]
+    is_marked = (np.arange(marks.shape[1], 0, -1) <= age[:, None]) & (mark[:, None] != 0)
     marks = np.where(is_marked, mark[:, None], marks).astype(np.int8)
     joins = is_quiet & (old.nights < NORMAL_NIGHTS)
     pooled = old.pooled_with(new, joins[:, None] | (np.isnan(old.value) & (mark == 0)[:, None]))
@@ -188,7 +211,7 @@ def _advanced(old: Baseline, new: Baseline, is_quiet: Mask, mark: Indices, age: 
         excess=np.where(mark[:, None] > 0, old.excess, 0),
         was=np.where(mark > 0, old.was, np.full(len(mark), None)),
     )
-    has_lasted = (marks[:, -LASTING:] < 0).all(axis=1)
+    has_lasted = (marks[:, -LASTING:] < 0).sum(axis=1) == LASTING
     fresh = replace(new, is_new=(old.is_new | ~old.is_known) & (not accept), first_night=old.first_night)
     following = fresh.where(~old.is_known | has_lasted | accept, kept)
-    return replace(following, marks=marks, past=np.concatenate([old.past[:, 1:], new.past[:, -1:]], axis=1))
+    return replace(following, marks=marks, past=np.concatenate([old.past, new.past], axis=1)[:, -WINDOW:])

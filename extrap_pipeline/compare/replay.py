@@ -15,7 +15,8 @@ from ..store.models import StoredModels, read_info
 from ..store.study import StudyPart
 from . import alignment
 from .baseline import WINDOW
-from .comparison import Comparison, Criteria, Normal
+from .comparison import Comparison, Normal
+from .policy import Criteria
 from .records import NightRecord, RecordProvenance, normal_file, reported
 
 

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ..analysis.ranking import NEGLIGIBLE
 from ..core.calltree.callpaths import CallPaths
 from ..core.calltree.tree import TEXT, inverse
+from ..core.short_names import short_paths
+from ..errors import listing
 from ..modeling.stats.arrays import Mask
 from ..profile import Floats, Indices
 from ..program import sums, totals
@@ -21,14 +23,16 @@ from ..program.prediction import as_points, forecast_at
 from ..store.columns import finite
 from ..store.design import largest
 from ..store.models import StoredModels
+from ..store.records import RATIO
 from ..vocabulary import WHOLE_PROGRAM, counts_calls
-from .baseline import Baseline, observed_on
-from .findings import ACCEPTED, ADDED, CHANGES, FIXED, REMOVED, SAME, SCHEMA, UNDECIDED, WORSE, ProgramVerdict
+from .baseline import MOST_TERMS, Baseline, observed_on
+from .findings import ACCEPTED, ADDED, BETTER, CHANGES, FIXED, REMOVED, SAME, SCHEMA, UNDECIDED, WORSE, ProgramVerdict
 from .policy import LASTING, Terms, Verdicts, judge
 
 _FEWEST_SAMPLES = 30  # in all runs together, for a call path to be more than stray ones
 _LEAST_UNDECIDED = 0.02  # of the whole program
 _LEAST_OF_NEW_WORK = 0.1  # of the largest new call path; smaller ones are only listed as added
+_NAME_ROOM = 60
 _GROWING_SHARE = 2.0  # times its share now, from which new work is judged by its forecast
 
 
@@ -61,18 +65,15 @@ class Tracked:
         value = own.value / np.exp(pattern)
         texts = {name: findings[name].to_numpy() for name in ("kind", "first_night", "last_good_night")}
         opened = replace(own, value=value, excess=own.value - value, size=np.abs(size), **texts)
-        opened.marks[:, -1], opened.is_sloped[:], opened.formula[:] = (
-            1,
-            texts["kind"] == "growth",
-            findings["old_formula"],
-        )
-        opened.forecast[:] = np.nan
+        opened.marks[:], opened.forecast[:] = 1, np.nan
+        opened.is_sloped[:], opened.formula[:] = texts["kind"] == "growth", findings["old_formula"]
         return replace(self, series=self.series.put(rows, opened))
 
 
 def has_program(models: StoredModels) -> bool:
     """Whether a metric's sum is a cost of the program. That of calls is not: outlining raises it for nothing."""
-    return totals.adds_up(totals.whole_program(models)) and not counts_calls(models.metrics[0])
+    is_suite = models.info.metrics[models.metrics[0]].whole is None
+    return not is_suite and totals.adds_up(totals.whole_program(models)) and not counts_calls(models.metrics[0])
 
 
 @dataclass(frozen=True)
@@ -86,16 +87,13 @@ class TreeMatch:
 
 
 class Tonight:
-    """`old` and `new` have their call paths in the tree of the match. Rows are the call paths of either."""
+    """`old` and `new` have their call paths in the tree of the match. Rows are the call paths of either.
+
+    A ratio is negligible where the `time` is.
+    """
 
     def __init__(
-        self,
-        old: Tracked,
-        new: Tracked,
-        models: StoredModels,
-        match: TreeMatch,
-        terms: Terms,
-        thresholds: Callable[[CallPaths], Floats],
+        self, old: Tracked, new: Tracked, models: StoredModels, match: TreeMatch, terms: Terms, time: Tonight | None
     ) -> None:
         tree, images = new.paths.tree, match.image[old.paths.nodes]
         nodes = np.union1d(images, new.paths.nodes)
@@ -115,18 +113,21 @@ class Tonight:
         combine = np.maximum if metric.combine == "max" else np.add
         self._old = replace(replace(before, was=was).summed(self._container, combine), was=was)
         self._new = self._own.summed(self._container, combine)
-        self._least = thresholds(self.paths)
+        self._least = terms.criteria.least_changes(self.paths)
         np.maximum.at(self._least, self._container, self._least.copy())
         self._top = self._largest_points()
         self._total = np.fmin(old.program.value[0], new.program.value[0])
         self._matters = self._matter(old.program, new.program)
+        if time and metric.combine == RATIO:
+            self._matters &= ~np.isin(nodes, time.paths.nodes[~time._matters])
         if not is_summed:  # a ratio, a count of calls or an inclusive value of other work than before starts afresh
             is_other = match.is_reshaped[nodes] & np.isnan(before.size) & before.is_known & self._new.is_known
-            self._old = replace(self._new, was=was).where(is_other, self._old)
+            afresh = replace(before.scaled(_quotient(self._new.value, before.value)), forecast=self._new.forecast)
+            self._old = replace(afresh.where(is_other, before), was=was)
         self.verdicts, self._about, self._following = judge(
             self._old, self._new, terms, self._least, self._matters & ~self._is_member
         )
-        self._judge_program(old.program, new.program, thresholds)
+        self._judge_program(old.program, new.program)
         self._runs = new.runs
 
     def _largest_points(self) -> tuple[Indices, Indices]:
@@ -144,16 +145,18 @@ class Tonight:
         if self._models.info.metrics[metric].combine == "max" or counts_calls(metric):
             total, far_total = np.fmax.reduce(now), np.fmax.reduce(far)
         is_negligible = (now[self._top] < NEGLIGIBLE * total[self._top[1]]) & ~(far >= NEGLIGIBLE * far_total)
+        for glob in self.terms.criteria.callpaths:
+            is_negligible &= ~self.paths.matching(glob)
         counted = np.nansum(now * self.terms.new.count.max(axis=0), axis=1)
         return np.asarray(~is_negligible & (counted >= _FEWEST_SAMPLES * self.terms.new.sample))
 
-    def _judge_program(self, old: Baseline, new: Baseline, thresholds: Callable[[CallPaths], Floats]) -> None:
+    def _judge_program(self, old: Baseline, new: Baseline) -> None:
         """A call path with a wider threshold of its own counts with its normal value."""
-        least = thresholds(CallPaths.parse(pa.array([WHOLE_PROGRAM])))
+        least = self.terms.criteria.least_changes(CallPaths.parse(pa.array([WHOLE_PROGRAM])))
         is_counted = (self.paths.positions(totals.whole_program(self._models).paths) >= 0) & ~self._is_member
         is_free = is_counted & (self._least > least)
         value = new.value - np.nansum((self._new.value - self._old.value)[is_free], axis=0)
-        new = replace(new, value=value, past=np.repeat(value[:, None], new.past.shape[1], axis=1))
+        new = replace(new, value=value, past=value[:, None])
         alone = [replace(side, run_scatter=0, run_dof=0) for side in (self.terms.old, self.terms.new)]
         verdict, about, following = judge(
             old, new, replace(self.terms, old=alone[0], new=alone[1]), least, new.is_known
@@ -162,26 +165,36 @@ class Tonight:
             verdict.change[:] = UNDECIDED if self.terms.direction * np.log(verdict.ratio[0]) >= least[0] > 0 else SAME
         is_work = is_counted & (self._old.is_new | ~self._old.is_known) & ~is_free & self._matters
         self._following.is_blamed[:] = False
-        if is_work.any() and old.is_known[0] and self.terms.direction > 0 and not self._models.info.view.inclusive:
-            is_worse = verdict.change[0] in (WORSE, ACCEPTED)
-            if self._blame_new_work(is_work, new, is_worse, float(np.expm1(least[0]))):
-                verdict.change[:] = ACCEPTED if self.terms.accept else WORSE
-                following = following if self.terms.accept else replace(following, forecast=old.forecast)
-        self.verdicts.change[self._old.is_blamed & np.isin(self.verdicts.change, [SAME, REMOVED])] = FIXED
+        is_cost = self.terms.direction > 0 and old.is_known[0] and not self._models.info.view.inclusive
+        threshold = float(np.expm1(least[0]))
+        is_blamed = is_cost and is_work.any() and self._blame_new_work(is_work, new, verdict.ratio[0] - 1, threshold)
+        # The findings about its call paths may add up at the target, where the sum of all shows no change of growth.
+        change, effect = self.verdicts.change[is_counted], self.verdicts.effect[is_counted]
+        found = np.nansum(effect[np.isin(change, [WORSE, ACCEPTED, BETTER, REMOVED])])
+        is_open = np.isin(change, [WORSE, ACCEPTED]).any()
+        if is_blamed or (is_cost and is_open and found > threshold * old.forecast[0, 0]):
+            verdict.change[:], verdict.effect[:] = ACCEPTED if self.terms.accept else WORSE, found
+            if not self.terms.accept:
+                following = replace(following, value=old.value, forecast=old.forecast)
+        self.verdicts.change[self._old.is_blamed & np.isin(self.verdicts.change, [SAME, BETTER, REMOVED])] = FIXED
         self._program = verdict, about, new, following
 
-    def _blame_new_work(self, is_work: Mask, program: Baseline, is_worse: bool, threshold: float) -> bool:
-        """New call paths are worse if together they make up the threshold: now, in a program that is worse, or at the
-        target, as far as their interval supports it and other call paths have not saved as much."""
+    def _blame_new_work(self, is_work: Mask, program: Baseline, slowdown: float, threshold: float) -> bool:
+        """New call paths are worse if together they make up the threshold.
+
+        That may be now, in a program that is as much slower. Or it is at the target, as far as their interval supports
+        it and other call paths have not saved as much.
+        """
         target = {name: self.terms.target[name] for name in self._models.info.parameters}
         work = forecast_at(sums.program_model(self._models.take(self.new_row[is_work])), as_points(target))
         predicted = work.prediction.item()
-        supported = predicted if self._old.is_blamed.any() else work.lower.item()
+        is_open = self._old.is_blamed.any()  # then it takes less to stay so
+        supported, least = (predicted, threshold / 2) if is_open else (work.lower.item(), threshold)
         saved = max(-np.nansum(self.verdicts.effect[~is_work & ~self._is_member & self._old.is_known]), 0)
         rest = program.forecast[0, 0] - predicted + saved
-        shares = np.nan_to_num(self._new.value[self._top] / self._total[self._top[1]]) * is_work
+        shares = np.nan_to_num(_quotient(self._new.value, self._total)[self._top]) * is_work
         is_growing = supported - saved > rest * max(threshold, _GROWING_SHARE * shares.sum())
-        if not is_growing and not (is_worse and shares.sum() >= threshold):
+        if not is_growing and (shares.sum() < threshold or slowdown < least):
             self._following.is_new[is_work] &= saved < predicted / 2  # otherwise that work has only moved there
             return False
         size = np.nan_to_num(self._new.forecast[:, 0]) * is_work if is_growing else shares
@@ -198,7 +211,9 @@ class Tonight:
     def program(self) -> ProgramVerdict | None:
         """The verdict on the whole program, if there is one."""
         verdict, about, new, _ = self._program
-        numbers = finite(np.array([verdict.ratio[0], about.forecast[0, 0], new.forecast[0, 0]])).to_pylist()
+        numbers = finite(
+            np.array([verdict.ratio[0], verdict.effect[0], about.forecast[0, 0], new.forecast[0, 0]])
+        ).to_pylist()
         return ProgramVerdict(CHANGES[verdict.change[0]], *numbers) if about.is_known[0] and new.is_known[0] else None
 
     @cached_property
@@ -209,11 +224,12 @@ class Tonight:
         """
         alone = np.select([self.old_row < 0, self.new_row < 0], [ADDED, REMOVED], SAME)
         change, includes = np.where(self._is_member, alone, self.verdicts.change), self._includes()
-        step = np.abs(self._new.value - self._old.value)[self._top] / self._total[self._top[1]]
+        step = _quotient(np.abs(self._new.value - self._old.value), self._total)[self._top]
         change[(change == UNDECIDED) & (step < _LEAST_UNDECIDED) & ~self.verdicts.is_found] = SAME
         was_there = np.isfinite(self._old.past[:, -1]).any(axis=1)
         is_news = ((change != SAME) & (was_there | (change != REMOVED))) | self._match.is_moved[self.paths.nodes]
-        listed = (is_news | np.asarray(includes.is_valid())) & self._matters & ~self._is_member
+        is_news[self._container[self._is_member & self._matters]] = True
+        listed = is_news & self._matters & ~self._is_member
         listed |= change <= FIXED
         effect = np.where(self._is_member, np.nan, self.verdicts.effect)
         ratio = np.where(self._is_member, np.nan, self.verdicts.ratio)
@@ -248,22 +264,25 @@ class Tonight:
 
     def _includes(self) -> pa.Array:
         """For each sum, the names of its largest other members."""
-        members = np.flatnonzero(self._is_member)
-        size = np.fmax(self._old.value, self._new.value)[self._top][members]
-        members = members[np.argsort(-size, kind="stable")]
-        names = pa.table({"sum": self._container[members], "name": self.paths.take(members).regions()})
-        grouped = names.group_by("sum", use_threads=False).aggregate([("name", "list")])
-        lists = grouped["name_list"].combine_chunks()
-        texts = pc.binary_join(pc.list_slice(lists, 0, 3), pa.scalar(", ", TEXT))
-        more = pc.binary_join_element_wise(texts, pa.scalar("more", TEXT), pa.scalar(" and ", TEXT))
-        row = inverse(np.asarray(grouped["sum"]), len(self.paths))
-        return pc.if_else(pc.greater(pc.list_value_length(lists), 3), more, texts).take(pa.array(row, mask=row < 0))
+        members, names = np.flatnonzero(self._is_member), defaultdict(list)
+        members = members[np.argsort(-np.fmax(self._old.value, self._new.value)[self._top][members], kind="stable")]
+        regions = self.paths.take(members).regions().to_pylist()
+        for head, name in zip(self._container[members], regions, strict=True):
+            names[head].append(name)
+        includes = np.full(len(self.paths), None)
+        includes[list(names)] = [_listed_names(list(dict.fromkeys(own))) for own in names.values()]
+        return pa.array(includes, TEXT)
 
-    def incomplete(self) -> CallPaths:
-        """The roots that lack their largest runs tonight, or all."""
+    def missing(self) -> CallPaths:
+        """The benchmarks of a suite that lack their largest runs tonight, or all. A whole call tree is one too."""
         last = self._old.value.shape[1] - 1 - np.isfinite(self._old.value)[:, ::-1].argmax(axis=1)
-        lacks = self._old.is_known & np.isnan(self._new.value[np.arange(len(last)), last])
-        return self.paths.take(lacks & (self.paths.depths() == 0))
+        lacks = self._old.is_known & np.isnan(self._new.value[np.arange(len(last)), last]) & ~self._is_member
+        tree, nodes = self.paths.tree, self.paths.nodes
+        if self._models.info.metrics[self._models.metrics[0]].whole is None:
+            return self.paths.take(lacks & (self.paths.depths() == 0))
+        is_gone = tree.parents < 0
+        is_gone[tree.with_callers(nodes[self._new.is_known])] = False
+        return self.paths.take(lacks & self._matters & (tree.with_callees(is_gone) & ~is_gone)[nodes])
 
     def following(self, keeps_absent: bool) -> Tracked:
         """The next night's baselines.
@@ -274,14 +293,19 @@ class Tonight:
         is_split = ~self.is_alone & np.isnan(series.size[container])
         rows = np.flatnonzero(is_split)
         if len(rows):
-            whole, own = series[container[rows]], self._own[rows]
-            with np.errstate(all="ignore"):
-                share = np.nan_to_num(own.value / self._new.value[container[rows]], posinf=0, neginf=0)
-            value = np.where(np.isnan(own.value), np.nan, whole.value * share)
-            past = whole.past * share[:, None]
-            series = series.put(rows, replace(own, value=value, past=past, marks=whole.marks, is_new=whole.is_new))
+            own = self._own[rows]
+            whole = series[container[rows]].scaled(_quotient(own.value, self._new.value[container[rows]]))
+            series = series.put(rows, replace(whole, forecast=own.forecast, formula=own.formula, orders=own.orders))
         is_kept = series.is_known & (is_split | ~self._is_member)
         if not keeps_absent:
             is_kept &= np.isfinite(series.past[:, -LASTING:]).any(axis=(1, 2))
         kept = np.flatnonzero(is_kept)
         return Tracked(self.paths.take(kept).pruned(), series.arranged(kept), self._program[3], self._runs)
+
+
+def _listed_names(regions: list[str]) -> str:
+    return listing([*short_paths(regions[:MOST_TERMS], _NAME_ROOM), *regions[MOST_TERMS:]], MOST_TERMS)
+
+
+def _quotient(part: Floats, whole: Floats) -> Floats:
+    return np.divide(part, whole, out=part * 0, where=whole != 0)

@@ -19,7 +19,7 @@ from ..analysis.serial import serial_parts
 from ..analysis.speedup import Speedups, speedup
 from ..analysis.speedup_findings import losing_step
 from ..compare import difference
-from ..compare.comparison import Criteria
+from ..compare.policy import Criteria
 from ..core.answer import Answer
 from ..core.calltree.callpaths import CallPaths
 from ..errors import ExtrapError

@@ -57,8 +57,10 @@ class FoldedReader:
         rows = SparseRows(nodes, [columns[one] for one in threads], counts, len(columns))
         where = None if list(columns) == [("", False, "")] else locations(ranks.tolist())
         if max(counts) < _MOST_SAMPLES:
-            return Profile(tree.build(), [Metric("samples", "", rows)], where)
-        return Profile(tree.build(), [Metric("samples", "periods", rows)], where, remarks=[_PERIODS])
+            return Profile(tree.build(), [Metric("samples", "", rows)], where, {"sampled": "yes"})
+        return Profile(
+            tree.build(), [Metric("samples", "periods", rows)], where, {"sampled": "yes"}, remarks=[_PERIODS]
+        )
 
 
 def _entries(path: Path) -> list[tuple[str, float]]:

@@ -68,7 +68,7 @@ class PerfReader:
             values = [scale * value for value in sums.values()]
             metrics.append(Metric(name, unit, SparseRows(nodes, places, values, len(processes))))
         ranks = [sorted(set(processes)).index(process) for process in processes]
-        return Profile(tree.build(), metrics, locations(ranks) if len(ranks) > 1 else None)
+        return Profile(tree.build(), metrics, locations(ranks) if len(ranks) > 1 else None, {"sampled": "yes"})
 
 
 def _columns(moments: Mapping[_Thread, list[int]]) -> tuple[dict[_Thread, int], list[int]]:

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import time
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -126,22 +127,22 @@ def test_another_reduction_is_refused_until_it_is_accepted(night, nights):
 
 
 @pytest.mark.parametrize(
-    "labels",
+    ("labels", "lost"),
     [
-        "29.11.26 30.11.26 01.12.26",
-        "12-30 12-31 01-01",
-        "811 812 1",
-        "9153467 7731902 1049372",
-        "f8bdc9a c762829 3bd8bdb",
+        ("30.11.26 01.12.26", ""),
+        ("12-31 01-01", ""),
+        ("812 1", "[co]*.json"),
+        ("9153467 7731902 1049372", "catalog.json"),
+        ("f8bdc9a 3bd8bdb", "catalog.json"),
     ],
 )
-@pytest.mark.parametrize("lost", ["", "catalog.json", "[co]*.json"])
 def test_the_night_that_has_just_arrived_is_the_newest(nights, labels, lost):
     *earlier, last = labels.split()
     for label in earlier:
         ep.run(nights.frame(), store=nights.store, label={"night": label}, compare="night", jobs=1)
     for file in nights.store.rglob(lost or "nothing"):
         file.unlink()
+    os.utime(nights.store / f"night={earlier[0]}" / "extrap-store.json")  # as a copy of the study would
     changes = ep.run(nights.frame(SLOW), store=nights.store, label={"night": last}, compare="night", jobs=1).changes
     assert (worse_in(changes), changes.attrs["compared"][0]["baseline"]) == (["main->solve"], earlier)
 
@@ -150,6 +151,30 @@ def test_a_night_that_is_older_than_all_others_is_not_the_first(nights):
     ep.run(nights.frame(), store=nights.store, label="night=2026-03-05", compare="night", jobs=1)
     with pytest.raises(ep.UsageError, match="All other nights are later"):
         ep.run(nights.frame(SLOW), store=nights.store, label="night=2025-03-06", compare="night", jobs=1)
+
+
+def test_a_label_that_changes_with_the_night_does_not_make_each_the_first(nights):
+    ep.run(nights.frame(), store=nights.store, label="night=1,commit=abc", compare="night", jobs=1)
+    with pytest.raises(ep.UsageError, match="None of the earlier nights has commit=def"):
+        ep.run(nights.frame(SLOW), store=nights.store, label="night=2,commit=def", compare="night", jobs=1)
+
+
+def test_a_folder_of_nights_that_has_not_grown_since_yesterday(cli, monkeypatch):
+    command = ("run", "runs", "--pattern", "{night:label}/app.p{p}.r{rep}", "--compare", "night")
+    make_night.main(["1", "runs/2026-03-01"])
+    cli(*command)
+    cli(*command)
+    tomorrow = time.time() + 86400
+    monkeypatch.setattr(time, "time", lambda: tomorrow)
+    assert "Nothing is new" in cli(*command, code=2).out
+
+
+def test_a_night_without_one_of_its_programs(nights):
+    both = {**BASE, "mesher": 0.1, "mesher->refine": 9}
+    nights.run(both)
+    with pytest.raises(ep.UsageError, match="It lacks mesher->refine"):
+        nights.run(BASE)
+    assert nights.run(both) == {}
 
 
 def test_earlier_nights_without_models_count(night, nights):

@@ -6,6 +6,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import extrap_pipeline as ep
@@ -14,19 +15,20 @@ from benchmarks.generators import make_night
 from extrap_pipeline.compare import gate
 from extrap_pipeline.compare.baseline import WINDOW
 from extrap_pipeline.store.study import Study
-from tests.compare.nights import BASE, P, changed
+from tests.compare.nights import BASE, P, changed, worse_in
+from tests.conftest import ROOT
 from tests.experiments import random_functions, snapshot
 
 PLANTED = ["main->halo", "main->solve"]
 OUTPUTS = ("--junit", "out.xml", "--markdown", "out.md", "--summary", "out.json")
 
 
-@pytest.mark.parametrize("dated", [True, False], ids=["dated folders", "reused folders"])
-def test_a_week_with_a_regression_on_its_fifth_night(cli, dated):
+def test_a_week_with_a_regression_on_its_fifth_night(cli):
+    """In reused folders. The test of the page on nightly jobs has dated ones too."""
+
     def night(number, *options, code):
-        date = f"2026-03-{number:02}"
-        make_night.main([str(number), f"runs/{date}" if dated else "runs"])
-        labels = ("--pattern", "{night:label}/app.p{p}.r{rep}") if dated else ("--label", f"night={date}")
+        make_night.main([str(number), "runs"])
+        labels = ("--label", f"night=2026-03-{number:02}")
         return cli("run", "runs", *labels, "--compare", "night", *OUTPUTS, *options, code=code).out
 
     for number in range(1, 8):
@@ -129,6 +131,21 @@ def test_nights_without_a_record_are_compared_first_and_a_corrected_one_again(ni
     assert nights.run(slow) == {"main->io": ("worse", 4)}
     (nights.store / "night=6" / "baseline.night.parquet").write_bytes(b"damaged")
     assert nights.run(slow) == {"main->io": ("worse", 4)}
+
+
+def test_a_study_of_release_2_keeps_a_regression_whose_good_nights_are_gone(cli):
+    """`halo` and `solve` are slower since 03-05."""
+    release = ROOT / "tests" / "store" / "release-2"
+    shutil.copytree(release / "study", "extrap-store", ignore=shutil.ignore_patterns("night=2026-03-0[1-4]"))
+    night = pd.read_csv(release / "night-6.csv")
+    changes = ep.run(night, label="night=2026-03-06", compare="night", jobs=1).changes
+    assert (worse_in(changes), set(changes["first_night"])) == (PLANTED, {"2026-03-05"})
+    night.iloc[night["callpath"] == "main->solve", -1] /= 1.3
+    changes = ep.run(night, label="night=2026-03-07", compare="night", jobs=1).changes
+    assert dict(zip(changes["callpath"], changes["change"], strict=True)) == {
+        "main->halo": "worse",
+        "main->solve": "fixed",
+    }
 
 
 def test_junit_names_differ_between_machines(cli):

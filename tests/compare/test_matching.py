@@ -25,6 +25,7 @@ SAME_COST = {
     "all renamed": (STEP, changed(STEP, main="MAIN__", step="a", push="b", field="c", owner="d")),
     "a new root": (STEP, {f"_start->{path}": value for path, value in STEP.items()}),
     "called from a new place": (TWICE, {**TWICE, "main->a->dot": 5, "main->c->dot": 15}),
+    "moved and inlined": (TWICE, changed(TWICE, b=11, c=None)),
     "cloned": (STEP, {**changed(STEP, push=0.4), "main->step->push.constprop.0": 36}),
     "lambdas renumbered": (
         {**STEP, LAMBDA.format(1): 10, LAMBDA.format(2): 40},
@@ -36,34 +37,49 @@ SAME_COST = {
 @pytest.mark.parametrize("case", SAME_COST)
 def test_a_refactoring_passes(nights, case):
     old, new = SAME_COST[case]
+    assert nights.worse(old, new) == [[], []]
+    assert "better" not in set(nights.changes["change"])
+
+
+def test_an_inlining_passes_and_the_next_night_has_nothing_to_say(nights):
+    old, new = SAME_COST["inlined"]
     assert nights.alike(old, new) == []
-    assert "better" not in set(nights.diff["change"])
     assert nights.run(new) == {}
+    assert nights.worse(changed(new, step=1.2)) == [["main->step"]]
 
 
 @pytest.mark.parametrize(
     ("old", "new"),
-    [
-        ("push", "advance"),
-        ("push", "push.constprop.0.isra.1"),
-        ("push(int) [clone .isra.0]", "push(int) [clone .part.3]"),
-        ("push._omp_fn.0", "push._omp_fn.2"),
-        ("!$omp parallel @push.c:31", "!$omp parallel @push.c:47"),
-        ("push(Grid&, int)", "push(Grid const&, long)"),
-    ],
+    [(STEP, changed(STEP, step=6, field=None)), (FLAT, changed(FLAT, force=1.25, distance=None))],
+    ids=["in a tree", "in a flat profile"],
 )
-def test_a_renamed_call_path_that_is_twice_as_slow_fails_under_both_names(nights, old, new):
-    after = changed(changed(STEP, push=2), push=new)
-    assert nights.alike(changed(STEP, push=old), after) == [f"main->step->{new}"]
+def test_an_inlining_that_saves_work_is_better(nights, old, new):
+    assert nights.worse(old, new) == [[], []]
+    assert list(nights.changes["change"]) == ["better"]
+
+
+def test_a_renamed_call_path_that_is_twice_as_slow_fails_under_both_names(nights):
+    assert nights.alike(STEP, changed(changed(STEP, push=2), push="advance")) == ["main->step->advance"]
     for changes in nights.diff, nights.changes, ep.history(nights.store):
-        assert changes["was"][0] == f"main->step->{old}"
-        assert changes["ratio"][0] == pytest.approx(2, rel=0.05)
+        assert (changes["was"][0], changes["ratio"][0]) == ("main->step->push", pytest.approx(2, rel=0.05))
         assert not {"added", "removed"} & set(changes["change"])
 
 
-def test_made_up_names_tell_functions_apart_whose_times_do_not(nights):
-    old = {"main": 1, "main->f.isra.0": 10, "main->g.isra.0": 20}
-    assert nights.alike(old, {"main": 1, "main->f.isra.1": 20, "main->g.isra.2": 10}) == ["main->f.isra.1"]
+def test_made_up_names_do_not_part_a_function_from_itself(nights):
+    """Each is ten times as slow, so only its name can tell."""
+    names = {
+        "a": "a.constprop.0.isra.1",
+        "b(int) [clone .isra.0]": "b(int) [clone .part.3]",
+        "c._omp_fn.0": "c._omp_fn.2",
+        "!$omp parallel @d.c:31": "!$omp parallel @d.c:47",
+        "e()::{lambda(int)#1}::operator()": "e()::{lambda(int)#2}::operator()",
+        "f::$_0::operator()": "f::$_3::operator()",
+    }
+    steady = {f"main->steady{k}": 1 for k in range(9)}
+    old, new = ({f"main->{name}": time for name in side} for side, time in [(names, 1), (names.values(), 10)])
+    nights.worse(steady | old, steady | new)
+    found = dict(zip(nights.changes["was"], worse_in(nights.changes), strict=True))
+    assert found == dict(zip(old, new, strict=True))
 
 
 def test_a_wrapped_call_path_that_turns_quadratic_fails_in_growth(nights):

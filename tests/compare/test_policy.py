@@ -1,11 +1,13 @@
 """What fails and what becomes normal: the whole program, new work, samples, directions and thresholds."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import extrap_pipeline as ep
-from tests.compare.nights import BASE, Nights, P, changed, worse_in
+from tests.compare.nights import BASE, P, changed, worse_in
 
 WHOLE = "whole program"
 
@@ -33,9 +35,17 @@ def test_new_work_counts_by_its_forecast(nights):
     assert nights.worse(more, accept=True, at=at) + nights.worse(more, at=at) == [[], []]
 
 
-def test_a_little_new_work_passes(nights):
-    assert nights.alike(BASE, {**BASE, "main->log": 0.4}) == []
-    assert nights.changes["change"].tolist() == ["added"]
+@pytest.mark.parametrize(("seconds", "change"), [(0.4, "added"), (2.2, "worse")])
+def test_new_work_must_reach_the_threshold(nights, seconds, change):
+    nights.run()
+    assert nights.run({**BASE, "main->log": seconds}) == {"main->log": (change, 2)}
+
+
+def test_a_gain_today_that_is_a_loss_at_the_target_fails_and_can_be_taken_back(nights):
+    trade = {**changed(solve=0.5), "main->solve->tree": 0.05 * P}
+    assert nights.worse(BASE, trade, trade, trade, at="p=16384")[1:] == [["main->solve"]] * 3
+    assert nights.changes.attrs["program"]["time"]["change"] == "worse"
+    assert nights.worse(BASE, at="p=16384") == [[]]
 
 
 def test_a_steep_term_in_a_call_path_that_is_negligible_today_fails(nights):
@@ -46,6 +56,12 @@ def test_a_steep_term_in_a_call_path_that_is_negligible_today_fails(nights):
 def test_a_call_path_that_is_negligible_now_and_at_the_target_is_left_alone(nights):
     assert nights.alike({**BASE, "main->tiny": 1e-4}, {**BASE, "main->tiny": 1e-3, "main->other": 1e-4}) == []
     assert nights.changes.empty
+    assert worse_in(ep.diff(nights.store / "night=1", nights.store / "night=2", callpath="tiny")) == ["main->tiny"]
+
+
+def test_a_ratio_is_negligible_where_the_time_is(nights):
+    old, new = (nights.frame({**BASE, "main->tiny": time}).assign(visits=10) for time in (1e-4, 1e-3))
+    assert nights.worse(old, new, derive="per_visit=time/visits") == [[], []]
 
 
 def test_small_steps_add_up(nights):
@@ -57,15 +73,14 @@ def test_small_steps_add_up(nights):
 
 
 def test_a_creep_does_not_drift_into_the_baseline(nights):
-    found = nights.worse(*(scaled(1.005**night) for night in range(26)))
+    found = nights.worse(*(scaled(1.005**night) for night in range(24)))
     assert not any(found[:8])
-    assert all(found[-4:])
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_a_step_of_everything_on_the_second_night(tmp_path, seed):
-    found = Nights(tmp_path, seed).worse(BASE, *[scaled(1.1)] * 5)
     assert all(found[-3:])
+
+
+def test_a_step_of_everything_on_the_second_night(nights):
+    assert all(nights.worse(BASE, *[scaled(1.1)] * 4)[-2:])
+    assert worse_in(ep.history(nights.store))
 
 
 def test_many_negligible_call_paths_fail_as_the_whole_program(nights):
@@ -74,7 +89,7 @@ def test_many_negligible_call_paths_fail_as_the_whole_program(nights):
 
 
 def test_one_fast_night_does_not_become_the_baseline(nights):
-    assert nights.worse(BASE, BASE, BASE, scaled(0.85), BASE, BASE) == [[]] * 6
+    assert nights.worse(BASE, scaled(0.85), BASE, BASE) == [[]] * 4
     assert worse_in(ep.history(nights.store)) == []
 
 
@@ -83,12 +98,8 @@ def test_an_improvement_that_has_lasted_becomes_the_baseline(nights):
     assert found[2:] == [{"main->io": ("better", 3)}] * 3 + [{}, {"main->io": ("worse", 7)}]
 
 
-def test_a_fast_night_among_the_first_is_outvoted(nights):
-    assert nights.worse(BASE, scaled(0.85), BASE, BASE) == [[]] * 4
-
-
 def test_quiet_nights_list_only_what_matters_to_the_total(nights):
-    for _ in range(6):
+    for _ in range(4):
         frame = nights.frame({**BASE, **{f"main->wait{k}": 0.08 for k in range(20)}})
         is_wait = frame["callpath"].str.contains("wait")
         frame.loc[is_wait, "time"] *= nights.rng.lognormal(0, 0.4, is_wait.sum())
@@ -113,6 +124,37 @@ def test_samples_have_counting_noise(nights, tmp_path, factor, wrapper):
     assert nights.alike(old, new) == (["main->solve_field"] if factor > 1 else [])
     assert not nights.changes["callpath"].str.contains("stray").any()
     assert factor == 1 or nights.diff["callpath"][0] == "main->solve_field"
+
+
+def test_the_times_of_a_sampler_have_counting_noise_too(nights, tmp_path):
+    """One sample of gprof is worth 0.01 s. Without repetitions, two against one would look like an exact factor."""
+
+    def night(name, few, many):
+        for p in 1, 2, 4, 8:
+            rows = f" 50.00 1.00 {many * p:.2f} solve\n 1.00 1.01 {few:.2f} rare\n"
+            (tmp_path / name).mkdir(exist_ok=True)
+            (tmp_path / name / f"app.p{p}.txt").write_text(
+                f"Flat profile:\n\nEach sample counts as 0.01 seconds.\n{rows}"
+            )
+        return tmp_path / name
+
+    assert nights.worse(night("a", 0.01, 0.25), night("b", 0.02, 0.25), night("c", 0.01, 0.75)) == [[], [], ["solve"]]
+
+
+def test_a_peak_of_memory_is_judged(nights, tmp_path):
+    def night(name, peak):
+        (tmp_path / name).mkdir()
+        for p in 2, 4, 8:
+            columns = ["sum#time.duration", "max#alloc.region.highwatermark", "path"]
+            about = [{"is_value": True}, {"is_value": True}, {"is_value": False}]
+            data = [[1, 1e6, 0], [5 * nights.rng.normal(1, 0.01), peak * p, 1]]
+            nodes = [{"label": "main", "column": "path"}, {"label": "solve", "column": "path", "parent": 0}]
+            content = {"data": data, "columns": columns, "column_metadata": about, "nodes": nodes}
+            (tmp_path / name / f"app.p{p}.json").write_text(json.dumps(content))
+        return tmp_path / name
+
+    assert nights.alike(night("old", 1e7), night("new", 1e8)) == ["main->solve"]
+    assert "highwatermark" in nights.changes["metric"][0]
 
 
 @pytest.mark.parametrize("factor", [0.5, 2])

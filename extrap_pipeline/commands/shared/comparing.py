@@ -13,8 +13,8 @@ from ...errors import UsageError
 from .query import DirectionOptions
 
 if TYPE_CHECKING:
-    from ...compare.comparison import Criteria
     from ...compare.findings import ComparisonFacts, Finding, ProgramVerdict
+    from ...compare.policy import Criteria
     from ...core.answer import Answer
 
 CHANGE_ROWS = 15
@@ -44,12 +44,12 @@ class ChangeOptions(DirectionOptions):
     )
     ignore: Texts = option("A parameter that has another value in each store on purpose.", "NAME", default=None)
 
-    def criteria(self, at: Mapping[str, float], metrics: Sequence[str] = ()) -> Criteria:
+    def criteria(self, at: Mapping[str, float], metrics: Sequence[str] = (), callpaths: Sequence[str] = ()) -> Criteria:
         """These options as a comparison takes them."""
-        from ...compare.comparison import Criteria
+        from ...compare.policy import Criteria
 
         patterns = {glob: percent for glob, percent in self.threshold.items() if glob}
-        return Criteria(self.threshold[""], patterns, at, self.ignore, self.directions, metrics)
+        return Criteria(self.threshold[""], patterns, at, self.ignore, self.directions, metrics, callpaths)
 
 
 def change_lines(

@@ -67,7 +67,7 @@ def read_experiment(path: Path) -> Profile:
         raise InputError(path, f"An id or value in its XML is not a number ({error})", REMEDY) from None
     columns = [_column(element, "i") for element in header.iterfind("MetricTable/Metric")]
     declared = [_column(element, "db-id") for element in header.iterfind("MetricDBTable/MetricDB")]
-    metadata = {"title": root.findall("SecCallPathProfile")[0].get("n", "")}
+    metadata = {"title": root.findall("SecCallPathProfile")[0].get("n", ""), "sampled": "yes"}
     wanted = [column for column in declared if column.inclusive]
     if wanted and (files := metric_db_files(path.parent)):
         metrics = _from_files(list(files), wanted, columns, tree)

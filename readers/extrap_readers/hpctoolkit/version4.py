@@ -68,7 +68,7 @@ def read_database(folder: Path) -> Profile:
     notes = [f"Left out {listing(unknown)}: stored neither inclusive nor per function."] if unknown else []
     where = locations([one.rank for one in threads], [not one.on_gpu for one in threads])
     started = locations([one.rank for one in recorded], [not one.on_gpu for one in recorded]).threads
-    metadata = {"title": meta.title, "threads": str(started)}
+    metadata = {"title": meta.title, "threads": str(started), "sampled": "yes"}
     return Profile(tree, metrics, where, metadata, notes)
 
 
