@@ -14,11 +14,14 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]  # in order of p
 
 def decode(data: bytes) -> str:
     """Text as editors, spreadsheets and Windows save it, with `\\n` at the end of each line and no byte-order mark."""
-    from charset_normalizer import from_bytes
+    if data.isascii():  # which spares a large table a tenth of its time in the benchmark `text`
+        text = data.decode()
+    else:
+        from charset_normalizer import from_bytes
 
-    # Columns of numbers resemble no language, so an encoding is never rejected or preferred for how its text looks.
-    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-    text = str(min(matches, key=lambda match: _ENCODINGS.index(match.encoding)))
+        # Columns of numbers resemble no language, so no encoding is rejected or preferred for how its text looks.
+        matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+        text = str(min(matches, key=lambda match: _ENCODINGS.index(match.encoding)))
     if "\r" in text:
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     return text.replace("\N{BYTE ORDER MARK}", "").removesuffix("\N{SUBSTITUTE}")  # DOS ends a file with the latter.

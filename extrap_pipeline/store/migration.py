@@ -30,6 +30,8 @@ from .parquet import DIGEST_KEY, SEAL_KEY, DamagedFileError, Description, Seal, 
 from .records import VALUE_COLUMNS, Source
 
 _FORMAT_2_KEY, _CHECKSUMS_KEY = b"extrap_pipeline.format", b"extrap_pipeline.checksums"
+_LATER_MEASUREMENTS = {"main_thread": pa.float64(), "inclusive_main_thread": pa.float64()}  # columns since format 2
+_LATER_MODELS = {"outgrow_probability": pa.float64(), "growth_bounds": pa.list_(pa.float64())}
 _DIGITS = 16  # of each of the two checksums, for the body and for the footer
 
 
@@ -68,6 +70,8 @@ class OldFile(StoredFile):
         self._version, self._has_measurements = version, "value" in metadata.schema.names
         self.has_nodes = "paradigm" in metadata.schema.names  # as measurements and models have
         super().__init__(path, stream, metadata, ["callpath", "metric", "paradigm"] if self.has_nodes else coded)
+        later = _LATER_MEASUREMENTS if self._has_measurements else _LATER_MODELS
+        self._lacking = {name: later[name] for name in later if self.has_nodes and name not in self.schema_arrow.names}
 
     def _checked_seal(self) -> Seal:
         """The checksum of format 2 is that of the footer's bytes, with `#` in the place of the checksums."""
@@ -111,9 +115,8 @@ class OldFile(StoredFile):
     def _table(self, group: int, columns: Sequence[str] | None) -> pa.Table:
         stored = [name for name in self.schema_arrow.names if name != "node" and (columns is None or name in columns)]
         table = super()._table(group, stored)
-        for name in ("main_thread", "inclusive_main_thread") if self._has_measurements else ():
-            if name not in self.schema.names:
-                table = table.append_column(name, pa.nulls(len(table), pa.float64()))
+        for name, kind in self._lacking.items():
+            table = table.append_column(name, pa.nulls(len(table), kind))
         if self._version == 1 and "forecast" in stored:
             state = _with_downward_reach(table["forecast"].combine_chunks())
             table = table.set_column(table.schema.get_field_index("forecast"), "forecast", state)

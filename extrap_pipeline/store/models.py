@@ -21,7 +21,7 @@ from ..core.calltree.callpaths import CallPaths
 from ..core.calltree.tree import TEXT, PathTree
 from ..core.pmnf import Fits, Flag, Formulas, Segments
 from ..core.pmnf.text import formula_texts
-from ..core.settings import LEVEL, ModelSettings, Names, View
+from ..core.settings import LEVEL, ModelSettings, View
 from ..errors import StoreError
 from ..profile import Floats
 from ..vocabulary import seconds_per
@@ -119,7 +119,7 @@ class StoredModels:
             return self if rows.all() else replace(self, table=self.table.filter(rows))
         return replace(self, table=self.table.take(rows))
 
-    def selected(self, callpath: Names) -> StoredModels:
+    def selected(self, callpath: Sequence[str]) -> StoredModels:
         """The models whose call path fits one of the patterns; all if there is none."""
         return self.take(self.paths.select(callpath)) if callpath else self
 
@@ -288,20 +288,14 @@ def read_models_file(
         file.verify()
         info = file.description(ModelInfo.from_json)
         chosen = choose_metrics(info.metrics, metric or (default_metric(info.metrics) if default_to_time else None))
-        columns = ["node", *(name for name in SCHEMA.names[1:] if name in file.schema_arrow.names)]
-        # Columns that the file lacks become null.
-        tables = [table.cast(_schema_of(columns)) for table in file.tables(columns, chosen)]
-        table = pa.concat_tables([TABLE_SCHEMA.empty_table(), *tables], promote_options="default")
+        tables = [table.cast(TABLE_SCHEMA) for table in file.tables(TABLE_SCHEMA.names, chosen)]
+        table = pa.concat_tables(tables or [TABLE_SCHEMA.empty_table()])
         tree, _ = file.tree()
     wanted = pc.is_in(table["metric"], pa.array(chosen, pa.string()))
     table = table if pc.all(wanted).as_py() else table.filter(wanted)
     if len(table) != sum(info.metrics[name].rows for name in chosen):
         raise files.DamagedFileError(models_file, "its footer does not describe its rows")
     return in_own_tree(store, info, table, tree)
-
-
-def _schema_of(columns: Sequence[str]) -> pa.Schema:
-    return pa.schema(map(TABLE_SCHEMA.field, columns))
 
 
 def in_own_tree(store: Store, info: ModelInfo, table: pa.Table, tree: PathTree) -> StoredModels:
