@@ -122,8 +122,8 @@ def _ingest_and_fit(options: RunOptions, seconds: dict[str, float]) -> tuple[Ing
 
 
 def _load_modeler() -> None:
-    import_module("..fitting.stores", __package__)
-    import_module("scipy.special")
+    for module in "..program.storing", "scipy.special", "..analysis.ranking":
+        import_module(module, __package__)
 
 
 def _directions(options: RunOptions) -> dict[str, Any]:

@@ -33,7 +33,6 @@ TREES = "trees"
 DESCRIPTION_KEY, SEAL_KEY, DIGEST_KEY = b"extrap_pipeline", b"extrap_pipeline.seal", b"extrap_pipeline.digest"
 _PASSING_ERRORS = (errno.EMFILE, errno.ENFILE, errno.EAGAIN, errno.ESTALE)  # they say nothing about the file
 _CHUNK_BYTES = 1 << 18
-_QUICK_LEVEL = -1  # of zstd, for measured values: they hardly shrink, however hard it tries
 
 Description = TypeVar("Description")
 
@@ -170,7 +169,7 @@ def writing_parquet(
         "use_dictionary": [*keys, *coded, *(field.name for field in schema if pa.types.is_dictionary(field.type))],
         "column_encoding": {"node": "DELTA_BINARY_PACKED", "parent": "DELTA_BINARY_PACKED"},
         "compression": "zstd",
-        "compression_level": {field.name: _QUICK_LEVEL for field in schema if field.type == pa.float64()},
+        "compression_level": -1,  # call paths shrink as much as at higher levels, and measured values hardly at any
         "write_statistics": ["metric"],
         "write_page_checksum": True,
         "write_batch_size": 1 << 16,
