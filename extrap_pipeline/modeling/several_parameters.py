@@ -15,7 +15,7 @@ from .one_parameter import HOPEFUL
 from .priors import USUAL
 from .stats.arrays import Mask
 from .stats.least_squares import Screening, screen
-from .structures import best_factors, rank_partitions, with_two_factors
+from .structures import best_factors, partition_table, with_two_factors
 
 _MOST_ROUNDS = 4
 _MISFIT = 3.5, 2.5  # standard deviations of the RSS that call for a longer formula, in a calm batch and in another
@@ -32,17 +32,12 @@ def search_several_parameters(design: SearchDesign, data: Observations, max_term
     for k, axis in enumerate(design.axes):
         is_rare = axis.shapes.weight < min(USUAL / 10, axis.shapes.weight.max())
         factors[k] = best_factors(design, data, k, 1, np.where(is_rare[:, None] & is_rough, -np.inf, log_priors[k]))[0]
-    table, support, rss = rank_partitions(design, data, factors, log_priors)
-    table, each = np.pad(table, [(0, 0), (0, design.room - table.shape[1]), (0, 0)]), np.arange(len(data))
-    first, second = (
-        Climb(design, data, log_priors, _packed(table[n].transpose(1, 2, 0) * factors), support[n, each], rss[n, each])
-        for n in np.argsort(-support, axis=0)[:2]
-    )
+    terms = np.zeros((design.room, *factors.shape), np.int64)
+    first = Climb(design, data, log_priors, terms, np.full(len(data), -np.inf), data.total.copy())
+    for partition in partition_table(tuple(design.varied), len(design.axes)):
+        first.offer(np.arange(len(data)), np.pad(partition, [(0, design.room - len(partition)), (0, 0)])[..., None] * factors)
     promising = ~is_rough | (first.rss < HOPEFUL**2 * data.count)
-    open_ = promising & first.unexplained()
-    first.refine(open_, rounds=1)
-    second.refine(open_ & (second.evidence > first.evidence - 3 * WINDOW), rounds=1)
-    first.swap(second, second.evidence > first.evidence + _GAIN)
+    first.refine(promising & first.unexplained(), rounds=1)
 
     is_close = (data.own(data.priors.walk_share) < _ROUGH_BATCH) | (first.rss < _CLOSE**2 * data.count)
     open_ = first.unexplained() & promising & is_close
@@ -57,7 +52,7 @@ def search_several_parameters(design: SearchDesign, data: Observations, max_term
         open_ = first.refine(open_, rounds=1) | first.extend(open_, max_terms)
         first.refine(open_, rounds=_MOST_ROUNDS)
         first.prune(open_)
-    return _conclude(first, second, promising)
+    return _conclude(first, promising)
 
 
 @dataclass(frozen=True)
@@ -96,11 +91,6 @@ class Climb:
         """(S,) where the residuals are more than noise."""
         return ~within_noise(self.data, self.rss, count_terms(self.terms), np.where(self.data.calm, *_MISFIT))
 
-    def swap(self, other: Climb, where: Mask) -> None:
-        """Exchange some series' formulas with those of `other`."""
-        for mine, theirs in (self.terms, other.terms), (self.evidence, other.evidence), (self.rss, other.rss):
-            mine[..., where], theirs[..., where] = theirs[..., where], mine[..., where]
-
     def refine(self, wanted: Mask, rounds: int) -> Mask:
         """Replace or drop one factor after another, for as long as that helps. Returns which series changed."""
         start = self.evidence.copy()
@@ -134,7 +124,7 @@ class Climb:
     def offer(self, series: Indices, terms: Indices) -> None:
         """Take `terms` for those of the `series` for which they are better than the present ones."""
         if len(series):
-            terms, data = _packed(terms), self.data[series]
+            terms, data = _packed(terms), self.data if len(series) == len(self.data) else self.data[series]
             fits = screen(data, self.design.columns(_trimmed(terms)), free_below=data.free_below)
             support = evidence(data, fits, count_terms(terms), self._log_prior(series, terms))
             self._adopt(series, terms, support[0], fits.rss[0])
@@ -193,16 +183,13 @@ class Climb:
         )
 
 
-def _conclude(climb: Climb, second: Climb, promising: Mask) -> Regression:
-    """Scan each leading factor of the `promising` series once more, for its posterior. `second` is the runner-up."""
+def _conclude(climb: Climb, promising: Mask) -> Regression:
+    """Scan each leading factor of the `promising` series once more, for its posterior."""
     design, count = climb.design, len(climb.data)
-    differs = (_structure(second.terms) != _structure(climb.terms)).any(axis=0)
-    rivals = np.flatnonzero(promising & differs & (second.evidence > climb.evidence - WINDOW))
     samples, spread = {}, np.zeros(count)
     for k in design.varied:
         present = climb.terms[:, k].any(axis=0) & promising
-        parts = [_as_it_is(climb, np.flatnonzero(~present), k), _as_it_is(second, rivals, k)]
-        parts[1].shapes[:] = -1
+        parts = [_as_it_is(climb, np.flatnonzero(~present), k)]
         if len(series := np.flatnonzero(present)):
             scan = climb.rescan(series, climb.terms[:, k, series].argmax(axis=0), k)
             climb.accept(scan)
@@ -244,11 +231,6 @@ def _near_best(climb: Climb, scan: Scan) -> Hypotheses:
 
 def _of_series(log_prior: Floats, series: Indices) -> Floats:
     return log_prior if log_prior.shape[1] == 1 else log_prior[:, series]
-
-
-def _structure(terms: Indices) -> Indices:
-    """(T, S) a code for the parameters of each term, sorted."""
-    return np.sort(((terms > 0) * 2 ** np.arange(terms.shape[1])[:, None]).sum(axis=1), axis=0)
 
 
 def _packed(terms: Indices) -> Indices:

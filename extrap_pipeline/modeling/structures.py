@@ -10,10 +10,9 @@ import numpy as np
 
 from ..profile import Floats, Indices
 from .design import SearchDesign
-from .likelihood import evidence
 from .observations import Observations
 from .one_parameter import LIKELY_PAIRS
-from .stats.least_squares import WeightedValues, residual_squares, screen, solve_normal_equations
+from .stats.least_squares import WeightedValues, residual_squares, screen
 
 _MOST_DOUBLED = 4  # parameters; four with two factors each have 80 products
 _RIDGE = 1e-12
@@ -112,38 +111,3 @@ def with_two_factors(design: SearchDesign, data: Observations, log_priors: Seque
             yield np.pad(terms.transpose(0, 2, 1), [(0, room - len(terms)), (0, 0), (0, 0)])
 
 
-def rank_partitions(
-    design: SearchDesign, data: Observations, factors: Indices, log_priors: Sequence[Floats]
-) -> tuple[Indices, Floats, Floats]:
-    """The table of partitions (N, T, P), and the evidence and RSS (N, S) of each with the `factors` (P, S)."""
-    table = partition_table(tuple(design.varied), len(design.axes))
-    products, which = np.unique(table.reshape(-1, table.shape[2]), axis=0, return_inverse=True)
-    which = which.reshape(table.shape[:2])
-    columns = np.array(design.columns(products[:, :, None] * factors))
-    means = np.einsum("ams,ms->as", columns, data.weights) / data.weight
-    columns -= means[:, None]
-    moments = np.einsum("ams,ms->as", columns, data.weighted_deviations)
-    columns *= np.sqrt(data.weights)
-    gram = np.zeros((len(products), len(products), len(data)))
-    for a, b in itertools.combinations_with_replacement(range(1, len(products)), 2):
-        if a == b or not products[a] @ products[b]:
-            gram[a, b] = gram[b, a] = np.einsum("ms,ms->s", columns[a], columns[b])
-
-    sizes = table.any(axis=2).sum(axis=1)
-    priors = np.array(
-        [np.take_along_axis(prior, row[None], 0)[0] for prior, row in zip(log_priors, factors, strict=True)]
-    )
-    log_prior = table.sum(axis=1) @ priors - 1e-3 * np.arange(len(table))[:, None]  # ties go to the earlier partition
-    support, rss = np.empty((2, *log_prior.shape))
-    for size in np.unique(sizes).tolist():
-        used = which[sizes == size, :size].T
-        fits = solve_normal_equations(
-            data,
-            [[gram[a, b] for b in used[: i + 1]] for i, a in enumerate(used)],
-            [moments[a] for a in used],
-            [means[a] for a in used],
-            [gram[a, a] + data.weight * means[a] ** 2 for a in used],
-            data.free_below,
-        )
-        support[sizes == size], rss[sizes == size] = evidence(data, fits, size, log_prior[sizes == size]), fits.rss
-    return table, support, rss
