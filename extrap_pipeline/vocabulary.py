@@ -40,7 +40,7 @@ _OTHER_RESOURCES = re.compile(
 )
 _SIZES = re.compile(r".*(?:size|length|bytes|elements|cells|steps|iterations)|len|dim|n[xyz]")
 
-COUNT_METRICS = ("visits", "calls", "bytes_sent", "bytes_received")
+COUNT_METRICS = ("visits", "calls", "instructions", "papi_tot_ins", "bytes_sent", "bytes_received")
 """The metrics that count what a call path's time is spent on."""
 
 

@@ -42,36 +42,37 @@ class BasicModels:
 
 def fit_basic(points: Floats, values: Floats, search: BasicSearch) -> BasicModels:
     """Model S series with the `values` (S, M), NaN where missing, at the `points` (M, P) in the input's order."""
-    data, dimensions = _unweighted(values.T), points.shape[1]
+    data, dimensions = unweighted(values.T), points.shape[1]
     formulas = Formulas.constants(data.mean.copy(), dimensions, dimensions)
     if dimensions == 1:
         formulas, judged = _one_parameter(points[:, 0], data, search)
         return BasicModels(formulas, judged.T)
-    alone = [_one_parameter(*_mean_line(points, values.T, k), search)[0] for k in range(dimensions)]
+    alone = [_one_parameter(*mean_line(points, values.T, k), search)[0] for k in range(dimensions)]
     has_factor = np.array([one.coefficients[:, 0] != 0 for one in alone]).reshape(dimensions, len(data))
     for pattern in np.unique(has_factor, axis=1).T if dimensions else ():
         series = np.flatnonzero((pattern[:, None] == has_factor).all(axis=0))
         if factors := {k: alone[k][series] for k in np.flatnonzero(pattern).tolist()}:
-            best = _combined(points, _unweighted(values.T[:, series]), factors, search)
+            best = _combined(points, unweighted(values.T[:, series]), factors, search)
             for name, array in vars(best).items():
                 getattr(formulas, name)[series] = array
     return BasicModels(formulas, formulas.evaluate(points))
 
 
-def _unweighted(values: Floats) -> WeightedValues:
+def unweighted(values: Floats) -> WeightedValues:
+    """Series (M, S), NaN where missing, with equal weights."""
     return WeightedValues(np.nan_to_num(values), np.isfinite(values).astype(float))
 
 
-def _mean_line(points: Floats, values: Floats, k: int) -> tuple[Floats, WeightedValues]:
+def mean_line(points: Floats, values: Floats, k: int) -> tuple[Floats, WeightedValues]:
     """The values of parameter k, and the mean over the longest lines along it that start where the first one does."""
     line_of = np.unique(np.delete(points, k, axis=1), axis=0, return_inverse=True)[1].ravel()
     lengths = np.bincount(line_of)[line_of]
     longest = lengths == lengths.max()
     chosen = np.isin(line_of, line_of[longest & (points[:, k] == points[longest.argmax(), k])])
     levels = np.unique(points[chosen, k])
-    members, data = chosen & (points[:, k] == levels[:, None]), _unweighted(values)
+    members, data = chosen & (points[:, k] == levels[:, None]), unweighted(values)
     with np.errstate(invalid="ignore"):
-        return levels, _unweighted((members @ data.values) / (members @ data.weights))
+        return levels, unweighted((members @ data.values) / (members @ data.weights))
 
 
 def _one_parameter(x: Floats, data: WeightedValues, search: BasicSearch) -> tuple[Formulas, Floats]:
@@ -96,13 +97,14 @@ def _one_parameter(x: Floats, data: WeightedValues, search: BasicSearch) -> tupl
     return best, judged
 
 
-def _left_out(data: WeightedValues, columns: Sequence[Floats], solution: Solution) -> Floats:
-    """(M, S) each point as the fit to the other points predicts it.
+def left_out_misses(residuals: Floats, leverage: Floats) -> Floats:
+    """By how much a fit to the other points misses each point. So nothing has to be fitted again."""
+    return np.asarray(residuals / np.maximum(1 - leverage, _LEAST_FREEDOM))
 
-    That fit misses point i by `residual[i] / (1 - leverage[i])`, and its coefficients are less by `(X'X)^-1 x[i]`
-    times this miss. So nothing has to be fitted again.
-    """
-    miss = (data.values - solution.value(columns)) / np.maximum(1 - solution.leverage(columns), _LEAST_FREEDOM)
+
+def _left_out(data: WeightedValues, columns: Sequence[Floats], solution: Solution) -> Floats:
+    """(M, S) each point as the others predict it. Coefficients are less by `(X'X)^-1 x` times the miss."""
+    miss = left_out_misses(data.values - solution.value(columns), solution.leverage(columns))
     influence = np.einsum("ks,jks,jms->ms", solution.root[0], solution.root, np.asarray(columns))
     constant = solution.coefficients[0] - influence * miss
     measured = np.where(data.weights > 0, data.values, np.inf)

@@ -12,11 +12,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..core.pmnf import Formulas, Segments
 from ..profile import Floats, Indices
 from .design import SearchDesign
 from .likelihood import evidence, log_jacobian, within_noise
 from .observations import Observations
 from .posterior import Posterior, is_exact, regress
+from .stats.arrays import Mask
 from .stats.least_squares import screen
 
 SHORTEST = 3  # values of the parameter in a segment
@@ -30,43 +32,67 @@ _POINT_CELLS = 1_000_000  # points times series times segments at a time
 
 
 @dataclass(frozen=True)
-class Cuts:
-    """The segments of S series that have several. Segment g holds the levels from `bounds[g]` up to `bounds[g + 1]`."""
+class Pieces:
+    """G segments, ordered by series and then by their start. Each is modeled as a series of its own."""
 
-    series: Indices  # (S,)
-    parameter: Indices  # (S,)
-    bounds: Indices  # (MOST_SEGMENTS + 1, S) from 0 on; unused ones at the end equal the number of levels
+    series: Indices  # (G,)
+    parameter: Indices  # (G,)
+    inside: Mask  # (M, G) which measured points belong to it
+
+    @classmethod
+    def of(cls, design: SearchDesign, data: Observations, parameter: Indices, bounds: Indices) -> Pieces:
+        """The segments along each series' `parameter` (S,). Segment g holds the levels from `bounds[g]` to the next."""
+        series, nth = np.nonzero((np.diff(bounds, axis=0) > 0).T)
+        level = np.array([axis.level_of for axis in design.axes])[parameter[series]].T
+        inside = (bounds[nth, series] <= level) & (level < bounds[nth + 1, series])
+        return cls(series, parameter[series], inside & data.seen[:, series])
+
+    @property
+    def last(self) -> Indices:
+        """The last segment of each series."""
+        return np.flatnonzero(np.diff(self.series, append=-1))
+
+    def total(self, values: Floats) -> Floats:
+        """Add up `values` (..., G) for each series."""
+        return np.add.reduceat(values, np.flatnonzero(np.diff(self.series, prepend=-1)), axis=-1)
+
+    def segments(self, design: SearchDesign, formulas: Formulas) -> Segments:
+        """The segments with their `formulas`."""
+        along = design.points[:, self.parameter]
+        start, end = np.where(self.inside, along, np.inf).min(axis=0), np.where(self.inside, along, -np.inf).max(axis=0)
+        return Segments(self.series, self.parameter, start, end, formulas)
 
 
-def find_cuts(posterior: Posterior) -> Cuts:
+def find_pieces(posterior: Posterior) -> Pieces | None:
     """Cut those series that one term does not explain, along the parameter where that helps most."""
     design, data, whole = posterior.design, posterior.data, posterior.regression
     parameters = [k for k in design.varied if design.lines[k] and len(design.lines[k][0]) >= 2 * SHORTEST]
+    if not parameters:
+        return None
+    suspect = ~within_noise(data, whole.rss, whole.term_count, 2.0) | (whole.term_count > len(design.varied))
+    suspect &= (data.own(data.priors.rough) == 0) | (max(len(design.lines[k][0]) for k in parameters) >= _LONG)
+    suspects = np.flatnonzero(suspect & ~is_exact(data, whole))
+    variance = whole.rss / np.maximum(data.count - 1 - whole.term_count, 1)
     gain, along = np.zeros(len(data)), np.zeros(len(data), np.int64)
     bounds = np.zeros((MOST_SEGMENTS + 1, len(data)), np.int64)
-    if parameters:
-        suspect = ~within_noise(data, whole.rss, whole.term_count, 2.0) | (whole.term_count > len(design.varied))
-        suspect &= (data.own(data.priors.rough) == 0) | (max(len(design.lines[k][0]) for k in parameters) >= _LONG)
-        suspects = np.flatnonzero(suspect & ~is_exact(data, whole))
-        variance = whole.rss / np.maximum(data.count - 1 - whole.term_count, 1)
-    for k in parameters if parameters and len(suspects) else ():
+    for k in parameters if len(suspects) else ():
         line = design.lines[k][0]
         series, cuts = _propose(design, k, line, data[suspects].at(line), variance[suspects])
         if len(series := suspects[series]):
             support = _evidence_of_pieces(design, k, data[series], cuts) - posterior.evidence[series]
             better = support > gain[series]
             gain[series[better]], along[series[better]], bounds[:, series[better]] = support[better], k, cuts[:, better]
-    series = np.flatnonzero(gain > 0)
-    return Cuts(series, along[series], bounds[:, series])
+    return Pieces.of(design, data, along, bounds) if gain.any() else None
 
 
 def _evidence_of_pieces(design: SearchDesign, k: int, data: Observations, bounds: Indices) -> Floats:
     """(S,) ln of the evidence for one formula with independent errors in each segment."""
-    level = design.axes[k].level_of[:, None]
-    nth, series = np.nonzero(np.diff(bounds, axis=0))
-    pieces = data[series].within((bounds[nth, series] <= level) & (level < bounds[nth + 1, series]))
-    price = (nth > 0) * (CUT_COST + np.log(len(design.axes[k].levels)))
-    return np.asarray(np.bincount(series, regress(design, pieces, 1).evidence + log_jacobian(pieces) - price), float)
+    pieces, price = (
+        Pieces.of(design, data, np.full(len(data), k), bounds),
+        CUT_COST + np.log(len(design.axes[k].levels)),
+    )
+    parts = data[pieces.series].within(pieces.inside)
+    return np.asarray(pieces.total(regress(design, parts, 1).evidence + log_jacobian(parts) - price) + price)
 
 
 def _propose(

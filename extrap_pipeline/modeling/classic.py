@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 from ..profile import Floats, Indices
 from .axis import Axis
+from .basic import left_out_misses, mean_line, smape
 from .design import SearchDesign
 from .observations import Observations
 from .stats.least_squares import solve
@@ -15,12 +14,7 @@ from .structures import partition_table
 
 _MOST_SUMS = 30_000  # of each size
 _CELLS = 100_000  # hypotheses times points times series at a time
-_TIE = 1e-9  # differences of SMAPE, as a share, that are only rounding errors
-
-
-def unweighted(data: Observations) -> Observations:
-    """The same series with equal weights."""
-    return replace(data, weights=data.seen.astype(float))
+_TIE = 1e-7  # differences of SMAPE that are only rounding errors
 
 
 def search_classic(design: SearchDesign, data: Observations, max_terms: int) -> Indices:
@@ -30,29 +24,17 @@ def search_classic(design: SearchDesign, data: Observations, max_terms: int) -> 
     and products.
     """
     terms = np.zeros((max(max_terms, len(design.varied)), len(design.axes), len(data)), np.int64)
-    if len(design.varied) == 1:
-        (k,) = design.varied
-        terms[:, k] = _refine(
-            design.axes[k], np.where(data.seen, data.values, np.nan), design.axes[k].level_of, max_terms
-        )
-    elif design.varied:
-        factors = np.zeros(terms.shape[1:], np.int64)
-        for k in design.varied:
-            factors[k] = _refine(design.axes[k], *_mean_line(design, data, k), 1)[0]
+    factors, is_alone = np.zeros(terms.shape[1:], np.int64), len(design.varied) == 1
+    for k in design.varied:
+        values, levels = np.where(data.seen, data.values, np.nan), design.axes[k].level_of
+        if design.lines[k] and not is_alone:
+            x, line = mean_line(design.points, values, k)
+            values, levels = np.where(line.weights > 0, line.values, np.nan), np.searchsorted(design.axes[k].levels, x)
+        found = _refine(design.axes[k], values, levels, max_terms if is_alone else 1)
+        terms[: len(found), k], factors[k] = found, found[0]
+    if len(design.varied) > 1:
         terms[: len(design.varied)] = _combine(design, data, factors)
     return terms
-
-
-def _mean_line(design: SearchDesign, data: Observations, k: int) -> tuple[Floats, Indices]:
-    """Values (L, S) and their levels (L,): the mean of the longest lines along parameter k, or all points."""
-    values, level_of = np.where(data.seen, data.values, np.nan), design.axes[k].level_of
-    if not design.lines[k]:
-        return values, level_of
-    levels = level_of[design.lines[k][0]]
-    lines = values[np.array([line for line in design.lines[k] if np.array_equal(level_of[line], levels)])]
-    whole = ~np.isnan(lines).any(axis=1, keepdims=True)
-    mean = np.where(whole, lines, 0).sum(axis=0) / np.maximum(whole.sum(axis=0), 1)
-    return np.where(whole.any(axis=0), mean, lines[0]), levels
 
 
 def _refine(axis: Axis, values: Floats, levels: Indices, max_terms: int) -> Indices:
@@ -99,13 +81,8 @@ def _best(table: Floats, subsets: Indices, values: Floats) -> tuple[Indices, Flo
 
 
 def _left_out_error(values: Floats, residuals: Floats, leverage: Floats) -> Floats:
-    """The SMAPE, as a share, of predicting each point from the others. Points run along the last axis but one.
-
-    A fit without point i misses it by `residual[i] / (1 - leverage[i])`, so nothing has to be fitted again.
-    """
-    misses = residuals / np.maximum(1 - leverage, 1e-14)
-    shares: Floats = np.abs(misses) / (np.abs(values) + np.abs(values - misses) + 1e-6)
-    return 2 * shares.mean(axis=-2)  # type: ignore[no-any-return]
+    """The SMAPE of predicting each point from the others. Points run along the last axis but one."""
+    return np.asarray(smape(values, values - left_out_misses(residuals, leverage)).mean(axis=-2))
 
 
 def _combine(design: SearchDesign, data: Observations, factors: Indices) -> Indices:

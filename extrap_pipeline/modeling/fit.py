@@ -11,20 +11,47 @@ from ..core.pmnf import Fits, Flag, Formulas, Segments, layout
 from ..core.settings import ModelSettings
 from ..profile import Floats, Indices
 from . import quality
-from .block import model_block, with_terms
 from .calibration import general_priors
+from .change_points import find_pieces
+from .classic import search_classic
 from .design import SearchDesign, in_order
+from .formula import least_squares
 from .last_step import last_bend
 from .observations import Observations, observe
+from .posterior import Posterior
 from .priors import Priors
-from .state import Draft
+from .segments import model_pieces
+from .state import Draft, least_squares_state
 from .stats.arrays import Mask
 from .stats.repetitions import summarize
 from .structures import best_factors
+from .summary import conclude
 
 _BLOCK_CELLS = 250_000  # series times points at a time
 _BLOCK_SERIES = 8192
 _FLAT_COUNT = 0.02  # a count that changes by less than this share along a parameter is constant in it
+
+
+def _model_block(design: SearchDesign, data: Observations) -> Fits:
+    """The models, without the flags that depend on the design alone."""
+    settings = design.settings
+    if settings.method == "classic":
+        data = replace(data, weights=data.seen.astype(float))
+        return _with_terms(design, data, search_classic(design, data, settings.max_terms), plain=True)
+    posterior = Posterior.of(design, data)
+    models, _ = conclude(posterior)
+    if not settings.segments or (pieces := find_pieces(posterior)) is None:
+        return models
+    segmented = model_pieces(design, data, pieces)
+    models.put(pieces.series[pieces.last], segmented)
+    return replace(models, segments=segmented.segments)
+
+
+def _with_terms(design: SearchDesign, data: Observations, terms: Indices, plain: bool = False) -> Fits:
+    """The models that have these `terms` (T, P, S), which are taken for granted."""
+    fitted, solution = least_squares(design, data, terms, plain)
+    state = least_squares_state(data, fitted, solution)
+    return quality.assess(data, fitted.formulas(data.unit), fitted.at_points(), state)
 
 
 def fit(
@@ -34,7 +61,7 @@ def fit(
     priors: Priors,
     group: Indices | None = None,
     counts: Sequence[Floats] = (),
-    model: Callable[[SearchDesign, Observations], Fits] = model_block,
+    model: Callable[[SearchDesign, Observations], Fits] = _model_block,
 ) -> Fits:
     """Model S series, measured R times at M different `points` (M, P). `values` (S, M, R) are NaN where missing.
 
@@ -75,7 +102,7 @@ def fit_assumed(
             if (shape := design.axes[k].shapes.index(*exponents[t, k])) is None:
                 raise UndefinedShapeError(k)
             terms[t, k] = shape
-        models = with_terms(design, data, terms)
+        models = _with_terms(design, data, terms)
         return replace(models, flags=models.flags | Flag.ASSUMED_SHAPE)
 
     return fit(points, values, settings, priors, group, model=model)
@@ -109,16 +136,7 @@ def _zeros(design: SearchDesign, seen: Mask, step: Floats) -> Fits:
     parameters, count = len(design.axes), seen.sum(axis=0)
     zero, state = np.where(count > 0, 0.0, np.nan), np.tile(Draft.blank(design, 1).entries.T, (len(count), 1))
     state[step > 0, layout.LOG_OFFSET], state[step > 0, layout.MARGIN] = np.log(step[step > 0]), np.log(2)
-    return Fits(
-        Formulas.constants(zero.copy(), parameters, design.room),
-        Formulas.constants(np.full(len(count), np.nan), parameters, design.room),
-        Segments.none(parameters),
-        zero.copy(),
-        np.where(count > 1, 1.0, np.nan),
-        zero.copy(),
-        count,
-        quality.coverage_flags(design, seen),
-        state,
-        np.full(len(count), np.nan),
-        np.zeros((len(count), parameters, 2, 2)),
-    )
+    formulas = Formulas.constants(zero, parameters, design.room)
+    errors = zero.copy(), np.where(count > 1, 1.0, np.nan), zero.copy()
+    models = quality.plain_fits(formulas, errors, count, quality.coverage_flags(design, seen), state)
+    return replace(models, growth_bounds=np.zeros(models.growth_bounds.shape))

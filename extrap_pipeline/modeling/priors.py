@@ -41,7 +41,7 @@ FURTHER_TERM = 0.2
 """Each term after the second is this much less likely again."""
 GUIDE_WEIGHT = 0.7
 """How often a time follows its visits or bytes. The rest of the prior stays, so a time can still outgrow them."""
-ROUGH_GUIDE_WEIGHT, OUTGROWN = 0.2, 1.25
+ROUGH_GUIDE_WEIGHT, OUTGROWN = 0.5, 1.25
 """The same for a rough series. Roughness comes mostly from waiting, which no count foretells. Such data say too little
 to overrule a guide, so a time that has risen by this factor more than its counts gets none."""
 CONSTANT_COST = 0.6

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..core.pmnf import Flag
+from ..core.pmnf import Fits, Flag, Formulas, Segments
 from ..profile import Floats, Indices
 from .design import SearchDesign
 from .observations import Observations
@@ -53,10 +53,23 @@ def coverage_flags(design: SearchDesign, seen: Mask) -> Indices:
     return when(few, Flag.TOO_FEW_POINTS) | when(~seen.all(axis=0), Flag.MISSING_POINTS)
 
 
-def fit_flags(data: Observations, smape: Floats) -> Indices:
-    """(S,) the flags for noise and for a poor fit. Errors that the repetitions' noise explains are no poor fit."""
-    poor = smape > np.maximum(POOR_SMAPE, 150 * np.sqrt(data.known_noise))
-    return when(data.scatter > NOISY, Flag.NOISY_REPETITIONS) | when(poor, Flag.POOR_FIT)
+def assess(data: Observations, formulas: Formulas, values: Floats, state: Floats, terms: Indices | None = None) -> Fits:
+    """Models with the figures of their fit. Errors that the repetitions' noise explains are no poor fit."""
+    terms = (formulas.coefficients != 0).sum(axis=1) if terms is None else terms
+    errors = fit_errors(data.values, data.seen, data.unit, values, terms)
+    is_poor = errors[2] > np.maximum(POOR_SMAPE, 150 * np.sqrt(data.known_noise))
+    flags = when(data.scatter > NOISY, Flag.NOISY_REPETITIONS) | when(is_poor, Flag.POOR_FIT)
+    return plain_fits(formulas, errors, data.count.astype(np.int64), flags, state)
+
+
+def plain_fits(
+    formulas: Formulas, errors: tuple[Floats, Floats, Floats], points: Indices, flags: Indices, state: Floats
+) -> Fits:
+    """Models without what only a posterior can tell."""
+    count, room, parameters = formulas.poly.shape
+    no_rival = Formulas.constants(np.full(count, np.nan), parameters, room)
+    unknown = np.full(count, np.nan), np.full((count, parameters, 2, 2), np.nan)
+    return Fits(formulas, no_rival, Segments.none(parameters), *errors, points, flags, state, *unknown)
 
 
 def when(condition: Mask | np.bool_, flag: Flag) -> Indices:

@@ -2,53 +2,42 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
-from ..core.pmnf import Formulas, Segments, layout
+from ..core.pmnf import Fits, Flag, Segments, layout
 from ..profile import Floats, Indices
-from .change_points import Cuts
+from .change_points import Pieces
 from .design import SearchDesign
 from .forecast import forecast
 from .observations import Observations
-from .stats.arrays import Mask
+from .posterior import Posterior
+from .quality import assess, coverage_flags
+from .summary import conclude
 
 
-@dataclass(frozen=True)
-class Pieces:
-    """G segments, ordered by series and then by their start. Each is modeled as a series of its own."""
-
-    series: Indices  # (G,)
-    parameter: Indices  # (G,)
-    inside: Mask  # (M, G) which measured points belong to it
-
-    @classmethod
-    def of(cls, design: SearchDesign, data: Observations, cuts: Cuts) -> Pieces:
-        """The segments between `cuts`."""
-        owner, nth = np.nonzero((np.diff(cuts.bounds, axis=0) > 0).T)
-        series, parameter = cuts.series[owner], cuts.parameter[owner]
-        level = np.array([axis.level_of for axis in design.axes])[parameter].T
-        inside = (cuts.bounds[nth, owner] <= level) & (level < cuts.bounds[nth + 1, owner])
-        return cls(series, parameter, inside & data.seen[:, series])
-
-    @property
-    def last(self) -> Indices:
-        """The last segment of each series."""
-        return np.flatnonzero(np.diff(self.series, append=-1))
-
-    def total(self, values: Floats) -> Floats:
-        """Add up `values` (..., G) for each series."""
-        return np.add.reduceat(values, np.flatnonzero(np.diff(self.series, prepend=-1)), axis=-1)
-
-    def segments(self, design: SearchDesign, formulas: Formulas) -> Segments:
-        """The segments with their `formulas`."""
-        along = design.points[:, self.parameter]
-        start, end = np.where(self.inside, along, np.inf).min(axis=0), np.where(self.inside, along, -np.inf).max(axis=0)
-        return Segments(self.series, self.parameter, start, end, formulas)
+def model_pieces(design: SearchDesign, data: Observations, pieces: Pieces) -> Fits:
+    """The models of the series that have `pieces`: each series' last segment, with the errors of all."""
+    parts, last = data[pieces.series].within(pieces.inside), pieces.last
+    each, values = conclude(Posterior.of(design, parts))
+    segments = pieces.segments(design, each.formulas)
+    terms = pieces.total(1 + (each.formulas.coefficients != 0).sum(axis=1)).astype(np.int64) - 1
+    state = _lead_in(each.forecast[last], segments, last)
+    whole = assess(data[pieces.series[last]], each.formulas[last], pieces.total(values * pieces.inside), state, terms)
+    flags = each.flags[last] & ~(Flag.POOR_FIT | Flag.NOISY_REPETITIONS).value
+    flags |= coverage_flags(design, pieces.inside[:, last]) & Flag.TOO_FEW_POINTS
+    return replace(
+        whole,
+        runner_up=each.runner_up[last],
+        segments=segments,
+        flags=whole.flags | flags | Flag.SEGMENTED,
+        outgrow_probability=each.outgrow_probability[last],
+        growth_bounds=each.growth_bounds[last],
+    )
 
 
-def lead_in(state: Floats, segments: Segments, last: Indices) -> Floats:
+def _lead_in(state: Floats, segments: Segments, last: Indices) -> Floats:
     """The `state` (S, K) of the `last` segments' forecasts, with the inner table bent to follow the earlier segments.
 
     The last formula is held at its segment's start, and the table scales that to the earlier formulas at its knots.

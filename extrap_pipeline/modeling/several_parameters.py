@@ -17,8 +17,7 @@ from .stats.arrays import Mask
 from .stats.least_squares import Screening, screen
 from .structures import best_factors, partition_table, with_two_factors
 
-_MOST_ROUNDS = 4
-_MISFIT = 3.5, 2.5  # standard deviations of the RSS that call for a longer formula, in a calm batch and in another
+_MISFIT = 3.0  # standard deviations of the RSS that call for a longer formula
 _GAIN = 1e-3  # in nats: a change must gain more than rounding errors and tie-breaks can
 _ROUGH_BATCH = 0.7  # where more series than this follow no formula, a longer one is sought only if the first is close
 _CLOSE = 0.02  # its relative error
@@ -33,26 +32,28 @@ def search_several_parameters(design: SearchDesign, data: Observations, max_term
         is_rare = axis.shapes.weight < min(USUAL / 10, axis.shapes.weight.max())
         factors[k] = best_factors(design, data, k, 1, np.where(is_rare[:, None] & is_rough, -np.inf, log_priors[k]))[0]
     terms = np.zeros((design.room, *factors.shape), np.int64)
-    first = Climb(design, data, log_priors, terms, np.full(len(data), -np.inf), data.total.copy())
+    climb = Climb(design, data, log_priors, terms, np.full(len(data), -np.inf), data.total.copy())
     for partition in partition_table(tuple(design.varied), len(design.axes)):
-        first.offer(np.arange(len(data)), np.pad(partition, [(0, design.room - len(partition)), (0, 0)])[..., None] * factors)
-    promising = ~is_rough | (first.rss < HOPEFUL**2 * data.count)
-    first.refine(promising & first.unexplained(), rounds=1)
+        climb.offer(
+            np.arange(len(data)), np.pad(partition, [(0, design.room - len(partition)), (0, 0)])[..., None] * factors
+        )
+    promising = ~is_rough | (climb.rss < HOPEFUL**2 * data.count)
+    climb.refine(promising & climb.unexplained())
 
-    is_close = (data.own(data.priors.walk_share) < _ROUGH_BATCH) | (first.rss < _CLOSE**2 * data.count)
-    open_ = first.unexplained() & promising & is_close
+    is_close = (data.own(data.priors.walk_share) < _ROUGH_BATCH) | (climb.rss < _CLOSE**2 * data.count)
+    open_ = climb.unexplained() & promising & is_close
     if max_terms > 1 and len(series := np.flatnonzero(open_)):
         own = [_of_series(log_prior, series) for log_prior in log_priors]
         for terms in with_two_factors(design, data[series], own):
             allowed = ((terms > 0).sum(axis=0) <= max_terms).all(axis=0)
-            first.offer(series[allowed], terms[..., allowed])
+            climb.offer(series[allowed], terms[..., allowed])
     for _ in range(max_terms + 1):
-        if not (open_ := open_ & first.unexplained()).any():
+        if not (open_ := open_ & climb.unexplained()).any():
             break
-        open_ = first.refine(open_, rounds=1) | first.extend(open_, max_terms)
-        first.refine(open_, rounds=_MOST_ROUNDS)
-        first.prune(open_)
-    return _conclude(first, promising)
+        open_ = climb.refine(open_) | climb.extend(open_, max_terms)
+        climb.refine(open_)
+        climb.prune(open_)
+    return _conclude(climb, promising)
 
 
 @dataclass(frozen=True)
@@ -89,20 +90,16 @@ class Climb:
 
     def unexplained(self) -> Mask:
         """(S,) where the residuals are more than noise."""
-        return ~within_noise(self.data, self.rss, count_terms(self.terms), np.where(self.data.calm, *_MISFIT))
+        return ~within_noise(self.data, self.rss, count_terms(self.terms), _MISFIT)
 
-    def refine(self, wanted: Mask, rounds: int) -> Mask:
-        """Replace or drop one factor after another, for as long as that helps. Returns which series changed."""
+    def refine(self, wanted: Mask) -> Mask:
+        """Replace or drop one factor after another, where that helps. Returns which series changed."""
         start = self.evidence.copy()
-        for _ in range(rounds):
-            before = self.evidence.copy()
-            for k in self.design.varied:
-                place = np.cumsum(self.terms[:, k] > 0, axis=0)
-                for nth in range(1, place[-1, wanted].max(initial=0) + 1):
-                    series = np.flatnonzero(wanted & ((self.terms[:, k] > 0).sum(axis=0) >= nth))
-                    slot = (np.cumsum(self.terms[:, k, series] > 0, axis=0) == nth).argmax(axis=0)
-                    self.accept(self.rescan(series, slot, k))
-            wanted = self.evidence > before
+        for k in self.design.varied:
+            for nth in range(1, (self.terms[:, k, wanted] > 0).sum(axis=0).max(initial=0) + 1):
+                series = np.flatnonzero(wanted & ((self.terms[:, k] > 0).sum(axis=0) >= nth))
+                slot = (np.cumsum(self.terms[:, k, series] > 0, axis=0) == nth).argmax(axis=0)
+                self.accept(self.rescan(series, slot, k))
         return self.evidence > start
 
     def extend(self, wanted: Mask, max_terms: int) -> Mask:

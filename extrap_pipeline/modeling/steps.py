@@ -92,9 +92,8 @@ def decompose(design: SearchDesign, data: Observations) -> Decomposition:
         length = np.where(valid, np.diff(axis.positions[axis.nodes][node], axis=1), 1)
         steps[k] = Steps(node, valid, length, np.take_along_axis(heights, rows, 1), _applied(differences**2, noise))
         start += node.shape[1]
-    return Decomposition(
-        steps, *_level(design, data, steps, heights[:, 0], _applied(operator[:, :1] ** 2, noise)[:, 0]), evidence
-    )
+    level_variance = _applied(operator[:, :1] ** 2, noise)[:, 0]
+    return Decomposition(steps, _level(design, data, heights[:, 0]), level_variance, evidence)
 
 
 def _applied(operator: Floats, values: Floats) -> Floats:
@@ -102,12 +101,10 @@ def _applied(operator: Floats, values: Floats) -> Floats:
     return np.asarray(values @ operator[0].T if len(operator) == 1 else np.einsum("sdm,sm->sd", operator, values))
 
 
-def _level(
-    design: SearchDesign, data: Observations, steps: dict[int, Steps], fitted: Floats, variance: Floats
-) -> tuple[Floats, Floats]:
+def _level(design: SearchDesign, data: Observations, fitted: Floats) -> Floats:
     """Where the curves are anchored: at the measured value of the largest run, if there is one."""
     level, top = np.maximum(np.exp(fitted) - data.offset, 0), int(design.depth.argmin())
     level[level < 1e-3 * data.offset] = 0
-    if len(steps) > 1 and design.depth[top] == 0:
+    if len(design.walked) > 1 and design.depth[top] == 0:
         level = np.where(data.seen[top], data.values[top], level)
-    return level, variance
+    return np.asarray(level)

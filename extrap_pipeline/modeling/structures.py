@@ -109,5 +109,3 @@ def with_two_factors(design: SearchDesign, data: Observations, log_priors: Seque
             kept = np.argsort(~alive, axis=1, kind="stable")[:, :room].T
             terms = products[kept, :, each] * alive[each, kept][..., None]
             yield np.pad(terms.transpose(0, 2, 1), [(0, room - len(terms)), (0, 0), (0, 0)])
-
-

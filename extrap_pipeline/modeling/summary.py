@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 import scipy
 
-from ..core.pmnf import Flag, layout
+from ..core.pmnf import Fits, Flag, layout
 from ..core.pmnf.layout import FAR, HORIZONS
 from ..profile import Floats, Indices
 from . import decision, priors
@@ -15,30 +15,19 @@ from .formula import ScaledFormulas, least_squares
 from .hypotheses import count_terms, log_size
 from .likelihood import error_variance
 from .posterior import Posterior, is_exact
-from .quality import ENOUGH_LEVELS, levels_seen, when
+from .quality import ENOUGH_LEVELS, assess, levels_seen, when
 from .state import DOUBLINGS, LEVEL, NORMAL, Draft, coefficient_reach
 from .stats.arrays import Mask
 
 CREDIBLE = 0.05, 0.95  # the range of the leading growth
 DOUBTFUL = 1 / 3  # the probability of another growth
 FASTER = 0.1  # an exponent that exceeds the program's by this adds a quarter to a share over the next eightfold
+_COUNTS_STRAY = 0.1  # how far the exponent of a count strays, beside that of a time: no machine bends it
 _FASTEST = 50.0  # the largest logarithm of a growth
 
 
-@dataclass(frozen=True)
-class Conclusion:
-    """The results for S series, in the modeler's units."""
-
-    fitted: ScaledFormulas
-    rival: ScaledFormulas  # with a NaN constant where there is none
-    draft: Draft
-    flags: Indices  # (S,)
-    outgrow_probability: Floats  # (S,)
-    growth_bounds: Floats  # (S, P, 2, 2)
-
-
-def conclude(posterior: Posterior) -> Conclusion:
-    """Choose each series' formula, and say how sure it is."""
+def conclude(posterior: Posterior) -> tuple[Fits, Floats]:
+    """Choose each series' formula, and say how sure it is. Also returns the formulas' values (M, S) at the points."""
     design, data, walk, count = posterior.design, posterior.data, posterior.walk, len(posterior.data)
     quantiles = {
         k: np.array([sample.quantiles(values, (1 - LEVEL, 0.5, LEVEL), count) for values in sample.ahead[1:]])
@@ -76,11 +65,18 @@ def conclude(posterior: Posterior) -> Conclusion:
         draft.follow_measurements(walk, chosen, rows, posterior.walkers[rows])
     growth = {k: values[FAR] - values[0] for k, values in ahead.items()}
     rival, flags = _rival(posterior, terms, chosen, rough, growth, ~exact)
-    bounds = _growth_bounds(posterior, fitted, exact)
-    result = Conclusion(fitted, rival, draft, flags, _outgrow_probability(posterior, exact), bounds)
+    values = fitted.at_points()
+    models = assess(data, fitted.formulas(data.unit), values, draft.entries.T)
+    models = replace(
+        models,
+        runner_up=rival.formulas(data.unit),
+        flags=models.flags | flags,
+        outgrow_probability=_outgrow_probability(posterior, exact),
+        growth_bounds=_growth_bounds(posterior, fitted, exact),
+    )
     for k, steep in beyond.items():
-        _continue_beyond(posterior, result, k, np.flatnonzero(steep))
-    return result
+        _continue_beyond(posterior, models, draft, k, np.flatnonzero(steep))
+    return models, values
 
 
 def _with_walk(posterior: Posterior, exact: Mask, margin: Floats, reach: Floats) -> tuple[Floats, Floats, Floats]:
@@ -151,6 +147,7 @@ def _outgrow_probability(posterior: Posterior, exact: Mask) -> Floats:
     levels, exposed = levels_seen(posterior.design, data.seen), _exposure(posterior, exact)
     for k, sample in posterior.samples.items():
         unsure = np.where(exact | (levels[k] >= ENOUGH_LEVELS), exposed, 1)
+        unsure *= np.where(data.own(data.priors.is_count) > 0, _COUNTS_STRAY, 1)
         spread = posterior.design.axes[k].tuning.outgrow_spread * HORIZONS[FAR] * unsure + 1e-9
         lead = sample.ahead[FAR] - sample.ahead[0] - limits[k][sample.series]
         own = sample.mean(scipy.special.expit(lead / spread[sample.series] - 1), len(data))
@@ -177,7 +174,7 @@ def _growth_bounds(posterior: Posterior, fitted: ScaledFormulas, exact: Mask) ->
     return bounds
 
 
-def _continue_beyond(posterior: Posterior, result: Conclusion, k: int, rows: Indices) -> None:
+def _continue_beyond(posterior: Posterior, models: Fits, draft: Draft, k: int, rows: Indices) -> None:
     """For growth beyond the search space, forecast the last step's power, and allow for exponential growth."""
     if not len(rows) or not posterior.walk:
         return
@@ -185,11 +182,12 @@ def _continue_beyond(posterior: Posterior, result: Conclusion, k: int, rows: Ind
     rise, length = steps.rise[rows, -1], np.broadcast_to(steps.length, steps.variance.shape)[rows, -1]
     power = HORIZONS[1:, None] * rise / length
     exponential = np.minimum(np.expm1(HORIZONS[1:, None]) * rise / -np.expm1(-length), power + _FASTEST)
-    own, steepest = result.draft.by_parameter[k], decision.steepest_curve(posterior, k)
+    own, steepest = draft.by_parameter[k], decision.steepest_curve(posterior, k)
     own[layout.OUTER][:, series] = shift = power - posterior.design.curves[k].ahead[1:, steepest, None]
     own[layout.UPWARD][:, series] = np.maximum(own[layout.UPWARD][:, series], exponential - power)
     own[layout.DOWNWARD][:, series] = np.maximum(own[layout.DOWNWARD][:, series], shift)
-    result.flags[series] = Flag.GROWTH_BEYOND_SEARCH_SPACE | Flag.FORECAST_DEPARTS_FROM_FORMULA
-    result.rival.coefficients[0, series] = np.nan
-    result.outgrow_probability[series[power[FAR - 1] > _outgrowing(posterior)[k, series]]] = 1
-    result.growth_bounds[series, k, 0] = result.growth_bounds[series, k, 1]
+    models.flags[series] &= ~(Flag.GROWTH_UNCERTAIN | Flag.DOUBTFUL_LAST_STEP).value
+    models.flags[series] |= Flag.GROWTH_BEYOND_SEARCH_SPACE | Flag.FORECAST_DEPARTS_FROM_FORMULA
+    models.runner_up.constant[series] = np.nan
+    models.outgrow_probability[series[power[FAR - 1] > _outgrowing(posterior)[k, series]]] = 1
+    models.growth_bounds[series, k, 0] = models.growth_bounds[series, k, 1]

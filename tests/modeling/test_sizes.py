@@ -126,3 +126,11 @@ def test_there_is_no_probability_without_evidence():
 def test_a_function_that_no_size_affects_stays_constant_among_rough_ones():
     walks = np.exp(np.random.default_rng(1).normal(0, 0.1, (15, 7)).cumsum(axis=1))
     assert np.mean(exponents(measured(*X * walks, *np.ones((15, 7)), noise=0.03))[15:] == 0) > 0.85
+
+
+@pytest.mark.parametrize("metric", ["visits", "calls", "instructions", "PAPI_TOT_INS"])
+def test_the_counts_of_profilers_are_evidence(metric):
+    times, counts = measured(*[X * STEP] * 12).ravel(), 2**20 * measured(X * STEP, *[X] * 11, noise=0).ravel()
+    frame = {"callpath": np.repeat(list("abcdefghijkl"), 7), "n": np.tile(N[:, 0], 12), "time": times, metric: counts}
+    models = ep.fit(frame, column={metric: "value"})
+    assert models["a", "time"](n=8 * N[-1, 0]) > 8 * models["b", "time"](n=8 * N[-1, 0])
