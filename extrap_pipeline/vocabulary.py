@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from enum import StrEnum
 from itertools import pairwise
 from typing import NamedTuple
@@ -156,3 +156,9 @@ def look_like_scales(values: Collection[float]) -> bool:
     """Whether numbers grow by factors, as 2, 4, 8 do. 1, 2, 4 could be repetitions of which one failed."""
     ordered = sorted(set(values))
     return len(ordered) > 2 and ordered[0] > 0 and ordered[-1] >= 8 and all(b >= 1.5 * a for a, b in pairwise(ordered))
+
+
+def counts_up(values: Iterable[float]) -> bool:
+    """Whether different numbers are 0, 1, 2 and so on, or 1, 2, 3 and so on."""
+    ordered = sorted(values)
+    return ordered in (list(range(len(ordered))), list(range(1, len(ordered) + 1)))

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import argparse
 import logging
+import os
 import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
@@ -152,7 +153,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def _reader(format: str, path: Path) -> str:
     """`--json` stands for two readers."""
-    if format == "json" and path.is_file():
+    if format == "json" and path.is_file() and os.access(path, os.R_OK):
         detector = plugins.Detector({name: plugins.named(name) for name in ("jsonl", "extrap-json")})
         return next(iter(detector.detect(path)[1]), "jsonl" if path.suffix.lower() == ".jsonl" else "extrap-json")
     return _READERS[format]

@@ -128,7 +128,7 @@ class _Search:
 
     def _of_one_kind(self, reader: Reader, settings: IngestSettings) -> list[Path]:
         """The unclaimed files with an extension of which the reader accepts some, or else with the most usual one."""
-        kinds = grouped((_without_digits(path.suffix), path) for path in self.unclaimed)
+        kinds = grouped((without_digits(path.suffix), path) for path in self.unclaimed)
         options, asked = read_options(settings, reader), cast(object, reader)
         if len(kinds) > 1 and isinstance(asked, Advises):
             accepted = [paths for paths in kinds.values() if any(asked.accepts(path, options) for path in paths)]
@@ -174,9 +174,6 @@ class _Search:
             match, readers = self._detect(path)
             if len(readers) == 1:
                 self._take(path, readers[0], match)
-        except InputError as error:
-            self._skip(path, error.reason)
-            return True
         except OSError as error:
             self._skip(path, _closed(error))
             return True
@@ -199,8 +196,8 @@ class _Search:
         if any(one.match == Match.CONTENT for one in self.found):
             return
         paths = [*self.unclaimed, *(one.path for one in self.found)]
-        counts = Counter(_without_digits(path.suffix) for path in paths)
-        for suffix, own in grouped((_without_digits(one.path.suffix), one) for one in self.found).items():
+        counts = Counter(without_digits(path.suffix) for path in paths)
+        for suffix, own in grouped((without_digits(one.path.suffix), one) for one in self.found).items():
             if len(own) <= _MOST_STRAYS and counts[suffix] < max(counts.values()):
                 faults = [_fault(one, settings) for one in own]
                 if all(faults):
@@ -236,9 +233,9 @@ class _Search:
 
     def _note_runs_without_profile(self) -> None:
         """List the files and folders that are named like their neighbours with a profile, and have none."""
-        forms = {_without_digits(str(one.path)) for one in self.found if one.match >= Match.NAME}
+        forms = {without_digits(str(one.path)) for one in self.found if one.match >= Match.NAME}
         for path in self.unclaimed:
-            if _without_digits(str(path)) in forms:
+            if without_digits(str(path)) in forms:
                 self._skip(path, _NO_PROFILE)
         paths = [one.path for one in self.found] + [Path(one.path) for one in self.skipped]
         holding = {folder for path in paths for folder in (path, *path.parents)}
@@ -254,7 +251,8 @@ class _Search:
         self.skipped.append(Skipped(str(path), reason))
 
 
-def _without_digits(text: str) -> str:
+def without_digits(text: str) -> str:
+    """The form of a name, which its siblings share."""
     return re.sub(r"\d+", "0", text)
 
 

@@ -10,7 +10,7 @@ from importlib.metadata import Distribution, EntryPoint, entry_points
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError, UsageError, unknown_name
+from ..errors import UsageError, unknown_name
 from ..reader import HEAD_BYTES, KnowsNames, ListsMembers, Match, Reader, ReaderOption, ReadsFrames, ToolName
 
 GROUP = "extrap_pipeline.readers"
@@ -43,22 +43,13 @@ def installed() -> tuple[Plugin, ...]:
     return tuple(sorted([*plugins.values(), *rivals], key=lambda plugin: plugin.name))
 
 
-def usable() -> dict[str, Reader]:
-    """The working readers by name, with a warning for each of the others."""
-    for plugin in installed():
-        if plugin.reader is None:
-            log.warning(
-                "The reader %s of %s is left out: %s. Repair or uninstall that package.",
-                plugin.name,
-                plugin.package,
-                plugin.problem,
-            )
-    return {plugin.name: plugin.reader for plugin in installed() if plugin.reader is not None}
-
-
 def detectable() -> dict[str, Reader]:
-    """The working readers among which detection chooses."""
-    return {name: reader for name, reader in usable().items() if not getattr(reader, "on_request", False)}
+    """The working readers among which detection chooses, with a warning for each broken one."""
+    for one in installed():
+        if one.reader is None:
+            remedy = "Repair or uninstall that package."
+            log.warning("The reader %s of %s is left out: %s. %s", one.name, one.package, one.problem, remedy)
+    return {one.name: one.reader for one in installed() if one.reader and not getattr(one.reader, "on_request", False)}
 
 
 def named(name: str) -> Reader:
@@ -140,13 +131,8 @@ class Detector:
         """The surest answer, and the readers that gave it; none for `Match.NO`."""
         head = b""
         if not path.is_dir():
-            try:
-                with path.open("rb") as file:
-                    head = file.read(HEAD_BYTES)
-            except OSError as error:
-                raise InputError(
-                    path, f"cannot be opened ({error.strerror})", "Check the file's permissions."
-                ) from error
+            with path.open("rb") as file:
+                head = file.read(HEAD_BYTES)
         answers = {name: self._ask(name, path, head) for name in self.readers}
         best = max(answers.values(), default=Match.NO)
         return best, [name for name, answer in answers.items() if best and answer == best]

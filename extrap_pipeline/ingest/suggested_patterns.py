@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from ..core.settings import to_number
 from ..errors import listing
 from ..store import Source
-from ..vocabulary import counts_processes, counts_resources, look_like_scales
+from ..vocabulary import counts_processes, counts_resources, counts_up, look_like_scales
 from .inputs import LOCATION_METADATA, Input
 from .name_pieces import Piece, Role
 
@@ -36,8 +36,9 @@ def reading_patterns(inputs: Sequence[Input], sources: Sequence[Source]) -> Iter
     names: dict[int, str] = {}
     for place in sorted(open_places, key=lambda place: not _counted_name(columns[place], sources)):
         has_count = "processes" in sources[0].metadata or any(map(counts_processes, [*taken, *names.values()]))
+        has_count |= any(map(counts_resources, own))
         word = columns[place][0].word if columns[place][0].role is Role.COUNT else ""
-        count = "" if has_count or any(map(counts_resources, own)) or _counts_up(columns[place]) else "p"
+        count = "" if has_count or counts_up({piece.value or 0 for piece in columns[place]}) else "p"
         choices = [_counted_name(columns[place], sources), word, count, *_SPARE_NAMES]
         names[place] = next((name for name in choices if name and name not in {*taken, *names.values()}), f"x{place}")
     readings = [names]
@@ -45,7 +46,7 @@ def reading_patterns(inputs: Sequence[Input], sources: Sequence[Source]) -> Iter
         column, repeated = columns[place], {**names, place: "rep"}
         values = {piece.value or 0 for piece in column}
         if column[0].role is not Role.COUNT and not look_like_scales(values) and max(values) <= 2 * len(values):
-            readings.insert(0 if _counts_up(column) else len(readings), repeated)
+            readings.insert(0 if counts_up(values) else len(readings), repeated)
     for reading in readings[:3]:
         doubtful = [k for k in open_places if not _counted_name(columns[k], sources)]
         parts = [f"{_values(columns[k])} {_MEANINGS.get(reading[k], f'are values of {reading[k]}')}" for k in doubtful]
@@ -55,11 +56,6 @@ def reading_patterns(inputs: Sequence[Input], sources: Sequence[Source]) -> Iter
 
 def _is_open(column: Sequence[Piece]) -> bool:
     return column[0].role in (Role.UNNAMED, Role.COUNT) and len({piece.value for piece in column}) > 1
-
-
-def _counts_up(column: Sequence[Piece]) -> bool:
-    values = sorted({piece.value or 0 for piece in column})
-    return values in (list(range(len(values))), list(range(1, len(values) + 1)))
 
 
 def _values(column: Sequence[Piece]) -> str:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from ..results import Skipped
 from ..store.records import Seen
+from .discovery import without_digits
 from .grouping import grouped
 from .inputs import Input
 
@@ -26,20 +27,16 @@ def unfinished(inputs: Sequence[Input], seen: Mapping[str, Seen]) -> dict[Path, 
     new = [one for one in inputs if str(one.path) not in seen or seen[str(one.path)].stamp != one.stamp]
     suspects = [(one, file) for one in new for file in one.files if re.fullmatch(rb"[\d.]", last_byte(file))]
     known = {*map(Path, seen), *(file for one in inputs for file in one.files)} if suspects else set()
-    forms = grouped((_form(file), file) for file in sorted(known))
+    forms = grouped((without_digits(str(file)), file) for file in sorted(known))
     found = {}
     for one, file in suspects:
-        whole = [other for other in forms[_form(file)][:_SIBLINGS_COMPARED] if last_byte(other) == b"\n"]
+        whole = [other for other in forms[without_digits(str(file))][:_SIBLINGS_COMPARED] if last_byte(other) == b"\n"]
         if fuller := next((other for other in whole if _count_lines(other) > _count_lines(file)), None):
             cause = f"{file.name} ends inside a number and has fewer lines than {fuller}, so it is still being written."
             found[one.path] = Skipped(str(one.path), f"{cause} If it is complete, end its last line.")
         elif len(whole) > 1:
             log.warning("%s does not end its last line, unlike its siblings. Check its last number.", file)
     return found
-
-
-def _form(file: Path) -> str:
-    return re.sub(r"\d+", "0", str(file))
 
 
 def _last_byte(file: Path) -> bytes:

@@ -272,12 +272,10 @@ def test_what_hyperfine_writes(tmp_path):
         assert rows.groupby("param_n").value.mean().tolist() == pytest.approx(means)
 
 
-@pytest.mark.parametrize(
-    ("last", "kept"), [("Total,9,,,,", []), ("Average,3,0,1,1,2", []), ("sum,7,0,1,1,2", [("sum", 2, 7)])]
-)
-def test_a_total_below_the_csv_of_hyperfine_is_left_out(tmp_path, last, kept):
+@pytest.mark.parametrize("last", ["Total,9,,,,", "Average,3,0,1,1,2"])
+def test_a_total_below_a_csv_is_left_out_and_named(tmp_path, last):
     rows = [f"app {n},{n + 1},0,1,1,{n}" for n in (1, 2, 3)]
     (tmp_path / "h.csv").write_text("\n".join(["command,mean,stddev,user,system,parameter_n", *rows, last]))
     samples = HyperfineReader().read(tmp_path / "h.csv", ReadOptions())
-    assert times(samples) == [("app {n}", n, n + 1) for n in (1, 2, 3)] + kept
-    assert len(samples.notes) == (not kept)
+    assert times(samples) == [("app {n}", n, n + 1) for n in (1, 2, 3)]
+    assert last.partition(",")[0] in samples.notes[0]

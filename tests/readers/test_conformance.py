@@ -106,8 +106,7 @@ def folder(tmp_path_factory, samples):
 
 
 def test_each_reader_has_a_sample():
-    on_request = {"pycubexr"}  # It has its own tests.
-    assert {reader for reader, _ in SAMPLES.values()} == set(plugins.usable()) - on_request
+    assert {reader for reader, _ in SAMPLES.values()} == set(plugins.detectable())
 
 
 def test_the_text_samples_are_what_their_script_writes(tmp_path, samples):

@@ -65,7 +65,7 @@ FILES = {
 
 
 def read_path(path, **options):
-    _, (reader,) = plugins.Detector(plugins.usable()).detect(path)
+    _, (reader,) = plugins.Detector(plugins.detectable()).detect(path)
     return plugins.named(reader).read(path, ReadOptions(**options))
 
 

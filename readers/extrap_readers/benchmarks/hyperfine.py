@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice, product
 
 from extrap_pipeline.errors import listing
-from extrap_pipeline.vocabulary import canonical_unit, key_of
+from extrap_pipeline.vocabulary import canonical_unit
 
 from ..json_syntax import member
-from ..names import SUMMARY_WORDS
 from ..rows import name, number, numbers
 from .records import BenchmarkReader, Record, Result, shared_points
 
@@ -36,8 +34,6 @@ class HyperfineReader(BenchmarkReader):
     csv_headers = ({"command", "mean", "stddev", "user", "system"}, {"command", "time_wall_clock_mean"})
 
     def results(self, records: list[Record], document: Record, notes: list[str]) -> Iterator[Result]:
-        if _ends_with_summary(records):
-            notes.append(f"Left out the last row, which sums up the rows above it ({records.pop()['command']!r}).")
         commands = [name(member(record, "command"), "command") for record in records]
         runs = _without_failed(commands, list(map(_runs, records)), notes)
         settings = [_settings(record) for record in records]
@@ -82,15 +78,6 @@ def _without_failed(commands: list[str], runs: list[list[_Run]], notes: list[str
     if failed := [repr(command) for command, own, good in zip(commands, runs, kept, strict=True) if own != good]:
         notes.append(f"Runs of {listing(failed, 3)} failed, and are left out.")
     return kept
-
-
-def _ends_with_summary(records: list[Record]) -> bool:
-    """A command may be called `sum` too. That one has a full row, and its mean does not follow from the others."""
-    if len(records) < 2 or "times" in records[-1] or key_of(str(records[-1].get("command"))) not in SUMMARY_WORDS:
-        return False
-    *means, last = (number(record.get("mean")) for record in records)
-    follows = any(math.isclose(last * count, sum(means), rel_tol=1e-3) for count in (1, len(means)))
-    return follows or records[-1].keys() < records[0].keys()
 
 
 def _settings(record: Record) -> dict[str, str]:

@@ -32,7 +32,7 @@ class PytestBenchmarkReader(BenchmarkReader):
 def _settings(record: Record) -> dict[str, str]:
     if record.get("params"):
         return {key: str(value) for key, value in member(record, "params", dict).items()}
-    return {key.removeprefix("param:"): str(text) for key, text in record.items() if key.startswith("param:")}
+    return {key.partition(":")[2]: str(text) for key, text in record.items() if key.lower().startswith("param:")}
 
 
 def _without_point(title: str, settings: dict[str, str], point: dict[str, float]) -> str:

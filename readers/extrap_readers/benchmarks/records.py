@@ -17,7 +17,7 @@ from extrap_pipeline.vocabulary import key_of
 
 from ..decoding import head_text, read_text
 from ..json_syntax import json_object, member
-from ..names import parameter_name
+from ..names import SUMMARY_WORDS, parameter_name
 from ..rows import MalformedError, RowCollector
 from ..tables.cells import is_number, to_number
 
@@ -26,6 +26,7 @@ EXPORT_AGAIN = "Export the results again."
 
 _SEPARATOR = re.compile(r"[,;\t]")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
+_OF_A_FAILURE = {"error_occurred", "error_message"}
 _MOST_LINES_ABOVE = 100
 
 Record = dict[str, Any]
@@ -61,7 +62,7 @@ class BenchmarkReader:
         with RowCollector(path, f"among its {self.json_key}") as rows:
             header = self._csv_header(text)
             document = {} if header else json_object(path, text)
-            records = _csv_records(path, text, *header) if header else member(document, self.json_key, list)
+            records = _csv_records(rows, text, *header) if header else member(document, self.json_key, list)
             if not all(isinstance(record, dict) for record in records):
                 raise MalformedError("one of them is not an object", EXPORT_AGAIN)
             _add(rows, list(self.results(records, document, rows.notes)))
@@ -99,26 +100,27 @@ def _add(rows: RowCollector, results: Sequence[Result]) -> None:
         rows.notes.append(f"Left out the benchmarks that lack {listing(parameters)}: {listing(lacking, 4)}.")
 
 
-def _csv_records(path: Path, text: str, above: int, fields: set[str]) -> list[Record]:
-    """The rows below the header, without their empty cells."""
-    lines, records = text.splitlines(keepends=True)[above:], []
-    separator = max(",;\t", key=lines[0].count)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+def _csv_records(rows: RowCollector, text: str, above: int, fields: set[str]) -> list[Record]:
+    """The rows below the header, without their empty cells, and without a total that someone added."""
+    lines, table = text.splitlines(keepends=True)[above:], []
+    reader = csv.reader(lines, delimiter=max(",;\t", key=lines[0].count), skipinitialspace=True, strict=True)
     try:
         header = next(reader)
-        names = [key_of(name) if key_of(name) in fields else name.strip() for name in header]
         for cells in reader:
             if "".join(cells).strip("` \t") and cells != header:
-                _check_row(cells, len(names), separator)
-                records.append({name: cell.strip() for name, cell in zip(names, cells, strict=False) if cell.strip()})
+                _check_row(cells, len(header), reader.dialect.delimiter)
+                table.append(cells)
     except csv.Error as error:
-        raise InputError(path, f"line {above + reader.line_num} is damaged: {error}", EXPORT_AGAIN) from error
-    return records
+        raise InputError(rows.path, f"line {above + reader.line_num} is damaged: {error}", EXPORT_AGAIN) from error
+    if len(table) > 2 and key_of(table[-1][0]) in SUMMARY_WORDS - {key_of(cells[0]) for cells in table[:-1]}:
+        rows.notes.append(f"Left out the last row, which sums up the rows above it ({table.pop()[0]!r}).")
+    names = [key_of(name) if key_of(name) in fields | _OF_A_FAILURE else name.strip() for name in header]
+    return [{name: cell.strip() for name, cell in zip(names, cells, strict=False) if cell.strip()} for cells in table]
 
 
 def _check_row(cells: list[str], width: int, separator: str) -> None:
-    ends_with_message = len(cells) > 1 and cells[-2] in ("true", "false")  # a benchmark that Google Benchmark skipped
-    if len(cells) > width or (len(cells) < width and not ends_with_message):
+    is_skipped = {"true", "false"} & {cell.lower() for cell in cells}  # Google Benchmark then writes no counters.
+    if len(cells) > width or (len(cells) < width and not is_skipped):
         raise csv.Error(f"it has {len(cells)} cells, and the header has {width}")
     if separator == ";" and (unclear := next(filter(_THOUSANDS.fullmatch, cells), "")):
         raise csv.Error(f"beside semicolons, the point in {unclear} may group thousands")

@@ -68,10 +68,17 @@ def compiled(path: Path, expressions: Sequence[str], lines: Sequence[str]) -> li
 
 
 def tabulate(
-    path: Path, rows: Sequence[LogMatch], found: Sequence[LogMatch], values: Collection[str], options: ReadOptions
+    path: Path,
+    rows: Sequence[LogMatch],
+    found: Sequence[LogMatch],
+    values: Collection[str],
+    options: ReadOptions,
+    hidden: Collection[str] = (),
 ) -> Samples:
     """Read the rows as a table with a column for each group that was found."""
-    names = sorted(dict.fromkeys(name for one in found for name in one.groups), key=values.__contains__)
+    names = sorted(
+        dict.fromkeys(name for one in found for name in one.groups if name not in hidden), key=values.__contains__
+    )
     columns = [pa.chunked_array([_cells(name, rows, found, values)], pa.string()) for name in names]
     sheet = Sheet(path, names, columns, lambda row: f"line {rows[row].line}")
     return to_samples(sheet, replace(options, columns={**_roles(names, values, found), **options.columns}))
@@ -95,14 +102,14 @@ def rows_of(found: Sequence[LogMatch], values: Collection[str]) -> list[LogMatch
     """The matches with a value, with the groups set so far. Different values of one thing share a row."""
     rows: list[LogMatch] = []
     context: dict[str, str] = {}
-    latest: dict[frozenset[tuple[str, str]], dict[str, str]] = {}
+    latest: dict[object, dict[str, str]] = {}
     for one in sorted(found, key=lambda one: (one.line, any(name in values for name in one.groups))):
         own = {name: text for name, text in one.groups.items() if name in values}
         if not own:
             context |= one.groups
         elif any(is_missing(text) or re.search(r"\d", text) for text in own.values()):  # and so is no header
             groups = {**context, **one.groups}
-            key = frozenset(pair for pair in groups.items() if pair[0] not in values)
+            key = tuple(sorted(pair for pair in groups.items() if pair[0] not in values))
             if key in latest and not own.keys() & latest[key].keys():
                 latest[key] |= own
             else:
@@ -140,7 +147,7 @@ def _cells(name: str, rows: Sequence[LogMatch], found: Sequence[LogMatch], value
 def _roles(names: Sequence[str], values: Collection[str], found: Sequence[LogMatch]) -> dict[str, str]:
     """A number that is set for the rows below it is a parameter, though one file holds only one of its values."""
     above = [one.groups for one in found if one.groups.keys().isdisjoint(values)]
-    settings = {name: text for groups in above for name, text in groups.items()}
+    settings = {name: text for groups in above for name, text in groups.items() if name in names}
     known = titles.REPETITIONS | titles.LOCATIONS | titles.BOOKKEEPING | titles.CATEGORIES | {*titles.CALLPATHS}
     roles = {name: "parameter" for name, text in settings.items() if is_number(text) and name.lower() not in known}
     return roles | {name: "value" for name in names if name in values and not Title.of(name).dimension.is_time}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 from operator import attrgetter
@@ -30,12 +30,12 @@ _NUMBER = re.compile(r"\b\d+\b")
 
 def read_timers(path: Path, lines: Sequence[str], recipe: Recipe, options: ReadOptions) -> Samples:
     """The values of each run in a log."""
-    matched = search(path, recipe.extract, _titled(path, lines, recipe.separator) if recipe.separator else lines)
+    searched = _titled(path, lines, recipe.separator) if recipe.separator else lines
     inside = set(_table_lines(path, lines, recipe))
-    found = [part for one in matched for part in _by_metric(one, list(recipe.units))]
-    found = [one for one in found if one.line in inside or "value" not in one.groups]
+    parts = (part for one in search(path, recipe.extract, searched) for part in _by_metric(one, recipe.units))
+    found = [one for one in parts if one.line in inside or "value" not in one.groups]
     starts = [number for number, line in enumerate(lines, 1) if recipe.start.search(line)] if recipe.start else []
-    found = list(_named(found, starts, recipe.total))
+    _give_callpaths(found, starts, recipe.total)
     # Below a header, each line stands for itself, and inherits nothing from those above.
     blocks = [list(own) for _, own in groupby(found, attrgetter("line"))] if recipe.separator else [found]
     rows = _merged(path, [row for block in blocks for row in rows_of(block, {"value"})], starts, recipe)
@@ -48,12 +48,11 @@ def read_timers(path: Path, lines: Sequence[str], recipe: Recipe, options: ReadO
     stated = {name: {row.groups.get(name, "") for row in rows} - {""} for name in recipe.metadata}
     metadata = {name: min(texts) for name, texts in stated.items() if len(texts) == 1}
     hidden = {*_EXTREMES, *_echoes(rows), *(name for name in stated if len(stated[name]) < 2)}
-    found = [replace(one, groups={key: one.groups[key] for key in one.groups if key not in hidden}) for one in found]
 
     callpaths = sorted({row.groups["callpath"] for row in rows if "callpath" in row.groups})
     total = next((name for name in callpaths if name.lower() == recipe.total.lower()), None)
     whole = options.total or total or ("none" if recipe.nested else "sum")
-    samples = tabulate(path, rows, found, {"value"}, replace(options, total=whole))
+    samples = tabulate(path, rows, found, {"value"}, replace(options, total=whole), hidden)
     if any("maximum" in row.groups for row in rows) and len(rows) == len(samples.value):
         minimum, maximum = (np.array([_number(path, row, name) for row in rows]) for name in _EXTREMES)
         samples = replace(samples, minimum=minimum, maximum=maximum)
@@ -91,19 +90,19 @@ def _table_lines(path: Path, lines: Sequence[str], recipe: Recipe) -> Iterator[i
         raise InputError(path, f"it ends before the timers of {recipe.name} do", _UNFINISHED)
 
 
-def _by_metric(match: LogMatch, metrics: Sequence[str]) -> Iterator[LogMatch]:
+def _by_metric(match: LogMatch, metrics: Collection[str]) -> Iterator[LogMatch]:
     """One match for each value that a match has. A minimum and a maximum belong to the first metric."""
     rest = {name: text for name, text in match.groups.items() if name not in metrics}
     if len(rest) == len(match.groups):
         yield match
     for metric in metrics:
         if metric in match.groups:
-            yield replace(match, groups={**rest, "metric": metric, "value": match.groups[metric]})
+            yield LogMatch(match.line, match.pattern, {**rest, "metric": metric, "value": match.groups[metric]})
         rest = {name: text for name, text in rest.items() if name not in _EXTREMES}
 
 
-def _named(found: Sequence[LogMatch], starts: Sequence[int], total: str) -> Iterator[LogMatch]:
-    """The matches with whole call paths, and with processes for cores.
+def _give_callpaths(found: Sequence[LogMatch], starts: Sequence[int], total: str) -> None:
+    """Give the matches whole call paths, and processes for cores.
 
     A value without a name belongs to its section, or else is the total. A number in the name of a section often states
     the size of the run. It becomes `#`, unless it tells two apart.
@@ -112,8 +111,8 @@ def _named(found: Sequence[LogMatch], starts: Sequence[int], total: str) -> Iter
     alike = Counter((run, _NUMBER.sub("#", name)) for run, name in sections)
     section, threads = "", 1.0
     for one in found:
-        groups = dict(one.groups)
-        threads = to_number(groups.get("threads", str(threads))) or 1
+        groups = one.groups
+        threads = (to_number(groups["threads"]) or 1) if "threads" in groups else threads
         if cores := groups.pop("cores", ""):
             groups["processes"] = f"{to_number(cores) / threads:.0f}"
         if own := groups.pop("section", ""):
@@ -123,7 +122,6 @@ def _named(found: Sequence[LogMatch], starts: Sequence[int], total: str) -> Iter
             groups["callpath"] = escape(f"{section}: {timer}" if section else timer)
         elif (own or total) and "value" in groups:
             groups["callpath"] = escape(section if own else total)
-        yield replace(one, groups=groups)
 
 
 def _merged(path: Path, rows: list[LogMatch], starts: Sequence[int], recipe: Recipe) -> list[LogMatch]:
@@ -131,17 +129,20 @@ def _merged(path: Path, rows: list[LogMatch], starts: Sequence[int], recipe: Rec
     if not recipe.repeated:
         return rows
     numbers = {"value", *_EXTREMES}
+    ignored = {*numbers, *recipe.metadata}
     merged: dict[tuple[int, object], LogMatch] = {}
     metadata: dict[int, dict[str, str]] = defaultdict(dict)
     for row in rows:
         run = bisect_right(starts, row.line)
         metadata[run] |= {name: text for name, text in row.groups.items() if name in recipe.metadata}
-        key = run, frozenset(pair for pair in row.groups.items() if pair[0] not in (*numbers, *recipe.metadata))
+        key = run, tuple(sorted(pair for pair in row.groups.items() if pair[0] not in ignored))
         if key in merged and recipe.repeated == "sum":
             for name in numbers & row.groups.keys():
                 row.groups[name] = repr(_number(path, merged[key], name) + _number(path, row, name))
         merged[key] = row
-    return [replace(row, groups=row.groups | metadata[run]) for (run, _), row in merged.items()]
+    for (run, _), row in merged.items():
+        row.groups.update(metadata[run])
+    return list(merged.values())
 
 
 def _number(path: Path, row: LogMatch, group: str) -> float:

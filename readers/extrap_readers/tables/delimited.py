@@ -20,7 +20,7 @@ from extrap_pipeline.reader import ReadOptions
 from ..decoding import read_text
 from ..names import MISSING_WORDS
 from .cells import Number, is_missing, is_number, parse_number
-from .layout import RULE, Layout, find_layout, split
+from .layout import RULE, Header, find_layout, split
 from .sheet import MOST_COLUMNS, Sheet, check_size, no_header
 from .titles import CALLPATHS, Title
 
@@ -38,21 +38,20 @@ _BYTES_SEARCHED_FOR_RULES = 4096
 def read_delimited(path: Path, options: ReadOptions) -> Sheet:
     """The table in a text file."""
     data = read_text(path).encode()
-    layout = find_layout(_lines(path, data))
-    if layout is None:
+    header = find_layout(_lines(path, data))
+    if header is None:
         raise no_header(path)
-    header = layout.header
     width = Counter(map(len, header.rows)).most_common(1)[0][0] if header.rows else len(header.names)
     check_size(path, 0, width)
     names = [*header.names, *[""] * width][:width]
-    if (table := _parse_tidy(data, layout, names, options)) is None:
-        return _Body(path, data, layout, names).sheet()
+    if (table := _parse_tidy(data, header, names, options)) is None:
+        return _Body(path, data, header, names).sheet()
 
     def place(row: int) -> str:  # Only a message needs the text again, so it is not kept.
-        lines = (line for line, _ in _Body(path, read_text(path).encode(), layout, names).rows(with_empty=True))
+        lines = (line for line, _ in _Body(path, read_text(path).encode(), header, names).rows(with_empty=True))
         return next((f"line {line}" for line in islice(lines, row, None)), f"row {row + 1}")
 
-    return Sheet(path, names, table.columns, place, header.notes, layout.separator)
+    return Sheet(path, names, table.columns, place, header.notes, header.separator)
 
 
 def _lines(path: Path, data: bytes) -> Iterator[str]:
@@ -65,12 +64,12 @@ def _lines(path: Path, data: bytes) -> Iterator[str]:
         yield line.decode().removesuffix("\n")
 
 
-def _first_numbers(layout: Layout, index: int, name: str, options: ReadOptions) -> list[Number]:
+def _first_numbers(header: Header, index: int, name: str, options: ReadOptions) -> list[Number]:
     """The numbers with which a column starts, if they are most of its cells and it holds no names."""
     roles = {role for header, role in options.columns.items() if header.casefold() == name.casefold()}
     if roles & {"callpath", "metric", "label"} or Title.of(name).key in CALLPATHS:
         return []
-    cells = {row[index] for row in layout.header.rows if index < len(row) and not is_missing(row[index])}
+    cells = {row[index] for row in header.rows if index < len(row) and not is_missing(row[index])}
     numbers = list(filter(None, map(parse_number, cells)))
     return numbers if 2 * len(numbers) > len(cells) else []
 
@@ -83,22 +82,22 @@ def _certain_mark(columns: list[list[Number]], separator: str) -> str | None:
     return None if marks or separator == ";" else "."
 
 
-def _parse_tidy(data: bytes, layout: Layout, names: list[str], options: ReadOptions) -> pa.Table | None:
+def _parse_tidy(data: bytes, header: Header, names: list[str], options: ReadOptions) -> pa.Table | None:
     """The rows, unless Arrow refuses them or would take something in them without complaint, and wrongly."""
-    start = sum(map(len, islice(io.BytesIO(data), layout.header.last_line)))
-    numeric = [_first_numbers(layout, index, name, options) for index, name in enumerate(names)]
-    mark = options.decimal or _certain_mark(numeric, layout.separator)
+    start = sum(map(len, islice(io.BytesIO(data), header.last_line)))
+    numeric = [_first_numbers(header, index, name, options) for index, name in enumerate(names)]
+    mark = options.decimal or _certain_mark(numeric, header.separator)
     has_comments = data.find(b"#", start) >= 0 and re.compile(rb"(?m)^ *#").search(data, start)
-    has_padded_quotes = data.find(b'"', start) >= 0 and data.find(f'{layout.separator} "'.encode(), start) >= 0
-    has_rule = b"--" + layout.separator.encode() + b"--" in data[start : start + _BYTES_SEARCHED_FOR_RULES]
-    if not mark or layout.is_aligned or layout.separator == "|" or has_comments or has_padded_quotes or has_rule:
+    has_padded_quotes = data.find(b'"', start) >= 0 and data.find(f'{header.separator} "'.encode(), start) >= 0
+    has_rule = b"--" + header.separator.encode() + b"--" in data[start : start + _BYTES_SEARCHED_FOR_RULES]
+    if not mark or header.is_aligned or header.separator == "|" or has_comments or has_padded_quotes or has_rule:
         return None
     types = {str(index): pa.float64() if numbers else _TEXT for index, numbers in enumerate(numeric)}
     try:
         return pyarrow.csv.read_csv(
             pa.BufferReader(pa.py_buffer(data).slice(start)),
             pyarrow.csv.ReadOptions(column_names=list(types), block_size=LONGEST_LINE, use_threads=pa.cpu_count() > 1),
-            pyarrow.csv.ParseOptions(delimiter=layout.separator, newlines_in_values=b'"' in data),
+            pyarrow.csv.ParseOptions(delimiter=header.separator, newlines_in_values=b'"' in data),
             pyarrow.csv.ConvertOptions(column_types=types, null_values=_NULLS, decimal_point=mark, check_utf8=False),
         )
     except pa.ArrowInvalid:
@@ -108,8 +107,8 @@ def _parse_tidy(data: bytes, layout: Layout, names: list[str], options: ReadOpti
 class _Body:
     """The lines below the header: rows, rules, comments, the header again, and remarks below the table."""
 
-    def __init__(self, path: Path, data: bytes, layout: Layout, names: list[str]) -> None:
-        self._path, self._data, self._layout, self._names = path, data, layout, names
+    def __init__(self, path: Path, data: bytes, header: Header, names: list[str]) -> None:
+        self._path, self._data, self._header, self._names = path, data, header, names
         self._notes: dict[str, str] = {}  # one of each kind
         self._headings: dict[int, list[str]] = {}  # the text above a block of rows, by the block's first line
 
@@ -123,12 +122,12 @@ class _Body:
         names, columns = self._names, [pa.chunked_array(parts) for parts in zip(*chunks, strict=True)]
         if has_headings := len(self._headings) > 1:
             names, columns = [*names, "heading"], [*columns, pa.chunked_array([self._heading_of_rows(numbers)])]
-        notes, separator = [*self._layout.header.notes, *self._notes.values()], self._layout.separator
+        notes, separator = [*self._header.notes, *self._notes.values()], self._header.separator
         return Sheet(self._path, names, columns, lambda row: f"line {numbers[row]}", notes, separator, has_headings)
 
     def rows(self, with_empty: bool = False) -> Iterator[tuple[int, list[str]]]:
         """Each row with its line. Text between rows is an error, unless it is a comment or the header follows it."""
-        width, header = len(self._names), self._layout.header
+        width, header = len(self._names), self._header
         above: list[str] = []
         strays: list[tuple[int, list[str]]] = []
         for number, line, cells, is_comment in self._split_lines(with_empty):
@@ -163,7 +162,7 @@ class _Body:
             if "#" in line:
                 comment = _COMMENT.match(line)
                 text = comment[1] if comment else _TRAILING_COMMENT.sub("", line)
-            cells = split(text, self._layout.separator)
+            cells = split(text, self._header.separator)
             if not any(cells[width:]):
                 del cells[width:]
             yield number, line, cells, comment is not None
@@ -187,10 +186,10 @@ class _Body:
     def _records(self) -> Iterator[tuple[int, str]]:
         """The lines, with those joined that a quoted cell runs through."""
         lines = enumerate(_lines(self._path, self._data), 1)
-        opening = re.compile(rf'(?:^|{re.escape(self._layout.separator)}) *"(?:[^"]|"")*+$')
+        opening = re.compile(rf'(?:^|{re.escape(self._header.separator)}) *"(?:[^"]|"")*+$')
         for number, line in lines:
             parts = [line]
-            if line.count('"') % 2 and not self._layout.is_aligned and "#" not in line[:1] and opening.search(line):
+            if line.count('"') % 2 and not self._header.is_aligned and "#" not in line[:1] and opening.search(line):
                 while len(parts) == 1 or not parts[-1].count('"') % 2:
                     if (following := next(lines, None)) is None:
                         raise InputError(self._path, f"line {number} opens a quote", "Close the quote.")
@@ -199,7 +198,7 @@ class _Body:
 
     def _is_like_row(self, cells: list[str]) -> bool:
         """Whether cells have their numbers where the first row has. A total below the table may have fewer cells."""
-        first = next(iter(self._layout.header.rows), cells)
+        first = next(iter(self._header.rows), cells)
         shapes = [(is_number(a), is_number(b)) for a, b in zip(cells, first, strict=False) if a and b]
         numbers = sum(map(is_number, cells))
         is_alike = all(a == b for a, b in shapes) or 2 * numbers > len(cells)
@@ -218,9 +217,9 @@ class _Body:
         width = len(self._names)
         if len(cells) < width:
             remedy = "Complete the line, with NA for a missing value, or start it with # to leave it out."
-        elif self._layout.is_aligned:
+        elif self._header.is_aligned:
             remedy = "Put names with spaces in double quotes, or keep the columns two spaces apart."
         else:
-            remedy = f"Put double quotes around each name or number that has {self._layout.separator!r} in it."
+            remedy = f"Put double quotes around each name or number that has {self._header.separator!r} in it."
         cause = f"line {line} has {counted(len(cells), 'cell')}"
-        return InputError(self._path, f"{cause}, but the header on line {self._layout.header.line} has {width}", remedy)
+        return InputError(self._path, f"{cause}, but the header on line {self._header.line} has {width}", remedy)

@@ -9,7 +9,7 @@ from extrap_pipeline.reader import HEAD_BYTES, Match
 
 from ..decoding import head_text, text_suffix
 from .cells import is_number
-from .layout import Layout, find_layout
+from .layout import Header, find_layout
 
 PARQUET = b"PAR1"
 ZIP = b"PK\x03\x04"
@@ -41,8 +41,8 @@ def detect_table(path: Path, head: bytes) -> Match:
     if not text or _OTHER_START.match(text):
         return Match.NO
     lines = text.split("\n")
-    layout = find_layout(lines[:-1] if len(head) >= HEAD_BYTES else lines)
-    return Match.GUESS if layout and _is_convincing(layout) else Match.NO
+    header = find_layout(lines[:-1] if len(head) >= HEAD_BYTES else lines)
+    return Match.GUESS if header and _is_convincing(header) else Match.NO
 
 
 def holds_records(head: bytes) -> bool:
@@ -50,9 +50,9 @@ def holds_records(head: bytes) -> bool:
     return bool(_RECORDS.match(head_text(head)))
 
 
-def _is_convincing(layout: Layout) -> bool:
+def _is_convincing(header: Header) -> bool:
     """Prose and logs have lines with numbers too, but no columns of them under a header."""
-    header, rows = layout.header, layout.header.rows
+    rows = header.rows
     numeric = sum(2 * sum(map(is_number, column)) > len(rows) for column in zip(*rows, strict=False))
     if header.titles > _MOST_TITLE_LINES or 2 * header.misfits > len(rows) or not numeric:
         return False

@@ -6,7 +6,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise, takewhile, zip_longest
 
@@ -67,6 +67,12 @@ class Header:
     titles: int  # the rows above the header that are not comments
     known: int  # the names that suggest a role
     notes: list[str]
+    separator: str = ""  # of a text file
+
+    @property
+    def is_aligned(self) -> bool:
+        """Whether runs of white space separate the columns."""
+        return self.separator in _CELL
 
 
 def find_header(rows: Sequence[Row]) -> Header | None:
@@ -170,30 +176,17 @@ def _doubt_titles(titles: Sequence[Row], first: Sequence[str]) -> list[str]:
     return [f"Line {line} looks like data, but stands above the header and is left out." for line in strays[:1]]
 
 
-@dataclass(frozen=True)
-class Layout:
-    """A separator, and the header that it gives."""
-
-    separator: str
-    header: Header
-
-    @property
-    def is_aligned(self) -> bool:
-        """Whether runs of white space separate the columns."""
-        return self.separator in _CELL
-
-
-def find_layout(lines: Iterable[str]) -> Layout | None:
-    """The separator under which most lines fit a header. None if there are no rows of numbers."""
+def find_layout(lines: Iterable[str]) -> Header | None:
+    """The header, under the separator with which most lines fit it. None if there are no rows of numbers."""
     sample = _sample(lines)
     layouts = [
-        Layout(separator, header)
+        replace(header, separator=separator)
         for separator in _SEPARATORS
         if (separator == ANY_GAPS or any(separator in line for _, line in sample))
         and (header := find_header(_rows(sample, separator)))
         and (len(header.names) > 1 or separator == ANY_GAPS)
     ]
-    best = max(layouts, key=lambda one: (one.header.known > 0, len(one.header.rows), one.header.known), default=None)
+    best = max(layouts, key=lambda one: (one.known > 0, len(one.rows), one.known), default=None)
     return best or _without_header(sample)
 
 
@@ -209,13 +202,13 @@ def split(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in line.split(separator)]
 
 
-def _without_header(sample: Sequence[tuple[int, str]]) -> Layout | None:
+def _without_header(sample: Sequence[tuple[int, str]]) -> Header | None:
     """Columns of numbers alone, which the user can name by their positions."""
     lines = [(number, line) for number, line in sample if not line.lstrip().startswith("#")]
     for separator in _SEPARATORS:
         rows: list[Sequence[str]] = [split(line, separator) for _, line in lines]
         if rows and all(len(row) == len(rows[0]) > 1 and any(map(is_number, row)) for row in rows):
-            return Layout(separator, Header([""] * len(rows[0]), lines[0][0], lines[0][0] - 1, rows, 0, 0, 0, []))
+            return Header([""] * len(rows[0]), lines[0][0], lines[0][0] - 1, rows, 0, 0, 0, [], separator)
     return None
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from extrap_pipeline.vocabulary import counts_resources, key_of, seconds_per
+from extrap_pipeline.vocabulary import counts_resources, counts_up, key_of, seconds_per
 
 from . import titles as words
 from .cells import is_number, to_number
@@ -183,11 +183,11 @@ def _are_repetitions(stem: str, numbers: Mapping[Column, float], taken: set[str]
     names_value = stem in words.TIMES | words.VALUES | words.QUANTITIES if stem else bool(taken)
     cells = np.array([column.numbers for column in numbers])
     are_alike = np.mean(np.fmax.reduce(cells) / UNLIKE > np.fmin.reduce(cells)) <= 0.5
-    return names_value and words.counts_up(numbers.values()) and bool(are_alike)
+    return names_value and counts_up(numbers.values()) and bool(are_alike)
 
 
 def _ranks_or_points(stem: str, series: list[tuple[Meaning, float]], taken: set[str]) -> list[Meaning]:
-    if stem in words.LOCATIONS and words.counts_up(number for _, number in series):
+    if stem in words.LOCATIONS and counts_up(number for _, number in series):
         return [replace(meaning, location=int(number)) for meaning, number in series]
     if stem:
         is_setting = (

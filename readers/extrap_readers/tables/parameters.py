@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from extrap_pipeline.vocabulary import counts_processes, counts_resources
+from extrap_pipeline.vocabulary import counts_processes, counts_resources, counts_up
 
 from . import titles as words
 from .columns import KEYS, NUMBERS, TEXT, Column, Table
@@ -121,7 +121,7 @@ def _role_of_setting(column: Column, keys: list[Column], chosen: list[Column], v
         return "parameter"
     if column.key in {*words.CALLPATHS, *words.METRIC_COLUMNS}:
         return "label"
-    if len(levels) == 1 or not words.counts_up(levels.tolist()):
+    if len(levels) == 1 or not counts_up(levels.tolist()):
         return "parameter"
     effect, _ = effect_of(column, row_keys([*keys, *others], len(column.codes)), values[0].numbers)
     return "repetition" if effect < NO_EFFECT else "parameter"

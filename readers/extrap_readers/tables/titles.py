@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
@@ -233,12 +232,6 @@ def _kind_of_time(words: list[str]) -> Dimension:
     if not named:
         return Dimension.WHOLE_TIME
     return Dimension.CLOCK if named <= _CLOCKS else Dimension.NAMED_TIME
-
-
-def counts_up(numbers: Iterable[float]) -> bool:
-    """Whether different numbers are 0, 1, 2 and so on, or 1, 2, 3 and so on."""
-    ordered = sorted(numbers)
-    return ordered in (list(range(len(ordered))), list(range(1, len(ordered) + 1)))
 
 
 def _split_unit(text: str) -> tuple[str, str]:

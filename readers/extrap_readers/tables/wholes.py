@@ -31,13 +31,24 @@ def with_wholes(samples: Samples, found: Sequence[Meaning], callpaths: Sequence[
     """The samples with `wholes`, `inclusive` and `main_metric`. `total` is the user's word."""
     main, inclusive = found[0].metric, _inclusive_metrics(samples, found)
     whole, note = _stated(total, samples) if total else _inferred(samples, found, callpaths, bool(inclusive))
-    wholes: dict[str, str | None] = dict.fromkeys(samples.metric.names if callpaths or not main else [main], whole)
-    is_tree = bool(inclusive) and any(SEPARATOR in name for name in samples.callpath.names)
-    renamed = _exclusive_names(inclusive, samples.metric.names) if is_tree else {}
+    is_tree = inclusive and any(SEPARATOR in name for name in samples.callpath.names)
+    converted = _exclusive_names(inclusive, samples.metric.names) if is_tree else {}
+    names = [converted.get(name, name) for name in samples.metric.names]
+    wholes: dict[str, str | None] = dict.fromkeys(
+        names if callpaths or not main else [converted.get(main, main)], whole
+    )
     ratios = [one.metric for one in found if one.column.dimension in (Dimension.RATIO, Dimension.TIME_PER)]
-    for metric in {*ratios, *inclusive - renamed.keys()}:  # Their sum means nothing.
+    for metric in {*ratios, *inclusive - converted.keys()}:  # Their sum means nothing.
         wholes[metric] = whole if whole or (total and metric == main) else None
-    return _renamed(replace(samples, wholes=wholes, main_metric=main), renamed, note)
+    return replace(
+        samples,
+        metric=Coded(names, samples.metric.codes),
+        units={converted.get(name, name): unit for name, unit in samples.units.items()},
+        wholes=wholes,
+        main_metric=converted.get(main, main),
+        inclusive=list(converted.values()),
+        notes=[*samples.notes, note] if note else samples.notes,
+    )
 
 
 def _inclusive_metrics(samples: Samples, found: Sequence[Meaning]) -> set[str]:
@@ -55,18 +66,6 @@ def _exclusive_names(inclusive: set[str], metrics: Sequence[str]) -> dict[str, s
         if bare == name or bare not in (*metrics, *renamed.values()):
             renamed[name] = bare
     return renamed
-
-
-def _renamed(samples: Samples, renamed: dict[str, str], note: str) -> Samples:
-    return replace(
-        samples,
-        metric=Coded([renamed.get(name, name) for name in samples.metric.names], samples.metric.codes),
-        units={renamed.get(name, name): unit for name, unit in samples.units.items()},
-        wholes={renamed.get(name, name): whole for name, whole in samples.wholes.items()},
-        main_metric=renamed.get(samples.main_metric, samples.main_metric),
-        inclusive=list(renamed.values()),
-        notes=[*samples.notes, note] if note else samples.notes,
-    )
 
 
 def _stated(total: str, samples: Samples) -> _Whole:
