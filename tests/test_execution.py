@@ -30,6 +30,12 @@ def serial(tmp_path_factory, samples):
     return store
 
 
+def local_cluster(count, processes=False):
+    """Workers in threads start at once. Over TCP, they still get each task as a copy."""
+    local = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    return LocalCluster(n_workers=count, threads_per_worker=1, processes=processes, protocol="tcp", **local)
+
+
 def assert_same_store(first, second):
     pd.testing.assert_frame_equal(*(ep.measurements(store=store) for store in (first, second)), check_exact=True)
     for one, other in zip(*(pq.read_table(store / "models").to_pylist() for store in (first, second)), strict=True):
@@ -38,16 +44,15 @@ def assert_same_store(first, second):
 
 def test_serial_parallel_dask_and_incremental_runs_give_the_same_models(tmp_path, monkeypatch):
     """Two parameters, several metrics and missing points, in many shards and batches."""
-    monkeypatch.setattr(cutting, "BATCH_ROWS", 1500)
-    monkeypatch.setattr(regrouping, "SHARD_ROWS", 2000)
-    make_series.main([tmp_path / "all.parquet", "--series", 120, "--metrics", 2, "--parameters", 2, "--missing", 0.2])
+    monkeypatch.setattr(cutting, "BATCH_ROWS", 1000)
+    monkeypatch.setattr(regrouping, "SHARD_ROWS", 1200)
+    make_series.main([tmp_path / "all.parquet", "--series", 60, "--metrics", 2, "--parameters", 2, "--missing", 0.2])
     (runs := tmp_path / "runs").mkdir()
     for number, rows in pd.read_parquet(tmp_path / "all.parquet").groupby("rep"):
         rows.to_parquet(runs / f"app.r{number}.parquet", index=False)
     ep.run(runs, store=tmp_path / "serial", jobs=1)
     ep.run(runs, store=tmp_path / "pool", jobs=2)
-    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
+    with local_cluster(2) as cluster:
         ep.run(runs, store=tmp_path / "dask", scheduler=cluster.scheduler_address)
     for file in sorted(runs.iterdir(), reverse=True):
         ep.run(file, store=tmp_path / "steps", jobs=1)
@@ -88,8 +93,7 @@ def test_dask_survives_a_dead_worker(tmp_path, samples, serial, monkeypatch):
                 killed.touch()
                 os.kill(os.getpid(), signal.SIGKILL)
 
-    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster) as client:
+    with local_cluster(2, processes=True) as cluster, Client(cluster) as client:
         client.run(lambda: __import__("extrap_pipeline.ingest.staging") and None)
         client.register_plugin(DiesWhileReading())
         ep.run(samples / "scorep", store=Path("store"), scheduler=cluster.scheduler_address)
@@ -110,8 +114,7 @@ def test_the_default_number_of_workers(monkeypatch, cores, slurm, seconds, count
 
 def test_an_adaptive_cluster_starts_a_worker_and_keeps_it_between_stages(monkeypatch):
     monkeypatch.setattr(workers, "FIRST_WORKER_SECONDS", 20)
-    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
-    with LocalCluster(n_workers=0, threads_per_worker=1, processes=False, protocol="tcp", **options) as cluster:
+    with local_cluster(0) as cluster:
         cluster.adapt(minimum=0, maximum=1, interval="20ms", wait_count=1)
         with workers.executor_for(None, cluster.scheduler_address) as executor:
             time.sleep(0.5)
@@ -159,8 +162,7 @@ def test_the_loss_of_the_last_dask_worker_ends_the_command(tmp_path, samples, se
     monkeypatch.setattr(workers, "NO_WORKER_SECONDS", 1)
     monkeypatch.setattr(workers, "FIRST_WORKER_SECONDS", 1)
     store, read, released = shutil.copytree(serial, tmp_path / "store"), CubeReader.read, threading.Event()
-    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
-    with LocalCluster(n_workers=1, threads_per_worker=1, processes=False, protocol="tcp", **options) as cluster:
+    with local_cluster(1) as cluster:
 
         def dying(self, path, reading):
             cluster.sync(cluster.workers[0].close, executor_wait=False)

@@ -20,8 +20,7 @@ from .parquet import write_tree
 from .records import VALUE_COLUMNS, Source
 
 _TEXT = pa.dictionary(pa.int32(), pa.string())
-_SMALLEST_GROUP, _LARGEST_GROUP = 100_000, 300_000
-_TEXT_PER_ROW = 8  # a group's list of call paths should cost no more than one of its columns
+_GROUP_ROWS = 300_000
 
 
 @dataclass(frozen=True)
@@ -88,12 +87,8 @@ def _row_groups(rows: Measurements) -> Iterator[slice | Indices]:
 
     A query can then pass over most rows of other metrics, while small metrics share a group and its list of call paths.
     """
-    ranges = rows.paths.slices()
-    for paths in ranges:
-        text = int(rows.paths.tree.lengths[rows.paths.nodes[paths]].sum())
-        size = min(max(_SMALLEST_GROUP, text // _TEXT_PER_ROW), _LARGEST_GROUP)
-        if len(ranges) == 1:
-            yield from (slice(first, first + size) for first in range(0, len(rows.metric), size))
-        else:
-            own = np.flatnonzero((paths.start <= rows.callpath) & (rows.callpath < paths.stop))
-            yield from (own[first : first + size] for first in range(0, len(own), size))
+    for paths in rows.paths.slices():
+        own = np.flatnonzero((paths.start <= rows.callpath) & (rows.callpath < paths.stop))
+        for first in range(0, len(own), _GROUP_ROWS):
+            part = slice(first, first + _GROUP_ROWS)
+            yield part if len(own) == len(rows.callpath) else own[part]  # a slice copies nothing

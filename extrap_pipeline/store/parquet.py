@@ -33,6 +33,7 @@ TREES = "trees"
 DESCRIPTION_KEY, SEAL_KEY, DIGEST_KEY = b"extrap_pipeline", b"extrap_pipeline.seal", b"extrap_pipeline.digest"
 _PASSING_ERRORS = (errno.EMFILE, errno.ENFILE, errno.EAGAIN, errno.ESTALE)  # they say nothing about the file
 _CHUNK_BYTES = 1 << 18
+_METRIC_COLUMN = 1  # of measurements and of models
 
 Description = TypeVar("Description")
 
@@ -42,7 +43,6 @@ class Seal:
     """What a file was like when its rows had been written. Its body is all that comes before the footer."""
 
     tree: str = ""  # the name of the file in `TREES` to which the column `node` refers
-    metrics: Sequence[Sequence[str]] = ()  # the first and the last of each row group
     body_bytes: int = 0
     body_hash: str = ""
     pyarrow: str = ""  # the version that wrote it, on which the bytes of the footer depend
@@ -108,9 +108,10 @@ class StoredFile(pq.ParquetFile):  # type: ignore[misc]
 
     def tables(self, columns: Sequence[str] | None = None, metrics: Collection[str] = ()) -> Iterator[pa.Table]:
         """The row groups, one at a time. With `metrics`, those are passed over that cannot hold any of them."""
-        spans = dict(enumerate(self.seal.metrics if metrics else ()))
+        may_skip = metrics and self._listed_hash  # Arrow aborts the process when it describes a damaged column.
         for group in range(self.num_row_groups):
-            if group not in spans or any(spans[group][0] <= name <= spans[group][1] for name in metrics):
+            span = self.metadata.row_group(group).column(_METRIC_COLUMN).statistics if may_skip else None
+            if not (span and span.has_min_max) or any(span.min <= name <= span.max for name in metrics):
                 yield self._table(group, columns)
 
     def _table(self, group: int, columns: Sequence[str] | None) -> pa.Table:
@@ -144,25 +145,10 @@ class StoredFile(pq.ParquetFile):  # type: ignore[misc]
             table.validate(full=True)
 
 
-class StoreWriter(pq.ParquetWriter):  # type: ignore[misc]
-    """Notes the metrics of each row group. Parquet's statistics have them too, but no checksum covers those."""
-
-    def __init__(self, path: Path, schema: pa.Schema, options: Mapping[str, object]) -> None:
-        super().__init__(path, schema, **options)
-        self.metrics: list[tuple[str, str]] = []
-
-    def write_table(self, table: pa.Table) -> None:
-        """Write a table as one row group."""
-        if len(table):
-            super().write_table(table, row_group_size=len(table))
-            names = table["metric"].unique().drop_null().to_pylist() if "metric" in table.column_names else []
-            self.metrics.append((min(names, default=""), max(names, default="")))
-
-
 @contextmanager
 def writing_parquet(
     path: Path, schema: pa.Schema, description: Mapping[str, Any], tree: str = "", coded: Sequence[str] = ()
-) -> Iterator[StoreWriter]:
+) -> Iterator[pq.ParquetWriter]:
     """Give a writer for a file that appears atomically. `coded` names more columns that have few distinct values."""
     keys = [name for name in schema.names if name.startswith(PARAMETER_PREFIX) or name == "repetition"]
     options = {
@@ -175,10 +161,10 @@ def writing_parquet(
         "write_batch_size": 1 << 16,
         "store_schema": False,
     }
-    with appearing(path) as hidden, StoreWriter(hidden, schema, options) as writer:
+    with appearing(path) as hidden, pq.ParquetWriter(hidden, schema, **options) as writer:
         yield writer
         with pa.OSFile(str(hidden)) as body:
-            seal = Seal(tree, writer.metrics, body.size(), _hash_of(body, 0, body.size()), pa.__version__)
+            seal = Seal(tree, body.size(), _hash_of(body, 0, body.size()), pa.__version__)
         texts = json.dumps(description, allow_nan=False), json.dumps(asdict(seal))
         writer.add_key_value_metadata({DESCRIPTION_KEY: texts[0], SEAL_KEY: texts[1], DIGEST_KEY: digest(*texts)})
 

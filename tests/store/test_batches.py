@@ -41,7 +41,7 @@ def test_batches_workers_and_selections_do_not_change_a_model(table, tmp_path, m
     monkeypatch.setattr(cutting, "BATCH_ROWS", 130)
     monkeypatch.setattr(rows, "BLOCK_CELLS", 50)
     monkeypatch.setattr(regrouping, "SHARD_ROWS", 250)
-    monkeypatch.setattr(measurements, "_LARGEST_GROUP", 110)
+    monkeypatch.setattr(measurements, "_GROUP_ROWS", 110)
     monkeypatch.setattr(callpaths, "TEXT_AT_ONCE", 200)
     pd.testing.assert_frame_equal(predictions(table, tmp_path / "parts", jobs=jobs), whole, rtol=1e-9)
     assert pq.ParquetFile(tmp_path / "parts" / "models" / "models.parquet").num_row_groups > 8
@@ -49,7 +49,7 @@ def test_batches_workers_and_selections_do_not_change_a_model(table, tmp_path, m
 
 
 def test_a_query_reads_only_its_columns_and_row_groups(table, tmp_path, monkeypatch):
-    monkeypatch.setattr(measurements, "_LARGEST_GROUP", 600)
+    monkeypatch.setattr(measurements, "_GROUP_ROWS", 600)
     ep.ingest(table, store=tmp_path / "store")
     asked, read = [], pq.ParquetFile.read_row_group
     monkeypatch.setattr(pq.ParquetFile, "read_row_group", lambda f, *a, **k: asked.append(a) or read(f, *a, **k))

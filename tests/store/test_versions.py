@@ -129,6 +129,19 @@ def test_damage_to_an_old_file_is_found_and_not_migrated(copy, cli, name, place)
     assert [Path(damage.file).name for damage in ep.status(verify=True).damage] == [file.name]
 
 
+def test_damage_to_the_schema_of_format_1_is_an_error_and_no_crash(copy):
+    """No checksum covers this footer."""
+    file, *others = sorted((copy("format-1/store") / "measurements").iterdir())
+    for other in others:
+        other.unlink()
+    content, sound = file.read_bytes(), ep.measurements(metric="time", reduce="mean")
+    start = len(content) - 8 - int.from_bytes(content[-8:-4], "little")
+    for position in range(start, start + 50):
+        file.write_bytes(content[:position] + bytes([content[position] ^ 4]) + content[position + 1 :])
+        with suppress(ep.StoreError):
+            pd.testing.assert_frame_equal(ep.measurements(metric="time", reduce="mean"), sound)
+
+
 def changes(history):
     return {(row["callpath"], row["change"], row["store"][-10:]) for row in history if row["store"]}
 
