@@ -11,12 +11,14 @@ import numpy as np
 
 from ..analysis.checking.rules import Rule
 from ..analysis.listing import measured_values
+from ..analysis.readings import runner_ups
 from ..analysis.scaling_line import fullest_line
 from ..core.pmnf.parsing import ParseError, Term, parse_order
 from ..core.settings import Reduce, View
 from ..core.text import number, point_text
 from ..modeling.stats.student import mean_intervals
 from ..profile import Floats
+from ..program.prediction import as_points
 from ..store.design import point_positions
 from ..store.models import StoredModels
 from .findings import ReportFindings
@@ -25,6 +27,7 @@ from .trend import paths_of
 from .wording import unit_of
 
 _PAST_CROSSING = 2  # a plot of two curves that cross goes on to this multiple of the crossing
+_STEPS = 24
 _CLEAR_GAP = 1.2  # of the last run over the curve of a growth that it outgrows
 
 Row = Mapping[str, Any]
@@ -46,6 +49,8 @@ class Evidence:
         end = line[-1].tolist()
         if rule and rule.budget is not None:  # as in `check`, what its point leaves out is as in the largest run
             end = list(({**self.subject.info.largest, **rule.at} if rule.at else self.subject.target).values())
+        elif row.get("run"):
+            end[axis] = max(end[axis], row["run"][row["along"]])
         elif row.get("crosses_at"):
             end[axis] = max(end[axis], _PAST_CROSSING * row["crosses_at"])
         return aim | {"along": axis, "slice": end}
@@ -59,8 +64,8 @@ class Evidence:
 
     def references(self, models: StoredModels) -> Iterator[tuple[str, dict[str, Any]]]:
         """The call paths with findings among the models of one metric, each with a line for scripts/curves.js."""
-        (metric,) = models.metrics
-        sections = filter(None, [self.findings.verdicts, self.findings.serial, self.findings.waiting])
+        findings, (metric,) = self.findings, models.metrics
+        sections = filter(None, [findings.verdicts, findings.steps, findings.serial, findings.waiting])
         rows = [row for section in sections for row in section.rows if row["metric"] == metric]
         found = paths_of([row["callpath"] for row in rows]).positions(models.paths)
         named, known = np.unique(found[found >= 0]), dict[str, tuple[Floats, Floats]]()
@@ -73,8 +78,21 @@ class Evidence:
             return np.asarray(np.append(own, np.nan)[point_positions(line, points)])
 
         for row, place in zip(rows, found.tolist(), strict=True):
-            if place >= 0 and self.subject.along and (reference := self._reference(row, partial(means, place))):
+            if place < 0 or not self.subject.along:
+                continue
+            if row["badge"] == "two readings":
+                yield row["callpath"], self.aim(row) | self._other_reading(row, models.take(np.array([place])))
+            elif reference := self._reference(row, partial(means, place)):
                 yield row["callpath"], self.aim(row) | reference
+
+    def _other_reading(self, row: Row, model: StoredModels) -> dict[str, Any]:
+        """The formula that the forecast does not take, from the last but one run to the target."""
+        (axis, line), names = self._line(row), model.info.parameters
+        end = max(self.subject.target[names[axis]], line[-1, axis])
+        ahead = line[-1, axis] + (end - line[-1, axis]) * np.geomspace(1e-3, 1, _STEPS)
+        x = np.unique([*line[-2:, axis], *ahead, row["run"][names[axis]]])
+        y = runner_ups(model)[1].evaluate(as_points(dict(zip(names, line[-1], strict=True)), names[axis], x))[0]
+        return _drawn("expected", f"other reading, {model.column('runner_up')[0]}", x, y)
 
     def _reference(self, row: Row, means: Callable[[Floats, View], Floats]) -> dict[str, Any] | None:
         """`means` gives the call path's measurements at some points."""

@@ -13,8 +13,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..analysis import requirements
+from ..analysis.advice import new_points
 from ..analysis.checking import verdicts
 from ..analysis.checking.rules import Rule
+from ..analysis.readings import TOLD_APART, Readings
 from ..analysis.serial import serial_parts
 from ..analysis.speedup import Speedups, speedup
 from ..analysis.speedup_findings import losing_step
@@ -22,10 +24,14 @@ from ..compare import difference
 from ..compare.policy import Criteria
 from ..core.answer import Answer
 from ..core.calltree.callpaths import CallPaths
+from ..core.pmnf import Flag
+from ..core.pmnf.text import formula_texts
 from ..errors import ExtrapError
 from ..modeling.stats.arrays import Mask
 from ..profile import Indices
 from ..program import loading
+from ..program.prediction import as_points, forecast_at, predictions
+from ..program.shares import total_of
 from ..store.models import StoredModels, time_metric
 from ..vocabulary import seconds_per
 from .subject import Subject
@@ -35,6 +41,8 @@ MOST_ROWS = 300
 """That one section lists. Its counts and the badges in the call tree cover all."""
 URGENT = ("mismatch", "worse", "wait state", "serial part")
 """The badges that call for action. The first screen shows no others."""
+_LEAST_APART = 1.5  # two readings that differ by a smaller factor at the target leave no question
+_AT_STAKE = 0.1  # of the program at the target, by which two readings must differ to be on the first screen
 
 
 @dataclass(frozen=True)
@@ -68,6 +76,7 @@ class ReportFindings:
 
     verdicts: Section | None
     differences: Section | None
+    steps: Section | None  # doubtful last steps in the first metric
     serial: Section | None
     waiting: Section | None
     nightly: Section | None  # the gate's changes in all metrics and call paths, whatever the report is limited to
@@ -129,7 +138,7 @@ def gather(
     judged = None if checked is None else _badged(subject, checked, checked.columns["verdict"])
     models, names = _time_and_work(subject)
     parallel = _serial(subject, models.of_metric(names[0])), _waiting(subject, models, names)
-    sections = judged, _differences(subject), *parallel, _nightly(trend)
+    sections = judged, _differences(subject), _steps(subject), *parallel, _nightly(trend)
     return ReportFindings(*sections, _scaling(subject), {str(rule): rule for rule in rules})
 
 
@@ -167,6 +176,36 @@ def _differences(subject: Subject) -> Section | None:
     assert answer.paths is not None
     renames = Renames(paths_of(rows["was"].filter(is_moved)), answer.paths.take(is_moved))
     return _badged(subject, answer, badges, renames=renames)
+
+
+def _steps(subject: Subject) -> Section | None:
+    """Both readings of each doubtful last step, and the smallest run that tells them apart. Most is at stake first."""
+    every, target = subject.models.of_metric(subject.metrics[0]), as_points(subject.target)
+    if not (models := every.take(every.flags & Flag.DOUBTFUL_LAST_STEP != 0)):
+        return None
+    models = models.take(np.argsort(-forecast_at(models, target).upper[:, 0])[:MOST_ROWS])
+    readings, names, total = Readings.of(models), models.info.parameters, total_of(every)
+    points = np.vstack([new_points(models.info.design.points, target[0]), target])
+    points = points[np.argsort(points.prod(axis=1), kind="stable")]
+    settles, values = readings.told_apart(models, points) >= TOLD_APART, readings.at(points)
+    first, (gentle, steep) = np.where(settles.any(axis=1), settles.argmax(axis=1), -1), readings.at(target)[..., 0]
+    gaps = [readings.steep.growth(k)[0] - readings.gentle.growth(k)[0] for k in range(len(names))]
+    texts = [formula_texts(one, names).to_pylist() for one in (readings.gentle, readings.steep)]
+    columns = {
+        "metric": models.column("metric").take(readings.rows),
+        "badge": pa.repeat("two readings", len(first)),
+        "along": np.take(names, np.argmax(gaps, axis=0)),
+        "formulas": list(zip(*texts, strict=True)),
+        "at_target": np.column_stack([gentle, steep]).tolist(),
+        "run": [dict(zip(names, point, strict=True)) for point in points[first].tolist()],
+        "at_run": values[:, np.arange(len(first)), first].T.tolist(),
+        "settles": first >= 0,
+        "matters": steep - gentle > _AT_STAKE * (predictions(total, target)[0] if total else gentle.max(initial=0)),
+    }
+    order = np.argsort(gentle - steep, kind="stable")
+    order = order[(steep > _LEAST_APART * gentle)[order]]
+    table = pa.table(columns).take(order)
+    return _section(subject, models.paths.take(readings.rows[order]), table, {}) if len(order) else None
 
 
 def _time_and_work(subject: Subject) -> tuple[StoredModels, list[str]]:

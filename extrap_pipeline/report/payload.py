@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..analysis import listing, ranking
+from ..analysis.growth import is_always_zero, levels_off
 from ..analysis.speedup import Speedups
 from ..core.calltree.callpaths import CallPaths
 from ..core.pmnf import Flag
@@ -104,12 +105,12 @@ class Payload:
             "badges": self._findings.badges(listed),
             "risk": for_display(np.asarray(listed.column("outgrow_probability"), dtype=float)),
             "isGroup": is_group,
-            "isRanked": totals.unless_none(~is_total | info.view.inclusive),
+            "isRanked": totals.unless_none((~is_total | info.view.inclusive) & ~is_always_zero(listed)),
             "hasShare": has_share & (listed.flags & Flag.THROTTLED == 0),
             "isConcurrent": totals.is_concurrent(listed) & ~has_share,
             "isPart": ~is_group & ~is_total & (has_share | (total is None)),
         }
-        references, most = defaultdict(list), MOST_STAND_INS // len(subject.metrics)
+        references, most = defaultdict[int, list[object]](list), MOST_STAND_INS // len(subject.metrics)
         for callpath, reference in self.evidence.references(listed):
             if reference not in references[self.nodes[callpath]]:  # a serial part may also be a growing imbalance
                 references[self.nodes[callpath]].append(reference)
@@ -123,6 +124,7 @@ class Payload:
             "isAlone": len(models) == 1,
             "measuredTotal": total and total.column("measured")[0].as_py(),
             "leftOut": len(subject.models.take(subject.chosen).of_metric(name)) - len(listed),
+            "alwaysZero": int(is_always_zero(listed).sum()),
             "chips": chips,
             "references": references,
             "old": self._baseline(listed),
@@ -196,14 +198,16 @@ def _speedups(answer: Speedups) -> dict[str, Any]:
 
 def _growth(models: StoredModels, program: StoredModels) -> tuple[dict[str, Any], list[dict[str, str]]]:
     """For each parameter, the models' places in the ranking by growth and which of the distinct chips they have."""
-    axes = []
+    formulas, axes = models.formulas, []
+    is_known = np.asarray(models.column("points").fill_null(2)) > 1
     for axis, along in enumerate(models.info.parameters or [None]):
         far = predictions(models, as_points(ranking.horizon(models.info, along)))[:, 0]
         place = np.argsort(ranking.order_by_growth(models, program, along, far))
-        is_negligible = ranking.is_negligible(far, models, program)
-        axes.append((place, is_negligible, np.full(len(models), axis), *models.formulas.growth(axis)))
+        poly, log = formulas.growth(axis)
+        poly[levels_off(formulas) & formulas.poly[..., axis : axis + 1].any(axis=(1, 2))] = -1
+        axes.append((place, ranking.is_negligible(far, models, program), np.where(is_known, axis, -1), poly, log))
     place, is_negligible, *orders = (np.column_stack(columns) for columns in zip(*axes, strict=True))
     distinct, chip = np.unique(np.reshape(orders, (3, -1)).T, axis=0, return_inverse=True)
-    names = models.info.parameters or [""]
+    names = [*models.info.parameters, None]
     chips = [growth_chip(names[int(axis)], poly, log) for axis, poly, log in distinct.tolist()]
     return {"growthPlace": place, "negligible": is_negligible, "chip": chip.reshape(place.shape)}, chips

@@ -25,6 +25,7 @@ _FLAGS = {
     Flag.TOO_FEW_POINTS: ("few points", _WEAK, "Too few values of a parameter were measured to tell growth from."),
     Flag.PARAMETERS_CONFOUNDED: ("confounded", _WEAK, "The parameters were varied together, so their effects mix."),
     Flag.GROWTH_BEYOND_SEARCH_SPACE: ("too steep", _WEAK, "It grows faster than any formula that was tried."),
+    Flag.DOUBTFUL_LAST_STEP: ("last step", _ROUGH, "The last run jumps. That may be a step, or a steeper term."),
     Flag.POOR_FIT: ("poor fit", _ROUGH, "No formula follows the measurements closely."),
     Flag.NOISY_REPETITIONS: ("noisy", _ROUGH, "Its repetitions differ much. More would narrow the forecast."),
     Flag.GROWTH_UNCERTAIN: ("uncertain", _ROUGH, "A formula with another growth fits about as well."),
@@ -51,8 +52,10 @@ GROWTH_CLASSES = {
 """What colours stand for, from the slowest, each with its name."""
 
 
-def growth_chip(parameter: str, poly: float, log: float) -> dict[str, str]:
-    """The class of the growth `x^poly * log2(x)^log`, and a short text for it."""
+def growth_chip(parameter: str | None, poly: float, log: float) -> dict[str, str]:
+    """The class of the growth `x^poly * log2(x)^log`, and a short text for it. None stands for a single point."""
+    if parameter is None:
+        return {"kind": "constant", "text": "unknown"}
     order, name = (poly, log), parameter if len(parameter) <= _LONGEST_IN_CHIP else parameter[0]
     if not outgrows(order, (0, 0)):
         return dict.fromkeys(("kind", "text"), "falls" if outgrows((0, 0), order) else "constant")

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import extrap_pipeline as ep
+from extrap_pipeline.core.text import number
 from sample_profiles.cube_writer import write_run
 from tests.experiments import SCALES, write_series
 
@@ -111,3 +112,41 @@ def test_a_serial_part_is_named_with_its_time_and_its_plot_shows_it(visit, cli):
     assert (report.lines("compared"), report.lines("means")) == ([[60] * 5], [[60 / p for p in SCALES]])
     report.click("nav [data-view=findings]")
     assert report.texts("#serial .subject .link .name") == ["merge"]
+
+
+def test_a_doubtful_last_step_has_both_readings_and_the_run_that_settles_it(visit, cli):
+    sizes = [{"n": 1000 * 2**k} for k in range(5)]
+    times = {"insert": lambda n: n / 100 * (2.5 if n == 16000 else 1), "scan": lambda n: n / 200}
+    ep.run(write_series("in.jsonl", times, sizes), report="r.html", at="n=512000", jobs=1)
+    report, advice = visit("r.html"), ep.advise("n=512000")
+    (gentle, steep), run = map(number, advice.attrs["at_target"]), advice.iloc[0]
+    assert report.words("#two-readings").replace(" .", ".") == (
+        f"Two readings: insert jumps in the last run. At n=512000 it takes {gentle} if that was one step, and {steep} "
+        f"if it is a steeper term. A run at n={run.param_n:g} would settle it, with about {number(run.expected_low)} "
+        f"or {number(run.expected_high)}."
+    )
+    report.click("#two-readings .link")
+    n, other = report.line("expected")
+    assert (n[-1], other[-1]) == (run.param_n, pytest.approx(run.expected_high))
+    assert report.line("forecast")[0][-1] == run.param_n
+
+
+def test_rows_that_fall_lack_evidence_are_always_0_or_concurrent_say_so(visit, cli):
+    rows = [{"callpath": "once", "p": 32, "thread": 0, "time": 5}]
+    for p in SCALES:
+        rows += [{"callpath": name, "p": p, "thread": 0, "time": t} for name, t in (("split", 8 + 640 / p), ("no", 0))]
+        rows.append({"callpath": "worker", "p": p, "thread": 1, "time": 3})
+    ep.run(pd.DataFrame(rows).assign(rank=0), report="r.html", jobs=1)
+    report = visit("r.html", "panel=shares")
+    assert report.texts("#ranking tbody :is(.link .name, .growth)") == (
+        ["split", "falls to 8", "once", "unknown", "worker", "constant"]
+    )
+    assert report.texts("#ranking tr:has-text('once') .risk") == []
+    assert report.texts("#ranking tr:has-text('worker') .part") == ["concurrent"]
+    assert report.numbers("#ranking tfoot .predicted b") == pytest.approx([8 + 640 / 512 + 5], rel=1e-3)
+    assert report.words("#whole-ranking").startswith("All 4 call paths, with 1 always 0")
+
+
+def test_no_kind_of_scaling_is_claimed_without_evidence(visit, cli):
+    ep.run(write_series("in.jsonl", {"solve": lambda p: 100}), report="r.html", jobs=1)
+    assert visit("r.html", "panel=speedup").texts("#panel-kind button:visible, #scaling") == ["Shares", "Icicle"]

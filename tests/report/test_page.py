@@ -157,6 +157,7 @@ def test_the_help_explains_each_view_and_badge_and_names_the_baseline(visit, gri
         "approximate",
         "inconclusive",
         "serial part",
+        "two readings",
         "renamed",
         *CHANGES,
     ]

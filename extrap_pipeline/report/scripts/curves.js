@@ -32,14 +32,19 @@ function styled(one, series) {
 }
 
 /** What the findings about a curve hold it against on its line, each with its `kind`, `label` and `points`. */
-function referenceLines({ models, row }, through, axis) {
+function referenceLines({ models, row }, through, axis, own) {
   const references = models
     .references(row)
     .filter(({ along, slice }) => along === axis && onLine(slice, through, axis));
   return references.map(({ kind, label, points }) => {
     const told = ([x, y]) => ({ x, y, text: `${plain(label, 80)}: ${number(y)}` });
     const { tint, line, ...more } = REFERENCE_LOOKS[kind];
-    return { kind, label, points: points.map(told), look: { ...more, line: { ...line, color: colour(tint) } } };
+    return {
+      kind,
+      label,
+      points: points.filter(([x]) => x <= own.high).map(told),
+      look: { ...more, line: { ...line, color: colour(tint) } },
+    };
   });
 }
 
@@ -140,7 +145,7 @@ export function curvesChart(series, choices, through, [axis]) {
   const own = parameterScale(axis, through[axis], choices.x);
   const curves = series.map((one) => curveOf(styled(one, series), through, axis, own));
   const isAlone = series.every(({ position }) => position === 0);
-  const references = isAlone ? referenceLines(curves[0], through, axis) : [];
+  const references = isAlone ? referenceLines(curves[0], through, axis, own) : [];
   const height = valueScale(curves, choices.y, own.logarithmic ? LOG_LOG_FROM_RATIO : LOG_FROM_RATIO, references);
   const ends = curves.filter((curve) => !curve.isOld).flatMap(({ measured }) => measured.slice(-1).map(({ x }) => x));
   const last = ends.length ? Math.max(...ends) : own.valueAt(-0.04);

@@ -65,6 +65,7 @@ class Models {
 
   short = (row) => this.tree.short(this.columns.node[row]);
   formula = (row) => this.text(this.columns.formula[row]);
+  constant = (row) => this.sums.columns.constant[this.sums.columns.formula[row]];
   flags = (row) => description.flags.filter(({ bit }) => this.columns.flags[row] & bit);
   badges = (row) => description.badges.filter((_, bit) => this.columns.badges[row] & (1 << bit));
   references = (row) => this.about.references[this.columns.node[row]] ?? [];

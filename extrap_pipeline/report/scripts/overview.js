@@ -4,7 +4,7 @@ import { showAnswers } from "./answers.js";
 import { description, level, parameters } from "./data.js";
 import { byId, el, fill, pressSwitch } from "./dom.js";
 import { prepareLinks } from "./findings.js";
-import { counted, labelled } from "./format.js";
+import { counted, exact, labelled } from "./format.js";
 import { showIcicle } from "./icicle.js";
 import { placeAmong } from "./names.js";
 import { badge, datum, flagChip, growthChip, range, riskChip, shareCell, subjectCell, swatch } from "./parts.js";
@@ -46,10 +46,11 @@ function totalRow({ models: { about }, total }) {
   return el("tr", el("td"), subject, el("td.grows"), valueCells(about.measuredTotal, total), el("td.part"));
 }
 
-function showNote({ count }) {
+function showNote({ count, about }) {
   const sort = state.by === "risk" ? "risk" : "predicted";
   byId("whole-ranking").onclick = () => openTree({ layout: "flat", sort, order: "usual", select: [] });
-  fill(byId("whole-ranking"), count > 1 ? `All ${counted(count, "call path")} ›` : "Its plot ›");
+  const zeros = about.alwaysZero > 0 && `, with ${exact(about.alwaysZero)} always 0`;
+  fill(byId("whole-ranking"), count > 1 ? [`All ${counted(count, "call path")}`, zeros, " ›"] : "Its plot ›");
 }
 
 /** The charts that some models can have beside their ranking. The first is shown unless the reader picks another. */

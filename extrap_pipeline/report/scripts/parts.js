@@ -25,7 +25,8 @@ export function formula(text) {
 /** A row's growth in one parameter, in words and in colour. */
 export function growthChip(models, row, axis) {
   const { kind, text } = models.growth(row, axis);
-  return parameters.length > 0 && el(`span.growth.${kind}`, formula(text));
+  const level = kind === "falls" && models.constant(row) > 0 && ` to ${number(models.constant(row), 2)}`;
+  return parameters.length > 0 && el(`span.growth.${kind}`, formula(text), level);
 }
 
 export const badge = (kind) => el("span.badge", { "data-kind": kind }, kind);

@@ -35,7 +35,7 @@ class Ranking {
     Object.assign(this, { models, point, value, lower, upper, order: descending(value.map((one) => sign * one)) });
     this.orderByRisk = () => descending(sign > 0 ? upper : lower.map((end) => -end));
     this.total = models.about.addsUp ? models.predict(TOTAL, point) : NO_FORECAST;
-    this.contenders = (rows) => rows.filter((row) => isRanked[row]); // a table's total does not compete with its parts
+    this.contenders = (rows) => rows.filter((row) => isRanked[row]); // not a table's total, nor what is always 0
     this.callPaths = this.withoutGroups(this.contenders(this.order));
     const now = (row) => (Number.isNaN(measured[row]) ? -Infinity : sign * measured[row]);
     this.leaderNow = this.callPaths.reduce((best, row) => ((now(row) - now(best) || best - row) > 0 ? row : best));
