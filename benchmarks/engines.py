@@ -26,6 +26,7 @@ from .harness import Figure, timed
 
 CALLPATHS, METRICS, POINTS, REPETITIONS = 30_000, 6, 5, 3
 KEYS = ["metric", "callpath", "point", "repetition"]
+TABLE_KEYS = ["metric", "name", "point", "repetition"]  # A table lists its call paths in an order of its own.
 Arrays = list[Any]
 
 
@@ -34,7 +35,8 @@ def _rows() -> pa.Table:
     point, repetition, metric, callpath = np.indices((POINTS, REPETITIONS, METRICS, CALLPATHS), np.int32).reshape(4, -1)
     value = np.random.default_rng(0).integers(1000, size=len(point) // REPETITIONS).astype(float)
     value = value[(point * METRICS + metric) * CALLPATHS + callpath]  # repetitions agree, so their order is free
-    return pa.table([metric, callpath, point, repetition, value], [*KEYS, "value"])
+    name = np.random.default_rng(0).permutation(CALLPATHS).astype(np.int32)[callpath]
+    return pa.table([metric, callpath, point, repetition, name, value], [*KEYS, "name", "value"])
 
 
 def _numpy(rows: pa.Table, *names: str) -> Arrays:
@@ -97,10 +99,10 @@ JOBS: dict[str, dict[str, Callable[[pa.Table], Arrays]]] = {
         "Arrow": _arrow_totals,
         "DuckDB": lambda rows: _sql("select sum(value) from rows group by metric, point order by metric, point", rows),
     },
-    "Sorting rows by four keys": {
-        "NumPy": lambda rows: [np.asarray(rows["value"])[sorted_groups(combined(*_numpy(rows, *KEYS)))[0]]],
-        "Arrow": lambda rows: [rows["value"].take(pc.sort_indices(pa.array(combined(*_numpy(rows, *KEYS)))))],
-        "DuckDB": lambda rows: _sql(f"select value from rows order by {', '.join(KEYS)}", rows),
+    "Sorting a table's rows": {
+        "NumPy": lambda rows: [np.asarray(rows["value"])[sorted_groups(combined(*_numpy(rows, *TABLE_KEYS)))[0]]],
+        "Arrow": lambda rows: [rows["value"].take(pc.sort_indices(pa.array(combined(*_numpy(rows, *TABLE_KEYS)))))],
+        "DuckDB": lambda rows: _sql(f"select value from rows order by {', '.join(TABLE_KEYS)}", rows),
     },
     "Numbering the distinct keys": {
         "NumPy": lambda rows: [numbered(*_numpy(rows, "callpath", "point"))],
