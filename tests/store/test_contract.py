@@ -1,7 +1,9 @@
 """What other programs and later releases may rely on."""
 
 import json
+import re
 import shutil
+from fnmatch import fnmatch
 from pathlib import Path
 
 import duckdb
@@ -111,3 +113,15 @@ def test_damaged_models_are_named_and_never_used(store, cli):
     flip_a_value(store / "models" / "models.parquet")
     assert "models.parquet is damaged" in cli("rank", code=2).err
     assert "extrap-pipeline model" in cli("status", "--verify", code=2).out
+
+
+def test_the_manual_lists_every_file(tmp_path):
+    for night in (1, 2):
+        runs = write_runs(tmp_path / str(night), factor=night)
+        ep.run(runs, store=tmp_path / "study", label={"night": night}, compare="night", inclusive=True)
+    manual = (Path(__file__).parents[2] / "docs" / "store.md").read_text()
+    section = manual.partition("## Files")[2].partition("\n## ")[0]
+    patterns = [text.replace("LABEL", "night") for text in re.findall(r"`(\S+\.(?:json|parquet))`", section)]
+    stored = [re.sub(r"^night=./", "", name) for name in snapshot(tmp_path / "study")]
+    assert [name for name in stored if not any(fnmatch(name, pattern) for pattern in patterns)] == []
+    assert [pattern for pattern in patterns if not any(fnmatch(name, pattern) for name in stored)] == []
