@@ -143,7 +143,8 @@ class Samples:
     call path, metric and parameters are repetitions, unless `location` (a rank or thread) tells them apart as
     parts of one run. `repetition` numbers the runs where the input does. `labels` are further text columns, such as
     the name of an MPI library: ingest selects by them or adds them to the call path, and never pools them.
-    `units` go by metric. `metadata`, `notes`, `remarks` and `summed` are as in `Profile`.
+    `units` go by metric, and `paradigms` by call path.
+    `metadata`, `notes`, `remarks` and `summed` are as in `Profile`.
 
     `wholes` says by metric what the whole program is, where it is not `SUM_OF_ALL`: the call path that holds the total
     of the others, or None if they must not be added, as rates and separate benchmarks must not. `main_metric` is the
@@ -172,3 +173,4 @@ class Samples:
     maximum: Floats | None = None
     inclusive: Sequence[str] = ()
     summed: Sequence[str] = ()
+    paradigms: Mapping[str, str] = field(default_factory=dict)

@@ -18,14 +18,14 @@ CORPUS = Path(os.environ.get("EXTRAP_CORPUS", ROOT.parent / "shared" / "data")).
 PEER = ROOT / ".venv-peer" / "bin"
 CHROMIUM = os.environ.get("EXTRAP_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
 FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
-HAS_TOOLS = all(map(shutil.which, ("hyperfine", "g++", "gprof"))) and Path("/usr/include/benchmark").is_dir()
+HAS_TOOLS = all(map(shutil.which, ("hyperfine", "g++", "valgrind"))) and Path("/usr/include/benchmark").is_dir()
 
 # marker: (whether its need is met, how to meet it)
 NEEDS = {
     "corpus": (CORPUS.is_dir(), "set EXTRAP_CORPUS to the folder of public profiles"),
     "browser": (CHROMIUM is not None, "install Chromium or set EXTRAP_CHROMIUM"),
     "firefox": (FIREFOX is not None, "install Firefox"),
-    "tools": (HAS_TOOLS, "install hyperfine, g++, gprof and Google Benchmark"),
+    "tools": (HAS_TOOLS, "install hyperfine, g++, Valgrind and Google Benchmark"),
     "latex": (shutil.which("pdflatex") is not None, "install pdflatex"),
     "shell": (all(map(shutil.which, ("bash", "git"))), "install bash and git"),
     "frames": (find_spec("thicket") is not None, "run `make frames`"),

@@ -88,6 +88,7 @@ def join_ranks(parts: Sequence[Samples], ranks: Sequence[int], path: Path) -> Sa
         units=dict(units),
         metadata={**first.metadata, "processes": str(len(set(ranks)))},
         notes=list(dict.fromkeys(chain.from_iterable(part.notes for part in parts))),
+        paradigms={callpath: text for part in parts for callpath, text in part.paradigms.items()},
         wholes=dict(ChainMap(*(dict(part.wholes) for part in parts))),
     )
 
@@ -149,6 +150,9 @@ def tabulate(
         callpath, metric, point, repetition = callpath[starts], metric[starts], point[starts], repetition[starts]
     (used_points, point_of_row), (used_metrics, metric_of_row) = dense(point), dense(metric)
     metric_names, paradigms = metrics.take(used_metrics).to_pylist(), pa.nulls(len(paths.tree), pa.string())
+    if samples.paradigms:
+        texts = paths.tree.text(np.arange(len(paths.tree))).to_pylist()
+        paradigms = pa.array(map(samples.paradigms.get, texts), pa.string())
     stored = Measurements(paths, paradigms, metric_names, callpath, metric_of_row, point_of_row, repetition, values)
     return stored, points[used_points], processes[used_points].tolist() if processes.any() else [], notes
 

@@ -140,7 +140,9 @@ def _as_tables(part: Profile | Samples, one: Input) -> Iterator[Samples]:
         rows, notes = reduce_profile(replace(part, metrics=metrics, locations=None), str(one.path))
         callpath, metric = Coded(rows.paths.text().to_pylist(), rows.callpath), Coded(rows.metrics, rows.metric)
         units = {own.name: own.unit for own in reversed(metrics) if own.name in rows.metrics}
-        yield Samples(callpath, metric, rows.values["value"], units=units, metadata=part.metadata, notes=notes)
+        paradigms = dict(zip(callpath.names, rows.paradigms.to_pylist(), strict=True))
+        table = Samples(callpath, metric, rows.values["value"], units=units, paradigms=paradigms)
+        yield replace(table, metadata=part.metadata, notes=notes)
 
 
 def _one_column(metric: Metric, column: int, nodes: Indices) -> Floats | Indices:

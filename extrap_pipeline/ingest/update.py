@@ -202,9 +202,11 @@ class Update:
         for one in [*usable, *self._left_over]:
             excluded_by = self._full_recipe(one) if one.path in self._excluded else ""
             seen[str(one.path)] = Seen(one.stamp, one.fingerprint, one.reader, int(one.match), excluded_by)
+        # The further lines of a reason quote the input, which may hold secrets, so they are not stored.
+        brief = [replace(one, reason=one.reason.partition("\n")[0]) for one in self._skipped]
         self._skipped = with_stored_rows(self._skipped, entries.values())
         earlier = [one for one in old.skipped if not lies_in(one.path, roots) and still_exists(one.path)]
-        skipped = with_stored_rows(earlier, entries.values()) + self._skipped
+        skipped = with_stored_rows([*earlier, *brief], entries.values())
         apart = [another_store(self._store.path)] if self._store.sources else []
         warnings = warnings_about(sources, entries, apart if is_checked else None)
         warnings += [*self._earlier.warnings(sources.values()), *self._warnings]

@@ -187,8 +187,9 @@ def test_what_would_harm_marshal_is_refused(saved, value):
         flat(CProfileReader(), saved(b"{" + marshal.dumps(("a.py", 1, "f")) + value + b"0"), "time")
 
 
-@pytest.mark.tools
-@pytest.mark.parametrize("language", ["C", "Python"])
+@pytest.mark.parametrize(
+    "language", [pytest.param("C", marks=pytest.mark.tools), pytest.param("Python", marks=pytest.mark.shell)]
+)
 def test_the_page_leads_from_no_profile_to_the_quadratic_function(cli, tmp_path, language):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     section = (ROOT / "docs" / "first-profile.md").read_text().split(f"## A {language} program\n")[1].split("\n## ")[0]

@@ -171,3 +171,12 @@ def test_damage_gives_an_error_or_a_result(tmp_path_factory, content):
     except ExtrapError as error:
         message = str(error)
     assert path.name in message
+
+
+def test_the_lines_that_a_message_quotes_are_not_stored(cli, tmp_path):
+    (tmp_path / "logs").mkdir()
+    for p, text in ((2, "took 1.5"), (4, "took 2.5"), (8, "killed")):
+        (tmp_path / "logs" / f"app.p{p}.log").write_text(f"TOKEN=hunter2\n{text}\n")
+    assert "hunter2" in cli("ingest", "logs", "--extract", r"took (?P<time>\S+)", code=3).err
+    assert "no line matches" in cli("status").out
+    assert not [file for file in (tmp_path / "extrap-store").rglob("*.*") if b"hunter2" in file.read_bytes()]

@@ -72,6 +72,8 @@ def test_files_of_ranks_keep_their_kernels_concurrent_and_their_environment_to_t
     cli("report", "--out", "report.html")
     assert ep.measurements(metric="time", reduce="active-mean", callpath="*stencil*").value.tolist() == [10, 15, 20]
     assert ep.measurements(metric="time", reduce="active-mean", callpath="step").value.tolist() == [2, 2, 2]
+    kinds = ep.rank(by="kind").callpath.tolist()
+    assert [kind for kind in kinds if "concurrent" in kind] == ["GPU (concurrent)"]
     assert SECRET not in done.out + done.err + (tmp_path / "report.html").read_text()
     assert NsightReader().read(run / "report.rank0.sqlite", ReadOptions()).metadata == {}
     stored = [file.read_bytes() for file in (tmp_path / "extrap-store").rglob("*") if file.is_file()]

@@ -41,9 +41,11 @@ def extract(path: Path, options: ReadOptions) -> Samples:
     rows = rows_of(found, values)
     if needed := [k for k in idle if not (rows and values & patterns[k].groupindex.keys())]:
         cause = f"no line matches the expression '{options.extract[needed[0]]}'"
-        raise InputError(path, cause, f"Check it, and that the run finished. The file starts with:{_start(lines)}")
+        raise InputError(path, cause, f"Check it, and that the run finished.\nThe file starts with:{_start(lines)}")
     if not rows:
-        raise InputError(path, "no match has a number for a value", f"The file starts with:{_start(lines)}")
+        raise InputError(
+            path, "no match has a number for a value", f"Check the expression.\nThe file starts with:{_start(lines)}"
+        )
     notes = [f"No line matches the expression '{options.extract[k]}'." for k in idle]
     if len(final := _without_running_clocks(rows, values)) < len(rows):
         rows, notes = final, [*notes, _RUNNING_CLOCK]
