@@ -11,6 +11,7 @@ from extrap_pipeline.errors import ExtrapError, InputError
 from extrap_pipeline.reader import ReadOptions
 from extrap_readers.logs import LogReader
 from tests.conftest import ROOT
+from tests.experiments import snapshot
 from tests.readers.profilers import damaged
 from tests.readers.samples_as_rows import as_rows
 
@@ -179,4 +180,4 @@ def test_the_lines_that_a_message_quotes_are_not_stored(cli, tmp_path):
         (tmp_path / "logs" / f"app.p{p}.log").write_text(f"TOKEN=hunter2\n{text}\n")
     assert "hunter2" in cli("ingest", "logs", "--extract", r"took (?P<time>\S+)", code=3).err
     assert "no line matches" in cli("status").out
-    assert not [file for file in (tmp_path / "extrap-store").rglob("*.*") if b"hunter2" in file.read_bytes()]
+    assert b"hunter2" not in b"".join(snapshot(tmp_path / "extrap-store").values())
