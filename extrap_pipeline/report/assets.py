@@ -6,11 +6,10 @@ import base64
 import hashlib
 import re
 from functools import cache
+from importlib.metadata import distribution
 from importlib.resources import files
-from importlib.util import find_spec
 from pathlib import Path
 
-from ..errors import ExtrapError
 from .packing import compressed
 
 _STYLES = ("theme", "frame", "overview", "explorer", "icicle", "trends", "documents", "phone")
@@ -47,12 +46,7 @@ def styles() -> str:
 @cache
 def chart_library() -> tuple[str, str]:
     """The plotly.js of the installed plotly package, compressed, and its digest. The package is not imported."""
-    spec = find_spec("plotly")
-    file = Path(spec.origin).parent / "package_data" / "plotly.min.js" if spec and spec.origin else None
-    if file is None or not file.is_file():
-        raise ExtrapError(
-            "The report's charts come from the package plotly, which is missing. Run `pip install plotly`."
-        )
+    file = Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js")))
     source = file.read_text(encoding="utf-8")
     return compressed(source.encode()), digest(source)
 

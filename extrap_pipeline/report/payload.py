@@ -16,6 +16,7 @@ from ..analysis.speedup import Speedups
 from ..core.calltree.callpaths import CallPaths
 from ..core.pmnf import Flag
 from ..core.short_names import short_names
+from ..core.text import change
 from ..modeling.stats.repetitions import combine
 from ..modeling.stats.student import t_quantile
 from ..profile import SUM_OF_ALL
@@ -142,7 +143,9 @@ class Payload:
         is_own &= trend.paths.positions(trend.followed[metric]) >= 0
         rows = trend.changes.filter(is_own).select(_CHANGE_FIELDS).to_pylist()
         for node, row in zip(trend.paths.take(is_own).positions(self._paths).tolist(), rows, strict=True):
-            changes[node].append(row | {"was": self.nodes.get(row["was"])})
+            changes[node].append(
+                row | {"was": self.nodes.get(row["was"]), "ratio": row["ratio"] and change(row["ratio"])}
+            )
         nights = zip(trend.nights, trend.models[metric], strict=True)
         packed = [earlier and self._other(*earlier, f"{trend.label} {night}") for night, earlier in nights]
         return {"nights": packed, "changes": changes}

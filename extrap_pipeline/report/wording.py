@@ -22,6 +22,7 @@ class FlagWording(NamedTuple):
 
 
 _FLAGS = {
+    Flag.THROTTLED: ("throttled", _NONE, "The profiler stopped timing it during the run, so it has no forecast."),
     Flag.TOO_FEW_POINTS: ("few points", _WEAK, "Too few values of a parameter were measured to tell growth from."),
     Flag.PARAMETERS_CONFOUNDED: ("confounded", _WEAK, "The parameters were varied together, so their effects mix."),
     Flag.GROWTH_BEYOND_SEARCH_SPACE: ("too steep", _WEAK, "It grows faster than any formula that was tried."),
@@ -30,7 +31,6 @@ _FLAGS = {
     Flag.NOISY_REPETITIONS: ("noisy", _ROUGH, "Its repetitions differ much. More would narrow the forecast."),
     Flag.GROWTH_UNCERTAIN: ("uncertain", _ROUGH, "A formula with another growth fits about as well."),
     Flag.FORECAST_DEPARTS_FROM_FORMULA: ("departs", _ROUGH, "No formula stays near the forecast. Rely on the latter."),
-    Flag.THROTTLED: ("throttled", _NONE, "The profiler stopped timing it during the run, so it has no forecast."),
     Flag.INCLUDES_THROTTLED: ("includes throttled", _NONE, "It holds the time of a callee that is throttled."),
     Flag.IMBALANCED: ("imbalanced", _NONE, "Its slowest process takes far longer than the mean, and others may wait."),
     Flag.CONCURRENT: ("concurrent", _NONE, "It runs only on other threads or GPU streams, and is not in the total."),

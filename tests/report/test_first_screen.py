@@ -120,7 +120,7 @@ def test_a_doubtful_last_step_has_both_readings_and_the_run_that_settles_it(visi
     ep.run(write_series("in.jsonl", times, sizes), report="r.html", at="n=512000", jobs=1)
     report, advice = visit("r.html"), ep.advise("n=512000")
     (gentle, steep), run = map(number, advice.attrs["at_target"]), advice.iloc[0]
-    assert report.words("#two-readings").replace(" .", ".") == (
+    assert report.words("#two-readings") == (
         f"Two readings: insert jumps in the last run. At n=512000 it takes {gentle} if that was one step, and {steep} "
         f"if it is a steeper term. A run at n={run.param_n:g} would settle it, with about {number(run.expected_low)} "
         f"or {number(run.expected_high)}."

@@ -37,7 +37,6 @@ TWINS = {
     "roughly": (text.roughly, "format", "roughly"),
     "percent": (text.percent, "format", "percent"),
     "probability": (text.probability, "format", "probability"),
-    "change": (text.change, "format", "change"),
     "evaluate": (
         evaluate,
         "forecast",

@@ -2,7 +2,6 @@
 
 import { colour, plain, scale } from "./charts.js";
 import { parameters } from "./data.js";
-import { exact, number } from "./format.js";
 
 /** The scale of a parameter that holds its measured values and the target. */
 export function parameterScale(axis, target, choice = "auto") {
@@ -11,34 +10,16 @@ export function parameterScale(axis, target, choice = "auto") {
   return scale(low, high, low > 0 && (choice === "auto" ? high / low >= 8 : choice === "log"));
 }
 
-/** Round values for a logarithmic axis, or null where it is so short that even steps read better. */
-export function logTicks({ low, high }, binary, most) {
-  const base = binary ? 2 : 10;
-  const [from, to] = [low, high].map((value) => Math.log(value) / Math.log(base));
-  const stride = Math.max(Math.ceil((to - from) / most), 1);
-  const multiples = binary || to - from > most / 2 ? [1] : to - from > most / 3 ? [1, 3] : [1, 2, 5];
-  const ticks = [];
-  for (let power = Math.floor(to + 1e-9); power >= Math.floor(from); power -= stride) {
-    ticks.push(...multiples.map((multiple) => Number((multiple * base ** power).toPrecision(15))));
-  }
-  const within = ticks.filter((tick) => tick >= low * 0.999 && tick <= high * 1.001);
-  return within.length >= 3 ? within : null;
-}
-
-/** An axis for plotly.js. `title` must be `plain`. Any `more` options are attributes of the axis. */
-export function axisLayout(own, title, { pad = 0.04, binary = false, most = 7, ...more } = {}) {
+/** An axis for plotly.js with at `most` so many ticks. `title` must be `plain`. Any `more` are its attributes. */
+export function axisLayout(own, title, { pad = 0.04, most = 7, ...more } = {}) {
   const [from, to] = [own.place(own.low), own.place(own.high)];
-  const ticks = own.logarithmic && logTicks(own, binary, most);
   const size = Math.max(Math.abs(own.low), Math.abs(own.high));
-  const power = (tick) =>
-    Math.abs(Math.log10(tick)) < 4 ? number(tick) : Number(tick.toPrecision(3)).toExponential().replace("+", "");
-  const label = size >= 1e7 || own.low < 1e-4 ? power : binary ? exact : (tick) => number(tick);
   return {
     type: own.logarithmic ? "log" : "linear",
     range: [from - pad * (to - from), to + pad * (to - from)],
     title: { text: title, standoff: 8, font: { size: 12, color: colour("text") } },
-    ...(ticks ? { tickvals: ticks, ticktext: ticks.map(label) } : { nticks: most }),
-    tickformat: size >= 1e7 || size < 1e-3 ? ".4~e" : ",.6~r",
+    nticks: most,
+    tickformat: size >= 1e7 || size < 1e-3 ? ".3~e" : ",.7~r",
     tickangle: 0,
     ticklabelstandoff: 3,
     gridcolor: colour("grid"),
@@ -50,10 +31,12 @@ export function axisLayout(own, title, { pad = 0.04, binary = false, most = 7, .
   };
 }
 
-export function parameterAxis(own, axis, options) {
-  const { name, values } = parameters[axis];
-  const binary = values.every((value) => value >= 1 && Number.isInteger(Math.log2(value)));
-  return axisLayout(own, plain(name), { binary, most: 6, ...options });
+/** Where the largest run is a power of 2, so are the ticks of a logarithmic axis. */
+export function parameterAxis(own, axis, { most = 6, ...more } = {}) {
+  const { name, largest } = parameters[axis];
+  const stride = 2 ** Math.max(Math.ceil(Math.log2(own.high / own.low) / most), 1);
+  const ticks = Number.isInteger(Math.log2(largest)) && { tick0: Math.log10(largest), dtick: Math.log10(stride) };
+  return axisLayout(own, plain(name), { most, ...(own.logarithmic && ticks), ...more });
 }
 
 /** An axis of `count` places side by side, counted from 0. */

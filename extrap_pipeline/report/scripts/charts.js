@@ -45,12 +45,7 @@ export async function draw(element, traces, layout, { canZoom = false } = {}) {
     paper_bgcolor: "rgba(0,0,0,0)",
     plot_bgcolor: "rgba(0,0,0,0)",
     font: { family: getComputedStyle(element).fontFamily, size: 12, color: colour("muted") },
-    hoverlabel: {
-      bgcolor: colour("card"),
-      bordercolor: colour("border"),
-      font: { color: colour("text") },
-      align: "left",
-    },
+    hoverlabel: { bgcolor: colour("card"), bordercolor: colour("border"), font: { color: colour("text") } },
     hovermode: "closest",
     showlegend: false,
   };

@@ -22,13 +22,9 @@ const BAND_ROOM = { log: 30, linear: 2 }; // how far past the curves a band may 
 function styled(one, series) {
   const { models, node, isOld } = one;
   const isGrey = isOld && series.every(({ position }) => position === 0);
-  const name =
-    nodeLabel(
-      models.tree,
-      node,
-      series.map((other) => other.node),
-    ) + (isOld ? `, ${models.about.title}` : "");
-  return { ...one, tint: colour(isGrey ? "baseline" : `series-${one.position}`), name: plain(name, 180) };
+  const nodes = series.map((other) => other.node);
+  const name = nodeLabel(models.tree, node, nodes) + (isOld ? `, ${models.about.title}` : "");
+  return { ...one, tint: colour(isGrey ? "muted" : `series-${one.position}`), name: plain(name, 180) };
 }
 
 /** What the findings about a curve hold it against on its line, each with its `kind`, `label` and `points`. */

@@ -89,11 +89,8 @@ export function forecast(models, row, point, interval, level = LEVEL) {
     const up = Math.min(Math.sqrt(upward) * relativeReach(level), LARGEST_LOG);
     const down = Math.min(Math.sqrt(downward) * relativeReach(level), LARGEST_LOG);
     const size = Math.min(Math.abs(value) + Math.exp(state[shared + LOG_OFFSET]), LARGEST_VALUE);
-    interval.lower = clip(
-      signed ? value - size * Math.expm1(down) : value - size + size * Math.exp(-down),
-      floor,
-      value,
-    );
+    const lower = signed ? value - size * Math.expm1(down) : value - size + size * Math.exp(-down);
+    interval.lower = clip(lower, floor, value);
     interval.upper = Math.min(value + size * Math.expm1(up), LARGEST_VALUE);
   }
   return value;

@@ -44,13 +44,6 @@ export function percent(share) {
   return `${Math.abs(share) < 10 ? (share < 0 ? "-" : "") + fixed(Math.abs(100 * share), 1).toFixed(1) : number(100 * share)}%`;
 }
 
-/** `+30%`, or `4.2x` for a large ratio. */
-export function change(ratio) {
-  if (!(ratio > 0.1 && ratio < 3)) return `${number(ratio)}x`;
-  const points = fixed(100 * ratio, 0) - 100;
-  return `${points < 0 ? "" : "+"}${points}%`;
-}
-
 /** A probability in whole percent, which never claims certainty. */
 export function probability(chance) {
   if (!Number.isFinite(chance)) return "–";

@@ -1,6 +1,6 @@
 // One call path over two parameters: the forecast as colour, under the measured means in the same colours.
 
-import { logTicks, parameterAxis, parameterScale } from "./axes.js";
+import { parameterAxis, parameterScale } from "./axes.js";
 import { colour, extent, plain, scale, trace } from "./charts.js";
 import { parameters } from "./data.js";
 import { labelled, number } from "./format.js";
@@ -45,8 +45,7 @@ export function heatMap([{ models, row }], choices, through, axes) {
   const star = { symbol: "star", size: 15, color: "#ffffff", line: { color: "#000000", width: 1 } };
   const target = placed(through, `target: ${number(models.valueAt(row, through))}`);
   const [[x0, x1], [y0, y1]] = axes.map((axis) => [parameters[axis].values[0], parameters[axis].values.at(-1)]);
-  const ticks =
-    (shade.logarithmic && logTicks(shade, false, 9)) || shade.steps(4).map((tick) => Number(tick.toPrecision(3)));
+  const ticks = shade.steps(4).map((tick) => Number(tick.toPrecision(2)));
   const title = { text: plain(labelled(models.about)), side: "right", font: { size: 12, color: colour("text") } };
   const marks = { tickvals: ticks.map(shade.place), ticktext: ticks.map((tick) => number(tick)) };
   const colorbar = { title, thickness: 12, outlinewidth: 0, ...marks };

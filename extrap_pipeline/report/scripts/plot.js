@@ -8,7 +8,7 @@ import { byId, el, fill } from "./dom.js";
 import { exact, shortened } from "./format.js";
 import { heatMap } from "./heatmap.js";
 import { formula } from "./parts.js";
-import { moved, onLine } from "./points.js";
+import { moved, onLine, parameterName } from "./points.js";
 import { state, update } from "./state.js";
 
 const FEWEST_FOR_A_CURVE = 3;
@@ -21,15 +21,11 @@ function lineThrough(points, axis) {
   const wanted = at.map((value, k) => slice[k] ?? value);
   const isFree = (point) => point.every((value, k) => k === axis || slice[k] === null || value === slice[k]);
   if (points.filter((point) => onLine(point, wanted, axis)).length >= FEWEST_FOR_A_CURVE) return wanted;
-  const counts = new Map();
-  let [best, most] = [wanted, 0];
-  for (const point of points.filter(isFree)) {
-    const line = moved(point, axis, wanted[axis]);
-    const count = (counts.get(line.join()) ?? 0) + 1;
-    counts.set(line.join(), count);
-    if (count >= most) [best, most] = [line, count];
-  }
-  return best;
+  const lines = points.filter(isFree).map((point) => moved(point, axis, wanted[axis]));
+  const runs = new Map();
+  for (const line of lines) runs.set(line.join(), (runs.get(line.join()) ?? 0) + 1);
+  const most = Math.max(...runs.values());
+  return lines.findLast((line) => runs.get(line.join()) === most) ?? wanted;
 }
 
 function choice(label, options, current, onChoice) {
@@ -39,45 +35,36 @@ function choice(label, options, current, onChoice) {
 }
 
 function showSlice(through, shownAxes) {
-  const names = parameters.map(({ name }, axis) => [axis, shortened(name, 20)]);
+  const names = parameters.map((_, axis) => [axis, parameterName(axis)]);
   const fixed = parameters.map(({ name, values }, axis) => {
     const options = [...new Set([...values, state.at[axis], through[axis]])].sort((a, b) => a - b);
     const texts = options.map((value) => [value, exact(value) + (values.includes(value) ? "" : " (no runs)")]);
-    const select = choice(`Slice ${name}`, texts, through[axis], (value) =>
-      update({ slice: moved(state.slice, axis, value) }),
-    );
-    return !shownAxes.includes(axis) && el("label", el("bdi", `${shortened(name, 20)} =`), select);
+    const fix = (value) => update({ slice: moved(state.slice, axis, value) });
+    const select = choice(`Slice ${name}`, texts, through[axis], fix);
+    return !shownAxes.includes(axis) && el("label", el("bdi", `${parameterName(axis)} =`), select);
   });
   const turn = (along) => update({ along, slice: moved(moved(state.slice, plotAxis(), null), along, null) });
-  const along = el("label", "along", choice("Axis", names, plotAxis(), turn));
-  fill(byId("slice"), parameters.length > 1 && [along, fixed]);
+  fill(byId("slice"), parameters.length > 1 && [el("label", "along", choice("Axis", names, plotAxis(), turn)), fixed]);
 }
 
-function key(chart, isMap, series) {
+function key({ traces, references = [], isMeasured }, isMap, series) {
   const old = shortened(series.find(({ isOld }) => isOld)?.models.about.title ?? "", 50);
   const entry = (kind, text) => el("span", el(`i.${kind}`), text);
-  if (isMap)
-    return [
-      el("span", "Colour: forecast"),
-      entry("old", "measured mean"),
-      entry("range", "measured range"),
-      entry("target", "target"),
-      old && el("span", `Curves show the ${old}.`),
-    ];
+  const link = (changes, text) => el("button.link.close", { onclick: () => update(changes) }, text);
+  const drawn = (meta) => traces.some((trace) => trace.meta === meta && trace.x.length > 0);
+  const target = drawn("target") && entry("target", "target");
+  if (isMap) return [el("span", "Colour: forecast"), entry("old", "measured mean"), entry("range", "runs"), target];
   const endsElsewhere = (state.slice[plotAxis()] ?? state.at[plotAxis()]) !== state.at[plotAxis()];
-  const toTarget = () => update({ slice: state.slice.map(() => null) });
-  const drawn = (meta) => chart.traces.some((trace) => trace.meta === meta && trace.x.length > 0);
   return [
-    !chart.isMeasured && el("span.alarm", "No run lies on this line."),
+    !isMeasured && el("span.alarm", "No run lies on this line."),
     drawn("repetitions") && entry("repetition", "run"),
     drawn("means") && entry("mean", drawn("repetitions") ? "mean, 95%" : "run"),
     (drawn("formula") || drawn("continued")) && entry("fitted", "formula"),
     drawn("forecast") && entry("forecast", `forecast, ${level}`),
-    drawn("target") && entry("target", "target"),
-    old && entry("old", old),
-    old && state.against && el("button.link.close", { onclick: () => update({ against: "" }) }, "stop comparing"),
-    chart.references?.map(({ kind, label }) => entry(kind, formula(label))),
-    endsElsewhere && el("button.link.close", { onclick: toTarget }, "go on to the target"),
+    target,
+    old && [entry("old", old), state.against && link({ against: "" }, "stop comparing")],
+    references.map(({ kind, label }) => entry(kind, formula(label))),
+    endsElsewhere && link({ slice: state.slice.map(() => null) }, "go on to the target"),
   ];
 }
 

@@ -24,8 +24,7 @@ export function resolveSelection({ tree, rowOf, about }, usual, isKnown = (node)
     if (problems.length) problems.push("The plot shows another in its place.");
     nodes.push(usual);
   }
-  if (state.focus && tree.find(state.focus) < 0)
-    problems.push(`This report has no call path ${quoted(state.focus)} to focus on.`);
+  if (state.focus && tree.find(state.focus) < 0) problems.push(`This report has no call path ${quoted(state.focus)}.`);
   return { nodes, problems };
 }
 

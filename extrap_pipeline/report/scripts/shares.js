@@ -25,14 +25,6 @@ export function chartedRows(ranking, listed) {
     : [...rows.slice(0, -1), ranking.leaderNow];
 }
 
-/** Values along the axis. Where totals are costly they are few, and stay the same as the target moves. */
-function samples(own, count) {
-  if (!own.logarithmic) return own.steps(count);
-  const doublings = Math.log2(own.high / own.low);
-  const step = 2 ** Math.round(Math.log2(doublings / count));
-  return [...Array.from({ length: Math.ceil(doublings / step) }, (_, k) => own.low * 2 ** (k * step)), own.high];
-}
-
 /** A name inside its band, at the end of the chart where the band is thicker, if it has room there. */
 function bandLabel(bands, position, x, own, top) {
   const { label, y } = bands[position];
@@ -68,7 +60,7 @@ function bandTrace(band, position, x, stacked, format, top) {
 export async function showShares(ranking, rows, axis) {
   const { models, point } = ranking;
   const own = parameterScale(axis, point[axis]);
-  const x = samples(own, models.affordable(TOTAL, 80));
+  const x = own.steps(models.affordable(TOTAL, 80));
   const points = x.map((value) => moved(point, axis, value));
   const totals = points.map((one) => (models.about.addsUp ? models.valueAt(TOTAL, one) : NaN));
   const relative = !models.about.isAlone && totals.some((total) => total > 0) && !totals.some((total) => total < 0);

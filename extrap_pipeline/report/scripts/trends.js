@@ -4,7 +4,7 @@ import { axisLayout, placesAxis, verticalLine } from "./axes.js";
 import { colour, draw, extent, plain, scale, trace } from "./charts.js";
 import { description, level, loadNights, NO_FORECAST } from "./data.js";
 import { announce, byId, el, fill, obey } from "./dom.js";
-import { change, counted, interval, labelled, number, shortened } from "./format.js";
+import { counted, interval, labelled, number, shortened } from "./format.js";
 import { callers, nodeName, placeAmong } from "./names.js";
 import { badge, datum, subjectCell } from "./parts.js";
 import { atPoint } from "./points.js";
@@ -83,7 +83,7 @@ function trendRow(tree, { node, days, latest, former }, nodes, current, search) 
     { "aria-current": node === current, onclick: go(0), onkeydown },
     subjectCell([name, placeAmong(tree, node, nodes)], marks),
     el("td.course", sparkline(days)),
-    el("td.number.now", datum(measured), mark?.ratio > 0 && el("div.second", change(mark.ratio))),
+    el("td.number.now", datum(measured), el("div.second", mark?.ratio)),
     el("td.number.predicted", el("b", datum(forecast.value))),
   );
 }
@@ -98,7 +98,7 @@ function lastGoodNight({ days, latest }) {
 function changeSentence(mark, metric) {
   if (!mark) return `The gate marks no night in the ${shortened(metric, 40)} of this call path.`;
   const isOfCost = !["fixed", "renamed"].includes(mark.badge);
-  const size = isOfCost && mark.ratio > 0 && `, by ${change(mark.ratio)} in the largest runs`;
+  const size = isOfCost && mark.ratio && `, by ${mark.ratio} in the largest runs`;
   return [badge(mark.badge), isOfCost && mark.kind && ` in ${mark.kind}`, ` ${when(mark)}`, size, "."];
 }
 
