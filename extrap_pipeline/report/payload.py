@@ -143,9 +143,8 @@ class Payload:
         is_own &= trend.paths.positions(trend.followed[metric]) >= 0
         rows = trend.changes.filter(is_own).select(_CHANGE_FIELDS).to_pylist()
         for node, row in zip(trend.paths.take(is_own).positions(self._paths).tolist(), rows, strict=True):
-            changes[node].append(
-                row | {"was": self.nodes.get(row["was"]), "ratio": row["ratio"] and change(row["ratio"])}
-            )
+            ratio = change(row["ratio"]) if row["ratio"] else ""
+            changes[node].append(row | {"was": self.nodes.get(row["was"]), "ratio": ratio})
         nights = zip(trend.nights, trend.models[metric], strict=True)
         packed = [earlier and self._other(*earlier, f"{trend.label} {night}") for night, earlier in nights]
         return {"nights": packed, "changes": changes}

@@ -3,6 +3,7 @@
 from math import log2
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import extrap_pipeline as ep
@@ -116,6 +117,35 @@ def test_a_difference_shows_both_curves(visit, grid):
     report.click("#differences .link")
     assert report.lines("means") == [[2500 * log2(p) for p in SCALES], [2500 * p for p in SCALES]]
     assert "baseline old" in report.words("#plot-key")
+
+
+def test_a_change_of_growth_is_plotted_along_its_own_parameter(visit, tmp_path):
+    for name, solve in ("old", lambda n: 0.1 * n), ("new", lambda n: 0.002 * n**2):
+        rows = [{**x, "callpath": "solve", "time": (1 + log2(x["p"])) * solve(x["n"])} for x in GRID]
+        ep.run(pd.DataFrame(rows * 2), store=tmp_path / name, jobs=1)
+    file = ep.report(tmp_path / "r.html", store=tmp_path / "new", baseline=tmp_path / "old", at="p=64,n=500").path
+    report = visit(file, "view=findings")
+    assert report.texts("#differences td .badge") == ["worse"]
+    assert "in growth" in report.words("#differences td.number")
+    report.click("#differences .link")
+    assert report.line("means") == [[10, 20, 30, 40, 50], pytest.approx([6, 12, 18, 24, 30])]
+
+
+@pytest.mark.corpus
+def test_the_findings_of_real_profiles_show_in_their_plots(visit, lulesh):
+    report = visit(lulesh[0], "view=findings")
+    row = "#waiting tr:has([data-kind=imbalance]):has(.link:has-text('lulesh2.0'))"
+    assert "from 6.45 to 8.69. In the runs p=27 to 343 at size=45." in report.words(row)
+    report.click(f"{row} .link")
+    (slowest,), (mean,) = report.lines("compared"), report.lines("means")
+    assert [slowest[k] / mean[k] for k in (0, -1)] == pytest.approx([6.45, 8.69], rel=1e-3)
+    report.page.go_back()
+    report.click("#waiting tr:has([data-kind='wait state']) .link")
+    (work,), (time,) = report.lines("expected"), report.lines("means")
+    assert work[0] == pytest.approx(time[0])
+    assert work[-1] < time[-1] / 2
+    file = ep.report(lulesh[0].with_name("bytes.html"), store=lulesh[1], metric="bytes_sent").path
+    assert visit(file, "view=findings").texts("#waiting tr:has([data-kind='wait state']) .name") == ["MPI_Allreduce"]
 
 
 def test_the_overview_keeps_its_own_axis(visit, grid):

@@ -48,7 +48,7 @@ function traces(ideal) {
 function drawChart(id, ideal, yaxis, lines = []) {
   const own = scale(rows[0].processes, rows.at(-1).processes, true);
   const { shapes } = border(own, rows.findLast(({ measured }) => measured)?.processes ?? own.low, "");
-  const layout = { xaxis: parameterAxis(own, axis, { most: 3 }), yaxis, shapes: [...shapes, ...lines] };
+  const layout = { xaxis: parameterAxis(own, axis, { most: 4 }), yaxis, shapes: [...shapes, ...lines] };
   return draw(byId(id), traces(ideal), { ...layout, margin: { l: 44, r: 12, t: 4, b: 38 } });
 }
 
