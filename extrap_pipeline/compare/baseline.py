@@ -7,15 +7,19 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
+from ..core.calltree.callpaths import CallPaths
 from ..modeling.stats.arrays import TINY, Mask
 from ..profile import Floats, Indices
+from ..program import totals
 from ..program.direction import COST, direction_of
 from ..program.observations import Observed, observe
 from ..program.prediction import as_points, forecast_at
+from ..program.sums import program_model
 from ..store.models import StoredModels
-from ..vocabulary import counts_calls
+from ..vocabulary import WHOLE_PROGRAM, counts_calls
 from .ratios import PerSeries
 
 WINDOW = 10
@@ -92,11 +96,6 @@ class Baseline(PerSeries):
         """Which series have any value."""
         return np.asarray(np.isfinite(self.value).any(axis=1))
 
-    @property
-    def latest(self) -> Floats:
-        """(S, M) last night's values, or the normal ones where it lacked them."""
-        return np.where(np.isnan(self.past[:, -1]), self.value, self.past[:, -1])
-
     def observed(self, like: Observed) -> Observed:
         """The normal values, with the points and the noise of whole runs of `like`."""
         count, scatter, dof = np.nan_to_num([self.count, self.scatter, self.dof])
@@ -106,13 +105,15 @@ class Baseline(PerSeries):
         """The series at these positions. The position -1 gives a series of which nothing is known."""
         return Baseline(*(_taken(column, rows, 0) for column in vars(self).values()))
 
-    def on_grid(self, points: Indices, parameters: Indices) -> Baseline:
+    def on_grid(self, points: Indices, parameters: Indices, has_same_target: bool = True) -> Baseline:
         """The same series at other points and in other parameters, given by their positions or -1."""
         columns: dict[str, Any] = {name: _taken(getattr(self, name), points, -1) for name in _AT_POINTS}
+        columns["forecast"] = self.forecast if has_same_target else self.forecast * np.nan
         return replace(self, orders=np.nan_to_num(_taken(self.orders, parameters, -1)), **columns)
 
-    def scaled(self, factor: Floats) -> Baseline:
-        """As if all nights so far had measured these multiples (S, M)."""
+    def scaled(self, part: Floats, whole: Floats) -> Baseline:
+        """As if all nights so far had measured these shares (S, M) of their values."""
+        factor = np.divide(part, whole, out=part * 0, where=whole != 0)
         return replace(self, value=self.value * factor, past=self.past * factor[:, None])
 
     def pooled_with(self, night: Baseline, joins: Mask) -> Baseline:
@@ -145,20 +146,42 @@ class Baseline(PerSeries):
         past = np.where(np.isnan(members.past), members.value[:, None], members.past)
         past = np.where(np.isnan(total(members.past)), np.nan, total(past))
         sums: dict[str, Any] = {name: total(getattr(members, name)) for name in ("value", "excess", "forecast")}
-        nights = np.maximum.reduceat(members.nights, starts)
+        sums |= {"count": count, "dof": dof, "scatter": scatter, "past": past}
         sums["formula"] = np.array([_sum_text(own) for own in np.split(members.formula, starts[1:])], object)
-        return self.put(
-            heads, replace(members[starts], count=count, dof=dof, scatter=scatter, past=past, nights=nights, **sums)
-        )
+        return self.put(heads, replace(members[starts], **sums))
+
+
+@dataclass(frozen=True)
+class Tracked:
+    """The baselines of one metric. Where the call paths add up, the whole program is a series too."""
+
+    paths: CallPaths
+    series: Baseline
+    runs: list[float]  # `run_scatter` and `run_dof` of the last night
+
+    @classmethod
+    def of(cls, models: StoredModels, observed: Observed, target: Mapping[str, float]) -> Tracked:
+        """One night."""
+        paths, series = models.paths, Baseline.of(models, observed, target)
+        if has_program(models):
+            whole = program_model(models)
+            own = Baseline.of(whole, observed_on(whole, observed.names, observed.points), target)
+            paths = CallPaths.concat([paths, CallPaths.parse(pa.array([WHOLE_PROGRAM]))])
+            series = Baseline(*map(np.concatenate, zip(vars(series).values(), vars(own).values(), strict=True)))
+        return cls(paths, series, [observed.run_scatter, observed.run_dof])
+
+
+def has_program(models: StoredModels) -> bool:
+    """Whether a metric's sum is a cost of the program. That of calls is not: outlining raises it for nothing."""
+    is_suite = models.info.metrics[models.metrics[0]].whole is None
+    return not is_suite and totals.adds_up(totals.whole_program(models)) and not counts_calls(models.metrics[0])
 
 
 def observed_on(models: StoredModels, names: Sequence[str], points: Floats) -> Observed:
     """The series of one metric at these points. Where it was sampled, a run that lacks a call path had no sample."""
     (metric,), rows = models.metrics, np.arange(len(models))
     info, sources = models.info.metrics[metric], models.store.sources.values()
-    is_sampled = "sample" in metric.lower() or any(
-        "sampled" in one.metadata and metric in one.metrics for one in sources
-    )
+    is_sampled = "sample" in metric.lower() or any("sampled" in one.metadata for one in sources)
     if not is_sampled or counts_calls(metric) or info.combine != "sum" or direction_of(models, metric) != COST:
         return observe(models, level_runs=True).arranged(rows, names, points)
     found = observe(models, measure="mean").arranged(rows, names, points)

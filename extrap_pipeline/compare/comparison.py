@@ -14,25 +14,20 @@ from ..core.calltree.callpaths import CallPaths
 from ..core.calltree.tree import inverse
 from ..core.text import point_text
 from ..errors import UsageError, listing
-from ..modeling.stats.arrays import TINY
 from ..profile import Floats
-from ..program import totals
 from ..program.direction import direction_of
 from ..program.targets import default_target
-from ..store.design import largest, point_positions
+from ..store.design import point_positions
 from ..store.models import ModelInfo, StoredModels, time_metric
 from . import alignment
 from .alignment import Side
-from .baseline import observed_on
+from .baseline import Tracked, observed_on
 from .findings import SCHEMA, ProgramVerdict
-from .matching import Matching, TwoTrees
-from .moved_work import containers
+from .moved_work import TreeMatch
 from .noise import EXACT
 from .policy import Criteria, Terms
-from .significance import FALSE_ALARMS, FEWEST_PEERS
-from .tonight import Tonight, Tracked, TreeMatch, has_program
-
-_PEERS = 100  # the largest call paths tell by how much the whole machine differs
+from .significance import FALSE_ALARMS
+from .tonight import Tonight
 
 log = logging.getLogger(__name__)
 
@@ -67,12 +62,7 @@ class Normal:
         points = np.unique(np.vstack([own, alignment.points_of(info, names)]), axis=0) if names else own
         grid = point_positions(points, own), inverse(np.arange(len(self.names)), len(names))
         is_same = all(target.get(name, value) == value for name, value in self.target.items())
-        metrics = {}
-        for name, tracked in self.metrics.items():
-            series, program = (one.on_grid(*grid) for one in (tracked.series, tracked.program))
-            if not is_same:
-                series, program = (replace(one, forecast=one.forecast * np.nan) for one in (series, program))
-            metrics[name] = replace(tracked, series=series, program=program)
+        metrics = {name: replace(one, series=one.series.on_grid(*grid, is_same)) for name, one in self.metrics.items()}
         return replace(self, names=names, points=points, target=target, metrics=metrics)
 
 
@@ -106,7 +96,7 @@ class Comparison:
         self.metrics: dict[str, Tonight] = {}
         for name, (before, after) in zip(shared, pairs, strict=True):
             if not self.metrics:
-                self._tree, self._match = after.paths.tree, _match(before, after, own[name], old.points)
+                self._tree, self._match = after.paths.tree, TreeMatch.of(before, after, own[name], old.points)
             time = next(iter(self.metrics.values()), None)
             earlier = replace(observed[name], run_scatter=before.runs[0], run_dof=before.runs[1])
             direction, rate = direction_of(models, name, criteria.directions), FALSE_ALARMS / max(len(self.units), 1)
@@ -149,10 +139,9 @@ class Comparison:
 
     def findings(self) -> tuple[pa.Table, CallPaths]:
         """The rows of all metrics that have data, with the time first."""
-        parts = [self.metrics[name].findings for name in self.units]
-        return pa.concat_tables([SCHEMA.empty_table(), *(part[0] for part in parts)]), CallPaths.concat(
-            [part[1] for part in parts]
-        )
+        own = [self.metrics[name] for name in self.units]
+        table = pa.concat_tables([SCHEMA.empty_table(), *(one.findings[0] for one in own)])
+        return table, CallPaths.concat([one.paths.take(one.findings[1]) for one in own])
 
     @property
     def program(self) -> dict[str, ProgramVerdict]:
@@ -209,39 +198,3 @@ def _in_one_tree(pairs: Sequence[tuple[Tracked, Tracked]]) -> list[tuple[Tracked
     nodes = np.split(every.nodes, np.cumsum([len(side.paths) for side in sides])[:-1])
     sides = [replace(side, paths=CallPaths(every.tree, own)) for side, own in zip(sides, nodes, strict=False)]
     return list(zip(sides[::2], sides[1::2], strict=True))
-
-
-def _match(old: Tracked, new: Tracked, models: StoredModels, points: Floats) -> TreeMatch:
-    """Match the trees by one metric. Where most of the program is slower or faster, that factor is taken out."""
-    tree, latest = new.paths.tree, old.series.latest
-    shared = np.isfinite(latest).any(axis=0) & np.isfinite(new.series.value).any(axis=0)
-    shared = shared if shared.any() else ~shared
-    before, after = np.zeros((2, len(tree), shared.sum()))
-    before[old.paths.nodes], after[new.paths.nodes] = (
-        np.nan_to_num(latest[:, shared]),
-        np.nan_to_num(new.series.value[:, shared]),
-    )
-    total = np.abs(before).sum(axis=0) + TINY
-    both = np.flatnonzero((before > 0).all(axis=1) & (after > 0).all(axis=1))
-    both = both[np.argsort(-before[both].sum(axis=1))[:_PEERS]]
-    factor = np.median(after[both] / before[both], axis=0) if len(both) >= FEWEST_PEERS else 1
-    is_old, is_new, is_part = np.zeros((3, len(tree)), bool)
-    is_old[tree.with_callers(old.paths.nodes)], is_new[tree.with_callers(new.paths.nodes)] = True, True
-    is_part[:] = (
-        models.info.metrics[models.metrics[0]].whole is not None
-        and has_program(models)
-        and not models.info.view.inclusive
-    )
-    is_part[new.paths.nodes[models.paths.positions(totals.parts_of_program(models).paths) < 0]] = False
-    matching = Matching(TwoTrees(tree, is_old, is_new, before / total, after / total / factor), bool(is_part.any()))
-    nodes, callers = np.arange(len(tree)), matching.callers()
-    moved = np.flatnonzero((matching.image != nodes) & (callers != tree.parents[matching.image]))
-    container = containers(matching, is_part, largest(points[shared]))
-    is_reshaped = np.bincount(container, minlength=len(tree))[container] > 1
-    if models.info.view.inclusive:
-        gain, size = np.zeros(len(tree) + 1), before.mean(axis=1)
-        np.add.at(gain, np.r_[tree.parents[matching.image[moved]], callers[moved]], np.r_[size[moved], -size[moved]])
-        for level in tree.levels[::-1]:
-            np.add.at(gain, tree.parents[level], gain[level])
-        is_reshaped = np.abs(gain[:-1]) > 0.01 * after.mean(axis=1)
-    return TreeMatch(matching.image, container, is_reshaped, matching.is_guess | np.isin(nodes, matching.image[moved]))

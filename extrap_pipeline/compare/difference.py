@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -21,14 +20,14 @@ from ..program.targets import scaled_parameter
 from ..store.columns import finite
 from ..store.design import point_positions
 from ..store.models import StoredModels
+from ..vocabulary import WHOLE_PROGRAM
 from . import alignment
 from .alignment import Side
-from .baseline import Baseline
+from .baseline import has_program
 from .comparison import Comparison, Normal, target_of
 from .effects import crossings
-from .findings import ComparisonFacts, Finding, with_undecided_flag
+from .findings import PLAIN_CHANGES, ComparisonFacts, Finding, counts_of, with_undecided_flag
 from .policy import Criteria
-from .tonight import has_program
 
 _FEWEST_SHARED = 3
 _MODELED_RUNS = 1e9  # a model's value has no noise of its own, only its bias
@@ -68,22 +67,19 @@ def diff(old: StoredModels, new: StoredModels, criteria: Criteria) -> Difference
     table = table.append_column("crosses_at", finite(np.concatenate([[], *crossing])))
     chosen = paths.select(criteria.callpaths)
     table, paths = table.filter(chosen), paths.take(chosen)
-    counts, program = Counter(table["change"].to_pylist()), comparison.program
+    program, counts = comparison.program, counts_of(table, PLAIN_CHANGES)
     totals = {name: [one.old_prediction, one.new_prediction] for name, one in program.items()}
-    facts = DiffFacts(
-        view=str(new.info.view),
-        units=comparison.units,
-        largest_run=new.info.largest,
-        at=comparison.target,
-        threshold=criteria.threshold,
-        counts={name: counts[name] for name in ("worse", "added", "better", "removed", "same")},
-        program=program,
-        old=str(old.store.path),
-        new=str(new.store.path),
-        along=along,
-        undecided=pc.sum(table["undecided"], min_count=0).as_py(),
-        totals={name: totals.get(name, [None, None]) for name in comparison.units},
+    shared = (
+        str(new.info.view),
+        comparison.units,
+        new.info.largest,
+        comparison.target,
+        criteria.threshold,
+        counts,
+        program,
     )
+    undecided = pc.sum(table["undecided"], min_count=0).as_py()
+    facts = DiffFacts(*shared, str(old.store.path), str(new.store.path), along, undecided, totals)
     return Answer(table, facts, Finding, paths)
 
 
@@ -120,33 +116,25 @@ def _modeled(normal: Normal, old: StoredModels, points: Floats) -> Normal:
     """The old models in place of measurements at the new points, with their relative standard errors."""
     outside = ((points < normal.points.min(axis=0)) | (points > normal.points.max(axis=0))).any(axis=1)
 
-    def at_points(baseline: Baseline, models: StoredModels) -> Baseline:
-        forecast = forecast_at(models, points)
-        value, none = forecast.prediction, np.zeros(forecast.prediction.shape)
-        error = np.log1p((forecast.upper - forecast.lower) / 2 / np.maximum(np.abs(value), TINY)) / 1.96
-        baseline = baseline.on_grid(np.full(len(points), -1), np.arange(len(normal.names)))
-        bias = np.minimum(error * (1 + outside), 10)
-        return replace(baseline, value=value, past=value[:, None], count=none + _MODELED_RUNS, bias=bias)
-
     metrics = {}
     for name, tracked in normal.metrics.items():
         models = old.of_metric(name)
-        series = at_points(tracked.series, models)
-        program = (
-            at_points(tracked.program, program_model(models))
-            if has_program(models)
-            else series.arranged(np.array([-1]))
-        )
-        metrics[name] = replace(tracked, series=series, program=program)
+        parts = [models, program_model(models)] if has_program(models) else [models]
+        value, lower, upper = np.hstack([list(vars(forecast_at(one, points)).values()) for one in parts])
+        bias = np.minimum(np.log1p((upper - lower) / 2 / np.maximum(np.abs(value), TINY)) / 1.96 * (1 + outside), 10)
+        series = tracked.series.on_grid(np.full(len(points), -1), np.arange(len(normal.names)))
+        series = replace(series, value=value, past=value[:, None], count=np.full(value.shape, _MODELED_RUNS), bias=bias)
+        metrics[name] = replace(tracked, series=series)
     return replace(normal, points=points, metrics=metrics)
 
 
 def _crossings(comparison: Comparison, metric: str, old: StoredModels, new: StoredModels, along: str | None) -> Floats:
     tonight = comparison.metrics[metric]
-    crossing = np.full(len(tonight.paths) + 1, np.nan)
-    rows = np.flatnonzero((tonight.verdicts.slope != 0) & tonight.is_alone & (tonight.old_row >= 0))
+    crossing = np.full(len(tonight.paths), np.nan)
+    is_sloped = (tonight.verdicts.slope != 0) & tonight.is_alone & ~tonight.paths.equal_to(WHOLE_PROGRAM)
+    rows = np.flatnonzero(is_sloped)
     if along and len(rows):
         pair = old.of_metric(metric).take(tonight.old_row[rows]), new.of_metric(metric).take(tonight.new_row[rows])
         least = float(np.log1p(comparison.criteria.threshold / 100))
         crossing[rows] = crossings(*pair, comparison.criteria.at, along, least, tonight.verdicts.slope[rows])
-    return crossing[tonight.findings[2]]
+    return crossing[tonight.findings[1]]

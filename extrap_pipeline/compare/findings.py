@@ -17,6 +17,8 @@ _PATH_ROOM = 120
 CHANGES = ("worse", "accepted", "fixed", "added", "better", "removed", "undecided", "same")
 """In the order in which they are listed. Only `worse` fails."""
 WORSE, ACCEPTED, FIXED, ADDED, BETTER, REMOVED, UNDECIDED, SAME = range(len(CHANGES))
+PLAIN_CHANGES = ("worse", "added", "better", "removed", "same")
+"""Those of `diff` and `history`."""
 SCHEMA = pa.schema(
     {
         **dict.fromkeys(("metric", "change", "kind", "first_night", "last_good_night"), pa.string()),

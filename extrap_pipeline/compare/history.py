@@ -14,7 +14,7 @@ from ..core.calltree.callpaths import CallPaths, positions
 from ..store.models import StoredModels
 from . import alignment
 from .comparison import Comparison, Normal
-from .findings import CHANGES, ComparisonFacts, Finding, with_undecided_flag
+from .findings import CHANGES, PLAIN_CHANGES, ComparisonFacts, Finding, counts_of, with_undecided_flag
 from .policy import Criteria
 
 
@@ -41,8 +41,11 @@ def history(stores: Sequence[StoredModels], accepted: Sequence[bool], criteria: 
             continue
         normal, units = comparison.following(), units | comparison.units
         for name in comparison.units:
-            table, paths, _ = comparison.metrics[name].findings
-            table = table.append_column("latest_ratio", table["ratio"])
+            table, rows = comparison.metrics[name].findings
+            table, paths = (
+                table.append_column("latest_ratio", table["ratio"]),
+                comparison.metrics[name].paths.take(rows),
+            )
             known[name] = _continued(*known[name], table, paths, comparison) if name in known else (table, paths)
     table, paths = (
         pa.concat_tables(rows for rows, _ in known.values()),
@@ -60,7 +63,7 @@ def history(stores: Sequence[StoredModels], accepted: Sequence[bool], criteria: 
         "ratio": pc.if_else(changed, table["ratio"], None),
         **{name: table[name] for name in ("latest_ratio", "p_value", "undecided", "was", "includes", "listed")},
     }
-    counts = {name: int(np.sum(np.asarray(pc.equal(table["change"], name)))) for name in CHANGES}
+    counts = counts_of(table, PLAIN_CHANGES)
     newest, threshold = stores[-1].info, criteria.threshold
     facts = HistoryFacts(
         str(newest.view), units, newest.largest, comparison.target, threshold, counts, comparison.program, folders

@@ -7,7 +7,6 @@ strongest evidence first. Each pair tells more about its callees, so the search 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -36,15 +35,21 @@ _MADE_UP = (
 )
 
 
-@dataclass(frozen=True)
-class TwoTrees:
-    """Two versions of a program. The shares (N, M) are of the old program at each point, and 0 for a node it lacks."""
+class Matching:
+    """Two versions of a program. Their `shares` (2, N, M) are of the old program, and 0 for a node that one lacks.
 
-    tree: PathTree
-    is_old: Mask
-    is_new: Mask
-    before: Floats
-    after: Floats
+    `image` is the node that each node has become, and `is_guess` marks the new nodes that their name did not find.
+    `is_loose` marks the nodes that went or came and have no partner.
+    """
+
+    def __init__(self, tree: PathTree, is_old: Mask, is_new: Mask, shares: Floats, are_parts: bool) -> None:
+        """Unless the call paths are parts of one program, only alike values can make up for another name."""
+        self.tree, self.is_old, self.is_new, (self.before, self.after) = tree, is_old, is_new, shares
+        self._limits, self._parents = [0, _RELATED] if are_parts else [0], tree.parents
+        self.image, self.is_guess, self.is_loose = np.arange(len(tree)), np.zeros(len(tree), bool), is_old != is_new
+        for _ in range(_MOST_ROUNDS):
+            if not any(self._pair(*found) for found in self._candidates()):
+                break
 
     @cached_property
     def functions(self) -> Indices:
@@ -55,23 +60,6 @@ class TwoTrees:
             for pattern in _MADE_UP:
                 names = pc.replace_substring_regex(names, pattern, r"\1")
         return np.asarray(names.dictionary_encode().indices.take(coded.indices), dtype=np.int64)
-
-
-class Matching:
-    """`image` is the node that each node has become, and `is_guess` marks the new nodes that their name did not find.
-
-    `is_loose` marks the nodes that went or came and have no partner.
-    """
-
-    def __init__(self, trees: TwoTrees, are_parts: bool) -> None:
-        """Unless the call paths are parts of one program, only alike values can make up for another name."""
-        self._limits = [0, _RELATED] if are_parts else [0]
-        self.trees, self._parents = trees, trees.tree.parents
-        self.image, self.is_guess = np.arange(len(trees.tree)), np.zeros(len(trees.tree), bool)
-        self.is_loose = trees.is_old != trees.is_new
-        for _ in range(_MOST_ROUNDS):
-            if not any(self._pair(*found) for found in self._candidates()):
-                break
 
     def callers(self) -> Indices:
         """For each node, what its caller has become, or -1."""
@@ -86,10 +74,10 @@ class Matching:
 
     def _candidates(self) -> Iterator[tuple[Indices, Indices]]:
         """Pairs of an old and a new node, for one kind of evidence after the other."""
-        trees, loose = self.trees, np.flatnonzero(self.is_loose)
-        if trees.is_old[loose].all() or trees.is_new[loose].all():
+        loose = np.flatnonzero(self.is_loose)
+        if self.is_old[loose].all() or self.is_new[loose].all():
             return
-        callers, functions = self.callers(), trees.functions[loose]
+        callers, functions = self.callers(), self.functions[loose]
         yield self._in_groups(loose, numbered(callers[loose] + 1, functions), np.inf)
         anchors = self.anchors()
         yield self._in_groups(loose, numbered(anchors[loose] + 1, functions), np.inf)  # wrapped or unwrapped
@@ -99,10 +87,10 @@ class Matching:
         same_callee = (old >= 0) & (new >= 0) & self.is_loose[old] & self.is_loose[new] & (anchors[old] == anchors[new])
         yield old[same_callee], new[same_callee]
         # A call path that only some runs have is too slight to be recognized without its name.
-        seen = (trees.before[loose] + trees.after[loose]) != 0
+        seen = (self.before[loose] + self.after[loose]) != 0
         loose = loose[seen.all(axis=1) | ~seen.any(axis=1)]
         words = pc.utf8_split_whitespace(
-            pc.replace_substring_regex(trees.tree.names.take(loose), r"[^\pL\d]*(\d+|\pL+)[^\pL\d]*", r" \1")
+            pc.replace_substring_regex(self.tree.names.take(loose), r"[^\pL\d]*(\d+|\pL+)[^\pL\d]*", r" \1")
         )
         owner, word = loose[np.asarray(pc.list_parent_indices(words))], words.flatten().dictionary_encode().indices
         with_word = numbered(anchors[owner] + 1, np.asarray(word, dtype=np.int64))
@@ -121,7 +109,7 @@ class Matching:
         nodes, gaps = nodes[order], np.where(np.diff(group[order]) == 0, np.diff(size[order]), np.inf)
         beside = np.pad(gaps, 1, constant_values=np.inf)
         room = np.minimum(beside[:-2], beside[2:])
-        is_old = self.trees.is_old[nodes]
+        is_old = self.is_old[nodes]
         first = np.flatnonzero((is_old[:-1] != is_old[1:]) & (room > np.maximum(2 * gaps, _ALIKE / 2)))
         old, new = nodes[first + is_old[first + 1]], nodes[first + is_old[first]]
         distances = self._distances(old, new)
@@ -136,13 +124,13 @@ class Matching:
         old, new = old[is_best], new[is_best]
         self.image[old] = new
         self.is_loose[old] = self.is_loose[new] = False
-        self.is_guess[new] = self.trees.functions[old] != self.trees.functions[new] if len(old) else False
+        self.is_guess[new] = self.functions[old] != self.functions[new]
         return bool(len(old))
 
     def _distances(self, old: Indices, new: Indices) -> Floats:
-        before, after = np.abs(self.trees.before[old]), np.abs(self.trees.after[new])
+        before, after = np.abs(self.before[old]), np.abs(self.after[new])
         return np.asarray(np.abs(np.log((after + _TRACE) / (before + _TRACE))))
 
     @cached_property
     def _sizes(self) -> Floats:
-        return np.asarray(np.log(np.abs(self.trees.before + self.trees.after).mean(axis=1) + _TRACE))
+        return np.asarray(np.log(np.abs(self.before + self.after).mean(axis=1) + _TRACE))

@@ -1,33 +1,22 @@
-"""The test over several nights: their noise, and which series differ from their normal values tonight.
-
-Two tests are made. Tonight alone finds a jump, and the last nights together find a small step or a creep.
-"""
+"""The noise between nights, as the steps from one to the next show it."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from ..modeling.stats.arrays import TINY, Mask
 from ..modeling.stats.repetitions import summarize
-from ..profile import Floats, Indices
+from ..profile import Floats
 from ..program.observations import Observed
 from .noise import NightNoise, Variance
 from .ratios import LogRatios
-from .significance import FEWEST_PEERS, Changes, confirmed, detect, peers
+from .significance import FEWEST_PEERS, peers
 
 ASSUMED_DRIFT, _ASSUMED_DOF = 0.015, 8.0
 """By how much a whole machine is taken to differ from night to night, until the nights tell."""
 _STEP_DOF = 2 / 3  # of each difference between successive nights, since neighbours share a night
-
-
-@dataclass(frozen=True)
-class Pooled:
-    """S series as the mean of some nights."""
-
-    observed: Observed
-    nights: Indices  # (S,) how many
 
 
 def night_noise(past: Floats, like: Observed, explained: Mask) -> NightNoise:
@@ -55,35 +44,9 @@ def night_noise(past: Floats, like: Observed, explained: Mask) -> NightNoise:
     )
 
 
-def changes_since(
-    normal: Pooled, later: list[Pooled], noise: NightNoise, least: Floats, judged: Mask, rate: float, bias: Floats
-) -> tuple[Changes, Mask]:
-    """The changes of S series, and those among the `judged` that are confirmed at this false discovery rate.
-
-    `later` is tonight, and then perhaps the last nights together. Tonight must show at least half of their change.
-    """
-    tonight, outcomes = LogRatios.of(normal.observed, later[0].observed), []
-    for after in later:
-        changes = detect(normal.observed, after.observed, least, bias, _of_difference(noise, normal, after))
-        shown = tonight.share_of(LogRatios.of(normal.observed, after.observed).values)
-        found = confirmed(replace(changes, p_value=np.where(judged, changes.p_value, np.nan)), rate / len(later))
-        outcomes.append((changes, found & (changes.direction(least) != 0) & (shown >= 0.5)))
-    (jump, has_jumped), (creep, has_crept) = outcomes[0], outcomes[-1]
-    return creep.where(has_crept & ~has_jumped, jump), has_jumped | has_crept
-
-
 def _variance_of_steps(steps: Floats) -> Variance:
     """The variance of one night in each series, from logarithmic steps (S, M, R). They are taken as repetitions."""
     summary = summarize(np.exp(np.clip(steps, -50, 50)), "robust")
     spare = np.maximum(summary.count - 1, 0).sum(axis=0)
     scatter = np.nansum(summary.scatter * (summary.unit / np.maximum(summary.value, TINY)) ** 2, axis=0)
     return Variance(scatter / np.maximum(spare, 1) / 2, _STEP_DOF * spare)
-
-
-def _of_difference(noise: NightNoise, before: Pooled, after: Pooled) -> NightNoise:
-    """The noise of the mean of some nights against that of others."""
-    factor = 1 / np.maximum(before.nights, 1) + 1 / np.maximum(after.nights, 1)
-    # A series with fewer nights than the others does not share their mean of the machine's drift.
-    unshared = noise.machine.value * np.abs(factor - np.median(factor))
-    level = noise.level.times(factor).plus(Variance(unshared, noise.machine.dof))
-    return NightNoise(noise.point, level, noise.machine.times(factor))

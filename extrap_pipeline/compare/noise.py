@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtri, ndtri
 
-from ..modeling.stats.arrays import TINY, median
+from ..modeling.stats.arrays import TINY, Numbers, median
 from ..modeling.stats.noise import fit_variance_prior, moderated_variance
 from ..profile import Floats
 from ..program.observations import FEWEST_FOR_A_BATCH
@@ -89,6 +89,13 @@ class NightNoise(PerSeries):
     point: Variance  # (S,) of a value at one point, in units of one repetition
     level: Variance  # (S,) of a series' mean over the points
     machine: Variance  # (S,) of the factor that all series share
+
+    def of_means(self, before: Numbers, after: Numbers) -> NightNoise:
+        """The noise of the mean of so many nights (S,) against that of so many others."""
+        factor = 1 / np.maximum(before, 1) + 1 / np.maximum(after, 1)
+        # A series with fewer nights than the others does not share their mean of the machine's drift.
+        unshared = self.machine.times(np.abs(factor - np.median(factor)))
+        return NightNoise(self.point, self.level.times(factor).plus(unshared), self.machine.times(factor))
 
 
 def repetition_variance(data: LogRatios, fit: RatioFit) -> Variance:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..modeling.stats.arrays import TINY, Mask, median
 from ..modeling.stats.least_squares import WeightedValues, screen
-from ..profile import Floats
+from ..profile import Floats, Indices
 from ..program.observations import Observed
 from ..store.design import largest
 
@@ -38,6 +38,13 @@ class PerSeries:
         for mine, theirs in zip(columns, vars(other).values(), strict=True):
             mine[rows] = theirs
         return type(self)(*columns)
+
+
+def top_of(is_known: Mask, points: Floats) -> tuple[Indices, Indices]:
+    """The index of each series' value at the largest of the points, or else at the last one that it has."""
+    preference = np.arange(1.0, len(points) + 1)
+    preference[largest(points)] *= len(points) + 1
+    return np.arange(len(is_known)), (is_known * preference).argmax(axis=1)
 
 
 @dataclass(frozen=True)
@@ -96,10 +103,8 @@ class LogRatios(PerSeries):
         return replace(self, values=(self.values - shared) * (self.weights > 0))
 
     def at_the_top(self, points: Floats) -> Floats:
-        """Each series' value at the largest of the points, or else at the last one that it has."""
-        preference = np.arange(1.0, len(points) + 1)
-        preference[largest(points)] *= len(points) + 1
-        return np.asarray(self.values[np.arange(len(self)), ((self.weights > 0) * preference).argmax(axis=1)])
+        """Each series' value at the largest point that it has."""
+        return self.values[top_of(self.weights > 0, points)]
 
     def share_of(self, pattern: Floats) -> Floats:
         """How much of a `pattern` (S, M) of change each series shows: 0 for none, 1 for all, NaN without a point."""

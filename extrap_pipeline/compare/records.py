@@ -18,12 +18,12 @@ from ..core.settings import THRESHOLD
 from ..store import Store, files
 from ..store.models import ModelInfo
 from ..store.records import digest
-from .baseline import Baseline
+from .baseline import Baseline, Tracked
 from .comparison import Comparison, Normal
 from .findings import SCHEMA
-from .tonight import Tracked
 
 REPORTED = SCHEMA.insert(0, pa.field("callpath", TEXT))
+_NEW_WORK = 1e9  # its ratio
 
 log = logging.getLogger(__name__)
 
@@ -101,14 +101,10 @@ class NightRecord:
 
     def reopened(self, normal: Normal) -> Normal:
         """A first night with the regressions of this record, whose baseline is gone with the nights before it."""
-        metrics = {}
-        for name, tracked in normal.metrics.items():
-            rows = self.table.filter((pc.field("metric") == name) & (pc.field("change") == "worse"))
-            found = CallPaths.parse(rows["callpath"].combine_chunks()).positions(tracked.paths)
-            rows, found = rows.filter(found >= 0), found[found >= 0]
-            if len(found):
-                tracked = tracked.with_regressions(found, rows)
-            metrics[name] = tracked
+        worse = self.table.filter(pc.field("change") == "worse")
+        metrics = {
+            name: _reopened(one, worse.filter(pc.field("metric") == name)) for name, one in normal.metrics.items()
+        }
         return replace(normal, metrics=metrics)
 
 
@@ -132,13 +128,27 @@ def normal_file(store: Path, label: str) -> Path:
     return store / f"baseline.{label}.parquet"
 
 
+def _reopened(tracked: Tracked, worse: pa.Table) -> Tracked:
+    rows = CallPaths.parse(worse["callpath"].combine_chunks()).positions(tracked.paths)
+    worse, rows = worse.filter(rows >= 0), rows[rows >= 0]
+    own, size = tracked.series[rows], np.log(np.asarray(worse["ratio"].fill_null(_NEW_WORK)))
+    # Release 2 kept the logarithm of the ratio at each point.
+    pattern = np.nan_to_num(worse["pattern"].to_pylist() if "pattern" in worse.column_names else [])
+    value = own.value / np.exp(pattern if pattern.shape == own.value.shape else size[:, None])
+    texts = {name: worse[name].to_numpy() for name in ("kind", "first_night", "last_good_night")}
+    own = replace(
+        own, value=value, excess=own.value - value, size=np.abs(size), forecast=own.forecast * np.nan, **texts
+    )
+    own.marks[:], own.is_sloped[:], own.formula[:] = 1, texts["kind"] == "growth", worse["old_formula"]
+    return replace(tracked, series=tracked.series.put(rows, own))
+
+
 def _encoded(tracked: Tracked) -> pa.Table:
-    """One row, in which each array is a flat list. The whole program is the last series."""
+    """One row, in which each array is a flat list."""
     paths = tracked.paths
     arrays = {"parents": pa.array(paths.tree.parents), "names": paths.tree.names, "nodes": pa.array(paths.nodes)}
     for name, column in vars(tracked.series).items():
-        flat = np.concatenate([column, getattr(tracked.program, name)]).ravel()
-        arrays[name] = pa.array(flat, TEXT if flat.dtype == object else None)
+        arrays[name] = pa.array(column.ravel(), TEXT if column.dtype == object else None)
     return pa.table({name: pa.LargeListArray.from_arrays([0, len(one)], one) for name, one in arrays.items()})
 
 
@@ -153,6 +163,5 @@ def _decoded(about: Mapping[str, Any], rows: list[pa.Table]) -> Normal:
             if name != "names"
         }
         paths = CallPaths(PathTree(arrays.pop("parents"), names), arrays.pop("nodes"))
-        both = Baseline.from_flat(arrays, len(paths) + 1)
-        metrics[metric] = Tracked(paths, both[np.arange(len(paths))], both[np.array([-1])], runs)
+        metrics[metric] = Tracked(paths, Baseline.from_flat(arrays, len(paths)), runs)
     return Normal(**{**about, "info": ModelInfo.from_json(about["info"]), "points": points, "metrics": metrics})

@@ -22,8 +22,6 @@ from .ratios import Contrasts, LogRatios, PerSeries, RatioFit
 
 FALSE_ALARMS = 0.01
 """The false discovery rate of one comparison. If nothing changed, it bounds the probability of any finding."""
-LARGE_ON_AVERAGE, LARGE_AT_THE_TOP = 1.1, 1.2
-"""A change by such a factor, over all points or at the largest, is undecided if the test cannot confirm it."""
 _SLOPE_LEVEL = 0.002  # the p-value below which a ratio is taken to depend on the scale
 FEWEST_PEERS = 4
 """So many series tell a drift of the machine from a change of one of them."""
@@ -46,8 +44,12 @@ class Changes(PerSeries):
     variance: Floats  # of one repetition
     error: Floats  # the standard error of the ratio at one point
     level_error: Floats  # that of the level
-    measured_top: Floats  # the ratio at the series' largest point, as it was measured
     size: Floats  # the series' largest value
+
+    @classmethod
+    def none(cls, count: int) -> Changes:
+        """For series that were not tested."""
+        return cls(np.full(count, np.nan), *np.zeros((len(fields(cls)) - 1, count)))
 
     @property
     def slope(self) -> Floats:
@@ -59,20 +61,15 @@ class Changes(PerSeries):
         levels = [self.top, self.level, self.bottom]
         return np.select([np.abs(level) >= least for level in levels], list(np.sign(levels)), 0)
 
-    def are_large(self, least: Floats) -> Mask:
-        """Where the measurements differ so much that nobody should be told that nothing changed."""
-        on_average, at_the_top = np.maximum(np.log([[LARGE_ON_AVERAGE], [LARGE_AT_THE_TOP]]), least)
-        return np.asarray((np.abs(self.level) >= on_average) | (np.abs(self.measured_top) >= at_the_top))
 
-
-def confirmed(changes: Changes, rate: float) -> Mask:
+def confirmed(p_value: Floats, size: Floats, rate: float) -> Mask:
     """The changes that stand out at this false discovery rate.
 
     The tests are weighted. Half of the rate is spread evenly and half by size, so that many small call paths cannot
     hide a change of the main one.
     """
-    size = changes.size[~np.isnan(changes.p_value)]
-    return benjamini_hochberg(changes.p_value / (0.5 + 0.5 * changes.size * len(size) / max(size.sum(), TINY)), rate)
+    tested = size[~np.isnan(p_value)]
+    return benjamini_hochberg(p_value / (0.5 + 0.5 * size * len(tested) / max(tested.sum(), TINY)), rate)
 
 
 def peers(batch: LogRatios) -> LogRatios:
@@ -88,11 +85,8 @@ def detect(old: Observed, new: Observed, least: Floats, bias: Floats, nights: Ni
     """
     everything = LogRatios.of(old, new, bias)
     live = (np.abs(everything.values) > 1e-12).any(axis=1) | (everything.scatter > noise.EXACT)
-    result = Changes(*np.zeros((len(fields(Changes)), len(live))))
-    result.p_value[:] = np.nan
-    result.measured_top[:], result.size[:] = everything.at_the_top(old.points), everything.size
     if not live.any():
-        return result
+        return Changes.none(len(live))
     data, contrasts = everything[live], Contrasts(old.points, np.asarray(everything.weights.any(axis=0)))
     shared, of_runs = _shared(peers(everything), contrasts, old, new)
     run_noise = (old.run_scatter + new.run_scatter) / max(old.run_dof + new.run_dof, 1)
@@ -103,11 +97,9 @@ def detect(old: Observed, new: Observed, least: Floats, bias: Floats, nights: Ni
         relative = data.minus(shared)
         own_nights = replace(nights, machine=nights.machine.times(0))
         found = _either(
-            found, _test(relative, contrasts, least, of_runs.times(0), own_nights), result.measured_top[live], least
+            found, _test(relative, contrasts, least, of_runs.times(0), own_nights), data.at_the_top(old.points), least
         )
-    for name in ("p_value", "level", "bottom", "top", "variance", "error", "level_error"):
-        getattr(result, name)[live] = getattr(found, name)
-    return result
+    return Changes.none(len(live)).put(live, found)
 
 
 def _either(plain: Changes, relative: Changes, top: Floats, least: Floats) -> Changes:
@@ -193,7 +185,7 @@ def _test(data: LogRatios, contrasts: Contrasts, least: Floats, runs: Variance, 
     of_mean = tests.level_variance(fit, rows).value
     errors = np.sqrt([of_mean + variance.value / fit.weight * others, of_mean])
     bottom, top = fit.level + sloped * ends
-    return Changes(np.minimum(p_value, 1), fit.level, bottom, top, variance.value, errors[0], errors[1], top, data.size)
+    return Changes(np.minimum(p_value, 1), fit.level, bottom, top, variance.value, errors[0], errors[1], data.size)
 
 
 def _weights(data: LogRatios) -> Floats:

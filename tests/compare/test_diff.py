@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import extrap_pipeline as ep
-from extrap_pipeline.compare.significance import Changes, confirmed
+from extrap_pipeline.compare.significance import confirmed
 from tests.experiments import modeled, random_functions, write_series
 
 P = np.array([32.0, 64, 128, 256, 512])
@@ -125,8 +125,7 @@ def test_a_large_change_that_noise_could_explain_is_undecided(cli):
 
 def test_thousands_of_tiny_call_paths_do_not_hide_the_main_one():
     size, p_value = np.r_[1000.0, np.full(5000, 1e-3)], np.r_[1e-3, np.linspace(0.01, 1, 5000)]
-    changes = Changes(p_value, *np.zeros((7, len(size))), size)
-    assert np.flatnonzero(confirmed(changes, 0.01)).tolist() == [0]
+    assert np.flatnonzero(confirmed(p_value, size, 0.01)).tolist() == [0]
 
 
 @pytest.mark.corpus

@@ -137,6 +137,11 @@ def test_a_call_path_that_was_away_for_a_night_is_held_against_its_past(nights):
     assert nights.worse(BASE, changed(io=None), BASE, changed(io=None), changed(io=1.5)) == [[]] * 4 + [["main->io"]]
 
 
+def test_work_that_left_last_night_is_no_partner_tonight(nights):
+    nights.worse(STEP, changed(STEP, field=None))
+    assert nights.run({**changed(STEP, field=None), "main->step->log": 9}) == {"main->step->log": ("added", 3)}
+
+
 def test_the_visits_of_an_outlined_function_are_no_regression(nights):
     def night(program, visits):
         return nights.frame(program).assign(visits=lambda frame: frame["callpath"].map(visits).fillna(100))
