@@ -49,7 +49,7 @@ def load_compared(store: PathLike, options: SelectionOptions) -> StoredModels:
     from ..store.study import part_path
 
     try:
-        return load_models(part_path(store), options.metric, options.where)
+        return load_models(part_path(store, {}), options.metric, options.where)
     except UsageError as error:
         raise UsageError(f"{store}: {error}") from None
 

@@ -77,6 +77,8 @@ class Comparison:
         names = alignment.common_parameters(*self._sides, criteria.ignore)
         own = {name: models.of_metric(name) for name in alignment.judged_metrics(models, criteria.metrics)}
         alignment.check_metrics(*self._sides, list(own))
+        if (time := time_metric(normal.info.metrics)) in own and not info.metrics[time].has_data:
+            own = {name: one for name, one in own.items() if name != time or not normal.info.metrics[time].has_data}
         if (point_positions(alignment.points_of(info, normal.names), normal.points) < 0).all():
             raise UsageError(
                 f"{normal.title} and {models.store.path} have no runs at the same values of {listing(names)}. "
@@ -97,13 +99,13 @@ class Comparison:
         for name, (before, after) in zip(shared, pairs, strict=True):
             if not self.metrics:
                 self._tree, self._match = after.paths.tree, TreeMatch.of(before, after, own[name], old.points)
-            time = next(iter(self.metrics.values()), None)
+            first = next(iter(self.metrics.values()), None)
             earlier = replace(observed[name], run_scatter=before.runs[0], run_dof=before.runs[1])
             direction, rate = direction_of(models, name, criteria.directions), FALSE_ALARMS / max(len(self.units), 1)
             terms = Terms(
                 earlier, observed[name], [*old.nights, night], direction, rate, self.target, unscaled, accept, criteria
             )
-            self.metrics[name] = Tonight(before, after, own[name], self._match, terms, time)
+            self.metrics[name] = Tonight(before, after, own[name], self._match, terms, first)
 
     @property
     def doubts(self) -> list[str]:
@@ -169,7 +171,9 @@ class Comparison:
         kept = {} if self._accept else old.metrics
         keeps_absent = any(self.gaps()) and not self._accept
         metrics = {**kept, **self._new, **{name: one.following(keeps_absent) for name, one in self.metrics.items()}}
-        described = info.metrics if self._accept else {**old.info.metrics, **info.metrics}
+        described = (
+            info.metrics if self._accept else old.info.metrics | {name: info.metrics[name] for name in self._new}
+        )
         # A larger scale is expected of each night once two in a row have had it.
         twice = {name: min(value, _reach(old.info).get(name, 0)) for name, value in _reach(info).items()}
         reach = {name: max(twice.get(name, 0), old.reach.get(name, 0)) for name in old.names}

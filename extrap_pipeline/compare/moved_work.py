@@ -19,7 +19,7 @@ from ..store.design import largest
 from ..store.models import StoredModels
 from .baseline import Tracked, has_program
 from .matching import Matching
-from .significance import FEWEST_PEERS
+from .noise import FEWEST_PEERS
 
 _MOST_PEERS = 100  # the largest call paths tell by how much the whole machine differs
 _CHANGED = 0.05  # of a call path's own value. Less is taken for noise.

@@ -2,21 +2,29 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import chdtri, ndtri
 
-from ..modeling.stats.arrays import TINY, Numbers, median
+from ..modeling.stats.arrays import TINY, Mask, Numbers, median
 from ..modeling.stats.noise import fit_variance_prior, moderated_variance
+from ..modeling.stats.repetitions import summarize
 from ..profile import Floats
-from ..program.observations import FEWEST_FOR_A_BATCH
+from ..program.observations import FEWEST_FOR_A_BATCH, Observed, sampled
 from .ratios import LogRatios, PerSeries, RatioFit
 
 EXACT = 1e-14
 """The variance of a log ratio below this is a rounding error."""
 FLOOR = 1e-4**2
 """The least variance that a test assumes."""
+FEWEST_PEERS = 4
+"""So many series tell a drift of the machine from a change of one of them."""
+_LEAST_PEER_WEIGHT = 0.2
+SAMPLE = 5_000
+"""So many series stand for a larger batch."""
+_ASSUMED_DRIFT, _DRIFT_DOF = 0.015, 8.0  # of a whole machine from night to night, until the nights tell
+_STEP_DOF = 2 / 3  # of each difference between successive nights, since neighbours share a night
 _ASSUMED_NOISE, _ASSUMED_DOF = 0.05, 4.0  # for a few series without repetitions, at one or two points
 _LEAST_ASSUMED_NOISE = 0.01
 _EXACT_DOF = 10.0
@@ -96,6 +104,45 @@ class NightNoise(PerSeries):
         # A series with fewer nights than the others does not share their mean of the machine's drift.
         unshared = self.machine.times(np.abs(factor - np.median(factor)))
         return NightNoise(self.point, self.level.times(factor).plus(unshared), self.machine.times(factor))
+
+
+def peers(batch: LogRatios) -> LogRatios:
+    """The series that show what a whole run did: those that are not 0, and have not far fewer samples than others."""
+    weight = batch.weights.max(axis=1, initial=0) * (batch.size > 0)
+    return batch[sampled(np.flatnonzero(weight > _LEAST_PEER_WEIGHT * weight.max(initial=0)), SAMPLE)]
+
+
+def night_noise(past: Floats, like: Observed, explained: Mask) -> NightNoise:
+    """The noise of one night, from the steps between the nights of `past` (S, N, M), which were measured `like` this.
+
+    `explained` (S, N - 1) marks the steps that are known to be changes. Any other lasting change is an outlier.
+    """
+    own, levels, shared = np.full(past.shape, np.nan), np.full(past.shape[:2], np.nan), np.full(past.shape[1], np.nan)
+    for k in np.flatnonzero(np.isfinite(past[:, 1:] + past[:, :-1]).any(axis=(0, 2))):
+        step = LogRatios.of(replace(like, value=past[:, k]), replace(like, value=past[:, k + 1]))
+        rows = np.flatnonzero((step.size > 0) & ~explained[:, k])
+        step, moves = step[rows], np.asarray(step.values[rows].any(axis=1))
+        if len(moving := peers(step[moves])):
+            shared[k] = np.nanmedian(moving.known)
+        if len(moving) >= FEWEST_PEERS:
+            step = step.minus(moving.usual() * moves[:, None])
+        own[rows, k] = step.known * np.sqrt(2 * step.weights)
+        levels[rows, k] = step.level
+    size, learned = np.fmax.reduce(np.abs(like.value), axis=1, initial=0), _variance_of_steps(shared[None, None])
+    machine = learned.pooled_with(Variance(np.array([_ASSUMED_DRIFT**2]), np.array([_DRIFT_DOF])))
+    return NightNoise(
+        _variance_of_steps(own.swapaxes(1, 2)).moderated(size),
+        _variance_of_steps(levels[:, None]).moderated(size),
+        Variance(np.maximum(machine.value, learned.value), machine.dof)[np.zeros(len(size), np.int64)],
+    )
+
+
+def _variance_of_steps(steps: Floats) -> Variance:
+    """The variance of one night in each series, from logarithmic steps (S, M, R). They are taken as repetitions."""
+    summary = summarize(np.exp(np.clip(steps, -50, 50)), "robust")
+    spare = np.maximum(summary.count - 1, 0).sum(axis=0)
+    scatter = np.nansum(summary.scatter * (summary.unit / np.maximum(summary.value, TINY)) ** 2, axis=0)
+    return Variance(scatter / np.maximum(spare, 1) / 2, _STEP_DOF * spare)
 
 
 def repetition_variance(data: LogRatios, fit: RatioFit) -> Variance:

@@ -19,7 +19,7 @@ from ..program.observations import Observed
 from .baseline import WINDOW, Baseline
 from .effects import assess, effect_at_target, offset_explains
 from .findings import ACCEPTED, ADDED, BETTER, FIXED, REMOVED, SAME, UNDECIDED, WORSE
-from .nights import night_noise
+from .noise import night_noise
 from .ratios import LogRatios, PerSeries
 from .significance import Changes, confirmed, detect
 

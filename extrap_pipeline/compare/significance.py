@@ -17,16 +17,12 @@ from ..modeling.stats.student import t_tail
 from ..profile import Floats, Indices
 from ..program.observations import Observed, sampled
 from . import noise
-from .noise import NightNoise, Variance
+from .noise import FEWEST_PEERS, SAMPLE, NightNoise, Variance, peers
 from .ratios import Contrasts, LogRatios, PerSeries, RatioFit
 
 FALSE_ALARMS = 0.01
 """The false discovery rate of one comparison. If nothing changed, it bounds the probability of any finding."""
 _SLOPE_LEVEL = 0.002  # the p-value below which a ratio is taken to depend on the scale
-FEWEST_PEERS = 4
-"""So many series tell a drift of the machine from a change of one of them."""
-_LEAST_PEER_WEIGHT = 0.2
-_SAMPLE = 5_000
 _ASSUMED_RUN_NOISE, _ASSUMED_RUN_DOF = 0.03, 4.0
 _ASSUMED_NOISE = 0.02  # of a repetition, beside a model's standard error
 _MOST_DISTURBED = 3  # points of one series
@@ -70,12 +66,6 @@ def confirmed(p_value: Floats, size: Floats, rate: float) -> Mask:
     """
     tested = size[~np.isnan(p_value)]
     return benjamini_hochberg(p_value / (0.5 + 0.5 * size * len(tested) / max(tested.sum(), TINY)), rate)
-
-
-def peers(batch: LogRatios) -> LogRatios:
-    """The series that show what a whole run did: those that are not 0, and have not far fewer samples than others."""
-    weight = batch.weights.max(axis=1, initial=0) * (batch.size > 0)
-    return batch[sampled(np.flatnonzero(weight > _LEAST_PEER_WEIGHT * weight.max(initial=0)), _SAMPLE)]
 
 
 def detect(old: Observed, new: Observed, least: Floats, bias: Floats, nights: NightNoise) -> Changes:
@@ -190,7 +180,7 @@ def _test(data: LogRatios, contrasts: Contrasts, least: Floats, runs: Variance, 
 
 def _weights(data: LogRatios) -> Floats:
     """Less weight for the points at which the whole batch is noisier, and for those where a model is less sure."""
-    sample = data[sampled(np.arange(len(data)), _SAMPLE)]
+    sample = data[sampled(np.arange(len(data)), SAMPLE)]
     weights = data.weights / noise.point_variances(sample.values - sample.usual(), sample.weights)
     if not data.bias.any():
         return weights

@@ -96,7 +96,9 @@ class Tonight:
         old, new, whole, terms = self._old, self._new, self._is_whole, self.terms
         least = terms.criteria.least_changes(self.paths)
         np.maximum.at(least, self._container, least.copy())
-        is_counted = (self.paths.positions(totals.whole_program(self._models).paths) >= 0) & ~self._is_member
+        is_inclusive = self._models.info.view.inclusive
+        parts = totals.whole_program(self._models) if is_inclusive else totals.parts_of_program(self._models)
+        is_counted = (self.paths.positions(parts.paths) >= 0) & ~self._is_member
         is_free = is_counted & (least > least[whole].min(initial=np.inf))
         value = np.where(whole[:, None], new.value - np.nansum((new.value - old.value)[is_free], axis=0), new.value)
         new = replace(new, value=value, past=value[:, None])
@@ -109,7 +111,7 @@ class Tonight:
         threshold, ratio = np.expm1(least[whole].item()), self.verdicts.ratio[whole].item()
         if change[whole] in (SAME, UNDECIDED):
             change[whole] = UNDECIDED if terms.direction * (ratio - 1) >= threshold > 0 else SAME
-        if terms.direction <= 0 or self._models.info.view.inclusive:
+        if terms.direction <= 0 or is_inclusive:
             return
         is_work = is_counted & (old.is_new | ~old.is_known) & ~is_free & self._matters
         self._following.is_blamed[:] = False
@@ -131,7 +133,7 @@ class Tonight:
         """
         models, verdicts, about = self._models, self.verdicts, self._about
         target = as_points({name: self.terms.target[name] for name in models.info.parameters})
-        work = forecast_at(sums.program_model(models.take(self.new_row[is_work])), target)
+        work = forecast_at(sums.sum_by(models.take(self.new_row[is_work]), pa.repeat("new", is_work.sum())), target)
         predicted, shares = work.prediction.item(), np.where(is_work, np.nan_to_num(self._share), 0)
         is_open = self._old.is_blamed.any()  # then it takes less to stay so
         supported, least = (predicted, threshold / 2) if is_open else (work.lower.item(), threshold)

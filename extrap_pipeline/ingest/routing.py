@@ -102,7 +102,7 @@ class Ingestion:
                 stamps = replace(stamps, problem=str(error))
             if not self.dry_run:
                 study.create()
-                study.record([(share.part, stamps)])
+                study.record(share.part, stamps)
         _tell_if_renamed(due[-1].part, [part for part in whole.parts() if part.path not in by_path][-COMPARED_PARTS:])
         return _summed(results, unusable, len(shares) - len(due))
 

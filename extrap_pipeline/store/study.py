@@ -10,13 +10,13 @@ import logging
 import os
 import shutil
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 
-from ..core.settings import MARKER, Pairs, PathLike, parse_pairs
+from ..core.settings import MARKER, PathLike
 from ..core.text import labels_text
 from ..errors import ExtrapError, StoreError, UsageError, listing, unknown_name
 from . import files
@@ -223,12 +223,11 @@ class Study:
                 self.path.mkdir(parents=True, exist_ok=True)
             write_marker(self.path, self.names)
 
-    def record(self, stamps: Iterable[tuple[StudyPart, Stamps]]) -> None:
-        """Note what parts were made from. One that is new has arrived now."""
-        entries = {_key(part): entry for part, entry in stamps}
-        if any(self._index.get(key) != entry for key, entry in entries.items()):
+    def record(self, part: StudyPart, stamps: Stamps) -> None:
+        """Note what a part was made from. One that is new has arrived now."""
+        if self._index.get(_key(part)) != stamps:
             with self._changing() as index:
-                index.update(entries)
+                index[_key(part)] = stamps
 
     def remove(self, part: StudyPart) -> None:
         """Delete a part. It vanishes in one step, once no other command is changing it."""
@@ -291,9 +290,8 @@ class Study:
         return {**self._within, **labels}
 
 
-def part_path(store: PathLike, label: Pairs = None) -> Path:
+def part_path(store: PathLike, labels: Mapping[str, str]) -> Path:
     """The store that a query is about: `store` itself, or the newest part of that study with these labels."""
-    labels = parse_pairs(label, "--label")
     study = study_at(store, labels)
     if study is None:
         return Path(store)

@@ -48,6 +48,13 @@ def test_a_night_without_the_time(night, nights):
     night(nights.frame().assign(bytes_sent=100))
 
 
+def test_a_night_whose_times_are_all_zero(nights):
+    nights.run()
+    for _ in range(2):
+        with pytest.raises(ep.UsageError, match="lacks the metric time"):
+            nights.run(dict.fromkeys(BASE, 0))
+
+
 def test_a_night_without_its_largest_scale(night, nights):
     night()
     text, failed = night(nights.frame(SLOW, slice(4)), code=2)

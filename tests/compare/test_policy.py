@@ -41,6 +41,12 @@ def test_new_work_must_reach_the_threshold(nights, seconds, change):
     assert nights.run({**BASE, "main->log": seconds}) == {"main->log": (change, 2)}
 
 
+def test_new_work_counts_by_its_forecast_beside_a_stated_total(nights):
+    old, new = {"solve": 27}, {"solve": 27, "gather": 7e-5 * P**2}
+    found = nights.worse(*({**parts, "Total": sum(parts.values())} for parts in (old, new)), at="p=16384")
+    assert "gather" in found[1]
+
+
 def test_a_gain_today_that_is_a_loss_at_the_target_fails_and_can_be_taken_back(nights):
     trade = {**changed(solve=0.5), "main->solve->tree": 0.05 * P}
     assert nights.worse(BASE, trade, trade, trade, at="p=16384")[1:] == [["main->solve"]] * 3

@@ -15,7 +15,7 @@ def study_of(path, *parts):
     study.create()
     for labels in parts:
         with Store.changing(study.part(labels).path, create=True):
-            study.record([(study.part(labels), Stamps("made"))])
+            study.record(study.part(labels), Stamps("made"))
     return Study.find(path)
 
 

@@ -94,4 +94,6 @@ def store_lines(answer: Answer[ComparisonFacts, Finding], top: int | None, along
     if listed.has("change", "same").all() and not undecided:
         yield paragraph(f"Nothing changed beyond the noise and by {facts.threshold:g}% or more.")
     found = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
-    yield paragraph(f"{found}, in {', '.join(facts.units)}. Negligible call paths are counted, and not listed.")
+    is_hidden = ~answer.has("listed", True) & ~answer.has("change", "same")
+    hidden = " What is negligible or part of a sum is not listed." if is_hidden.any() else ""
+    yield paragraph(f"{found}, in {', '.join(facts.units)}.{hidden}")
