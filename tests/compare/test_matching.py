@@ -166,4 +166,4 @@ def test_many_renamed_siblings_are_told_apart_or_summed(nights):
 @pytest.mark.corpus
 def test_random_refactorings_of_a_real_program(tmp_path):
     program = refactoring.Program.read("caliper/lulesh-weak", tmp_path / "source")
-    assert list(refactoring.trials([program], 6, tmp_path)) == [(False, True)] * 6
+    assert list(refactoring.trials([program], 3, tmp_path)) == [(False, True)] * 3

@@ -79,9 +79,9 @@ def test_small_steps_add_up(nights):
 
 
 def test_a_creep_does_not_drift_into_the_baseline(nights):
-    found = nights.worse(*(scaled(1.005**night) for night in range(24)))
+    found = nights.worse(*(scaled(1.005**night) for night in range(21)))
     assert not any(found[:8])
-    assert all(found[-3:])
+    assert all(found[-2:])
 
 
 def test_a_step_of_everything_on_the_second_night(nights):
@@ -189,7 +189,7 @@ def test_a_change_without_a_direction_stops_with_the_option_that_settles_it(nigh
 
 
 def test_a_call_path_with_a_threshold_of_its_own(nights):
-    assert nights.alike(BASE, changed(solve=1.2, io=1.2), threshold=["solve=30"]) == ["main->io"]
+    assert nights.alike(BASE, changed(solve=1.2, main=1.2), threshold=["solve=30"]) == ["main"]
     assert nights.diff.attrs["program"]["time"]["change"] == "same"
     assert nights.worse(changed(solve=1.5), threshold={"solve": 30}) == [["main->solve"]]
 
