@@ -24,7 +24,7 @@ from ..store.design import in_parameters, largest
 from ..store.folder import choose_metrics
 from ..store.models import StoredModels
 from ..store.rows import Rows
-from ..store.sums import profile_runs
+from ..store.sums import count_runs
 from ..vocabulary import PARAMETER_PREFIX
 from .growth import growth_column, is_always_zero
 
@@ -135,7 +135,8 @@ def measured_values(models: StoredModels) -> tuple[Floats, Floats]:
     rows = rows_of(models)
     series = rows.series()
     found = models.paths.positions(series.paths)
-    values = with_gaps_filled(series.values, profile_runs(models.store, rows.design, rows.metrics[0])[rows.measured()])
+    _, profiles = count_runs(models.store, rows.design, rows.metrics)
+    values = with_gaps_filled(series.values, profiles[0, rows.measured()])
     absent = np.full((1, *values.shape[1:]), np.nan)  # for a call path whose runs were removed since
     points = in_parameters(rows.design.full[rows.measured()], rows.design.names, info.parameters)
     return points, np.concatenate([values, absent])[found]

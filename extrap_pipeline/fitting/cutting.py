@@ -14,13 +14,12 @@ import numpy as np
 import pyarrow as pa
 
 from .. import modeling
-from ..core.expressions import parse_expressions
 from ..errors import UsageError
 from ..profile import Floats, Indices
 from ..store import Store
 from ..store.models import ModelInfo
 from ..store.rows import Rows
-from ..store.sums import are_groups, packed, profile_runs
+from ..store.sums import are_groups, count_runs, packed
 from .flags import measurement_flags
 from .regrouping import Regrouped
 
@@ -64,14 +63,14 @@ def fitting_seconds(batches: Sequence[Sequence[MetricPiece]]) -> float:
 
 def _pieces(store: Store, info: ModelInfo, lists: Rows, whole: Regrouped, assumption: Indices) -> Iterator[MetricPiece]:
     is_group, is_chosen = are_groups(lists.paradigms), _selection(info, lists, whole)
-    totals = dict(zip(whole.metrics, whole.totals / _runs(store, info, whole.metrics), strict=True))
+    runs, profiles = count_runs(store, info.design, whole.metrics)
     for metric, flags in zip(info.metrics, measurement_flags(store, info, lists), strict=True):
-        counts = whole.counts(metric)
+        k, counts = whole.metrics.index(metric), whole.counts(metric)
         present = np.flatnonzero(counts)
         own = present if is_group[present].all() else present[~is_group[present]]  # a group moves no other model
         sample = whole.keys(metric, own[_spread(len(own), modeling.CALIBRATION_SERIES)])
-        points, chosen = np.flatnonzero(~np.isnan(totals[metric])), present[is_chosen[present]]
-        total, profiles = totals[metric][points], profile_runs(store, info.design, metric)[points]
+        points, chosen = np.flatnonzero(~np.isnan(whole.totals[k])), present[is_chosen[present]]
+        total = whole.totals[k, points] / runs[k, points]
         ends = np.append(0, counts[chosen].cumsum())
         cuts = np.searchsorted(ends, np.linspace(0, ends[-1], -(-ends[-1] // BATCH_ROWS) + 1))
         for start, stop in pairwise(np.unique(cuts)):
@@ -84,7 +83,7 @@ def _pieces(store: Store, info: ModelInfo, lists: Rows, whole: Regrouped, assump
                 "assumption": assumption[callpaths],
             }
             rows = int(ends[stop] - ends[start])
-            yield MetricPiece(metric, pa.table(series), rows, points, total, len(own), sample, profiles)
+            yield MetricPiece(metric, pa.table(series), rows, points, total, len(own), sample, profiles[k, points])
 
 
 def _selection(info: ModelInfo, lists: Rows, whole: Regrouped) -> np.typing.NDArray[np.bool_]:
@@ -96,18 +95,6 @@ def _selection(info: ModelInfo, lists: Rows, whole: Regrouped) -> np.typing.NDAr
         is_chosen |= whole.counts(metric) > 0
     is_chosen[is_chosen] = lists.paths.take(is_chosen).select([*globs, *info.view.groups])
     return is_chosen
-
-
-def _runs(store: Store, info: ModelInfo, metrics: Sequence[str]) -> Floats:
-    """How many runs have each metric at each point, shaped (K, M)."""
-    place = {name: k for k, name in enumerate(metrics)}
-    runs = np.zeros((len(place), len(info.design.points) + 1))  # the last column takes the points that are sliced away
-    derived = parse_expressions(info.view.derive)
-    for source in store.sources.values():
-        points = info.design.position(source.point_array())
-        own = np.array([place[name] for name in (*source.metrics, *derived) if name in place], np.int64)
-        runs[own[:, None], points] += source.runs
-    return np.maximum(runs[:, :-1], 1)
 
 
 def _spread(count: int, size: int) -> Indices:

@@ -55,13 +55,20 @@ def whole_runs(store: Store, metrics: Sequence[str]) -> Iterator[WholeRuns]:
         yield WholeRuns(tables, are_tables=True, are_split=len(contents) > 1)
 
 
-def profile_runs(store: Store, design: Design, metric: str) -> Indices:
-    """(M,) how many profiles each point has of a metric that adds up. It is 0 where a table has a part in it."""
-    runs, has_table = np.zeros((2, len(design.points) + 1), np.int64)  # the last takes the points that are sliced away
+def count_runs(store: Store, design: Design, metrics: Sequence[str]) -> tuple[Indices, Indices]:
+    """How many runs have each metric at each point, and how many profiles. Both are shaped (K, M).
+
+    Profiles count only for a metric that adds up, and where no table has a part in it. Each run has a derived metric.
+    """
+    measured = store.metrics
+    runs, profiles = np.zeros((2, len(metrics), len(design.points) + 1), np.int64)  # one more for points sliced away
     for source in store.sources.values():
-        if metric in source.metrics and source.metrics[metric].combine == "sum":
-            (runs if source.is_profile else has_table)[design.position(source.point_array())] += 1
-    return np.where(has_table, 0, runs)[:-1]
+        own = np.flatnonzero([name in source.metrics or name not in measured for name in metrics])
+        cells = np.ix_(own, design.position(source.point_array()))
+        runs[cells] += source.runs
+        profiles[cells] += 1 if source.is_profile else 0
+    adds_up = np.array([[name in measured and measured[name].combine == "sum"] for name in metrics])
+    return runs[:, :-1], np.where(adds_up & (profiles == runs), profiles, 0)[:, :-1]
 
 
 def packed(items: Iterable[Item], rows_of: Callable[[Item], int], most: int) -> Iterator[list[Item]]:
