@@ -11,7 +11,6 @@ from ..profile import Floats
 
 STEP = 4.0  # the factor between the scales of the first scan
 _DIVISIONS, _REFINEMENTS = 8, 5  # together they place a crossing to within 0.005%
-_OFFSETS, _FINE = 64, 14  # the starts and the refinements of the search for one condition
 
 
 def scan(start: Floats, stop: float) -> Floats:
@@ -20,9 +19,7 @@ def scan(start: Floats, stop: float) -> Floats:
     return start[:, None] * STEP ** np.arange(int(steps) + 1)
 
 
-def first_crossing(
-    holds: Callable[[Floats], Mask], start: Floats, stop: float, refinements: int = _REFINEMENTS
-) -> Floats:
+def first_crossing(holds: Callable[[Floats], Mask], start: Floats, stop: float) -> Floats:
     """For each of S conditions, the least scale from its `start` on at which it holds. NaN if there is none.
 
     `holds` takes scales shaped (S, Q) and answers in that shape. A scan finds the first step in which each condition
@@ -31,30 +28,8 @@ def first_crossing(
     rows, scales = np.arange(len(start)), scan(start, stop)
     passed = holds(scales)
     high = scales[rows, passed.argmax(axis=1)]
-    for refinement in range(1, refinements + 1):
+    for refinement in range(1, _REFINEMENTS + 1):
         offsets = np.arange(1 - _DIVISIONS, 1) / _DIVISIONS**refinement
         scales = np.maximum(high[:, None] * STEP**offsets, start[:, None])
         high = scales[rows, holds(scales).argmax(axis=1)]
     return np.where(passed.any(axis=1), high, np.nan)
-
-
-def first_value(holds: Callable[[Floats], Mask], start: float, stop: float) -> float | None:
-    """The least value from `start` to `stop` at which one condition holds, to about twelve digits.
-
-    Many searches start at small offsets, so that a condition is found even if it holds only over a few percent.
-    """
-
-    def search(starts: Floats, stop: float, refinements: int) -> float:
-        def within(values: Floats) -> Mask:
-            return holds(np.minimum(values, stop).ravel()).reshape(values.shape)
-
-        return float(np.minimum(np.fmin.reduce(first_crossing(within, starts, stop * STEP**2, refinements)), stop))
-
-    rough = search(start * STEP ** (np.arange(_OFFSETS) / _OFFSETS), stop, 0)
-    return None if np.isnan(rough) else search(np.array([max(rough / STEP ** (1 / _OFFSETS), start)]), rough, _FINE)
-
-
-def last_value(holds: Callable[[Floats], Mask], start: float, stop: float) -> float | None:
-    """The largest such value."""
-    found = first_value(lambda inverses: holds(1 / inverses), 1 / stop, 1 / start)
-    return found and 1 / found

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +19,7 @@ from ..profile import Floats, Indices
 from ..program import totals
 from ..program.members import SummedModels, members_of
 from ..program.prediction import as_points, describe, forecast_at, predictions
-from ..program.shares import measured_shares, shares_of, total_of
+from ..program.shares import measured_shares, total_of
 from ..program.sums import summed_by
 from ..program.targets import scaled_parameter
 from ..store.columns import finite
@@ -27,6 +27,7 @@ from ..store.models import ModelInfo, StoredModels
 from . import serial, speedup
 from .crossing import STEP, first_crossing, scan
 from .growth import growth_column, is_always_zero
+from .predicting import forecast_columns
 from .readings import runner_ups
 from .scaling_line import FastestScale
 from .speedup_findings import findings
@@ -122,21 +123,12 @@ def rank(
     target = as_points(point or horizon(info, along))
     sign = -1 if info.metrics[models.metrics[0]].is_rate else 1
     if point:
-        forecast = forecast_at(ranked, target)
-        prediction, lower, upper = forecast.prediction[:, 0], forecast.lower[:, 0], forecast.upper[:, 0]
-        best, worst = np.minimum(sign * lower, sign * upper), np.maximum(sign * lower, sign * upper)
-        order = np.argsort(-(worst if by_risk else sign * prediction), kind="stable")[:top]
-        rows = ranked.take(order)
-        share = shares_of(rows, total, target)
-        numbers = {
-            **{name: values[order, 0] for name, values in forecast._asdict().items()},
-            "formula_value": rows.formula_values(target)[:, 0],
-            "runner_up_value": _runner_up_values(rows, target),
-            "share": share.prediction[:, 0],
-            "share_lower": share.lower[:, 0],
-            "share_upper": share.upper[:, 0],
-            **{name: values[order] for name, values in _possible_places(best, worst).items()},
-        }
+        prediction, lower, upper = (sign * values[:, 0] for values in forecast_at(ranked, target))
+        best, worst = np.minimum(lower, upper), np.maximum(lower, upper)
+        order = np.argsort(-(worst if by_risk else prediction), kind="stable")[:top]
+        rows, places = ranked.take(order), _possible_places(best, worst)
+        numbers = forecast_columns(rows, total, target) | {name: values[order] for name, values in places.items()}
+        numbers["runner_up_value"] = _runner_up_values(rows, target)
     else:
         far = predictions(ranked, target)[:, 0]
         order = order_by_growth(ranked, program, along, far)[::sign][:top]
@@ -227,8 +219,7 @@ def order_by_growth(models: StoredModels, program: StoredModels, along: str | No
 
 def _members(rows: StoredModels, target: Floats) -> dict[str, pa.Array]:
     """How many call paths each sum has, and which of them is the largest at the target."""
-    assert isinstance(rows, SummedModels)
-    members, ranges = rows.used
+    members, ranges = cast(SummedModels, rows).used
     leads = ranges.largest(np.nan_to_num(predictions(members, target)[:, 0]))
     return {"members": pa.array(ranges.count), "leading_member": members.paths.take(leads).text()}
 

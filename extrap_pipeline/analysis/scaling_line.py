@@ -7,7 +7,7 @@ scaling, and that times `p / p0` under weak scaling. The efficiency is the speed
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -16,12 +16,13 @@ from ..core.settings import Scaling
 from ..errors import UsageError
 from ..modeling.stats.arrays import TINY
 from ..profile import Floats, Indices
-from ..program.lines import ForecastLine
+from ..program.members import members_of
 from ..program.observations import observe
 from ..program.prediction import FARTHEST, as_points, forecast_at
 from ..store.models import ModelInfo, StoredModels
 from .cores import cores_at
 
+_MOST_EXACT_MEMBERS, _KNOTS_PER_DOUBLING = 2000, 4
 _WIDEST = 4.0  # the ratio of an interval's ends past which a forecast is no evidence
 _LEAST_GAIN = 1.02  # a count is worth its cost only if a smaller run takes so much longer
 _CLEAR_RISE = 1.05  # the time must rise so much past its minimum, or that is no optimum
@@ -67,6 +68,7 @@ class ScalingLine:
     measured: Floats  # (N,) their times
     is_straight: bool  # otherwise other parameters change along with the count, and the runs are all that is known
     scaling: Scaling = "weak"
+    _at_knots: dict[float, Floats] = field(default_factory=dict)
 
     @classmethod
     def of(cls, program: StoredModels, parts: StoredModels, name: str, at: Mapping[str, float]) -> ScalingLine:
@@ -95,10 +97,6 @@ class ScalingLine:
         counts = np.unique(self._column) if self.is_straight else self.counts
         return counts[counts >= self.counts[0]] if len(self.runs) else counts
 
-    @cached_property
-    def _line(self) -> ForecastLine:
-        return ForecastLine(self.program, self.point, self.name)
-
     @property
     def _column(self) -> Floats:
         info = self.program.info
@@ -113,14 +111,27 @@ class ScalingLine:
     def times(self, counts: Floats) -> Floats:
         """(3, Q) the time and the ends of its interval. Between the runs, the forecast is bent to pass through them."""
         wanted = np.concatenate([self.counts, counts])
-        found = self._line(wanted) if self.is_straight else forecast_at(self.program, self.points(wanted))
-        values, runs = np.maximum(np.vstack([found.prediction, found.lower, found.upper]), TINY), len(self.runs)
+        values, runs = self._forecast(wanted), len(self.runs)
         values /= wanted if is_summed(self.program) else 1
         if not runs:
             return values
         misfit = np.interp(np.log(counts), np.log(self.counts), np.log(self.measured / values[0, :runs]), 0, 0)
         bent = values[:, runs:] * np.exp(misfit)
         return np.where(np.isin(counts, self.counts), bent[0], bent)
+
+    def _forecast(self, counts: Floats) -> Floats:
+        """(3, Q) That of a large sum is interpolated between the runs, the target and a few counts per doubling."""
+        if not (self.is_straight and len(counts) and len(members_of(self.program)[0]) > _MOST_EXACT_MEMBERS):
+            return np.maximum(np.vstack(forecast_at(self.program, self.points(counts))), TINY)
+        steps = np.log2(counts) * _KNOTS_PER_DOUBLING
+        around = 2 ** (np.union1d(np.floor(steps), np.ceil(steps)) / _KNOTS_PER_DOUBLING)
+        knots = np.union1d(around, np.intersect1d(counts, [*self.known, self.point[self.name]]))
+        if new := [knot for knot in knots if knot not in self._at_knots]:
+            self._at_knots.update(
+                zip(new, np.vstack(forecast_at(self.program, self.points(np.array(new)))).T, strict=True)
+            )
+        exact = np.log(np.maximum([self._at_knots[knot] for knot in knots], TINY)).T
+        return np.exp([np.interp(np.log(counts), np.log(knots), row) for row in exact])
 
     @cached_property
     def _cores_per_count(self) -> Floats:

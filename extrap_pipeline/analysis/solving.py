@@ -5,30 +5,30 @@ from __future__ import annotations
 import logging
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import asdict, dataclass, replace
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
+import scipy
 
 from ..core.answer import Answer
 from ..core.text import interval, number
 from ..errors import UsageError
 from ..modeling import Forecast
-from ..modeling.stats.arrays import Mask
+from ..modeling.stats.arrays import TINY
 from ..profile import Floats
 from ..program import sums, totals
 from ..program.intervals import probability_below
-from ..program.lines import ForecastLine
-from ..program.prediction import FARTHEST, TargetFacts, as_points, describe
+from ..program.prediction import FARTHEST, TargetFacts, as_points, describe, forecast_at
 from ..store.models import StoredModels
 from ..vocabulary import in_base_unit, seconds_in
 from .cores import cores_at
-from .crossing import first_value, last_value
 from .scaling_line import is_summed
 
 SPAN = 2.0**20
 """The search goes so many times past the runs, in both directions."""
+_PER_DOUBLING, _FINER = 2, 128  # values of the first grid, and of the second
 CORE_HOURS = "core hours"
 _AS_CORE_HOURS = re.compile(r"(?i)(core|cpu)[-_ ]?h(ours?|rs?)?")
 
@@ -74,15 +74,29 @@ def solve(models: StoredModels, name: str, amount: float, unit: str, point: Mapp
     hour = _in_own_unit(models, 1, "h", unit) if is_cost else None
     budget = amount if hour else _in_own_unit(models, amount, unit, unit)
     program = sums.program_model(models)
-    line = ForecastLine(program, point, name)
+    is_whole, stop = not (measured % 1).any(), float(measured.max() * SPAN)
+    start = 1.0 if is_whole else float(measured[measured > 0].min() / SPAN)
 
     def forecast(values: Floats) -> Forecast:
-        factor = _cores_per_value(models, as_points(point, name, values)) / hour if hour else 1
-        return Forecast(*(one * factor for one in line(values)))
+        points = as_points(point, name, values)
+        factor = _cores_per_value(models, points) / hour if hour else 1
+        return Forecast(*(one * factor for one in forecast_at(program, points)))
 
-    search = _BudgetSearch(forecast, budget, name, measured, models.level)
-    line.pin(filter(None, search.limits().values()))
-    row = LargestValue(name, metric, budget, program.column("formula")[0].as_py(), **search.result())
+    limits, tried, predicted = _search(forecast, budget, start, stop)
+    row = LargestValue(name, metric, budget, program.column("formula")[0].as_py(), **cast(Any, limits))
+    if value := row.value:
+        row = replace(row, prediction=forecast(np.array([value])).prediction.item())
+        if is_whole:
+            value = float(np.floor(value * (1 + 1e-9)))
+            row = replace(row, whole_value=value)
+    elif predicted[-1] <= budget:
+        value, far = stop, f"the forecast keeps the budget as far as it was searched, to {number(stop)}"
+        row = replace(row, reason=f"There is no largest {name}: {far}.")
+    else:
+        value = tried[predicted[tried <= FARTHEST * measured.max()].argmin()].round(0 if is_whole else 15)
+        least = number(forecast(np.array([value])).prediction.item())
+        row = replace(row, reason=f"No {name} keeps the budget. The least is {least}, at {name}={number(value)}.")
+    row = replace(row, probability=probability_below(forecast(np.array([value])), budget, models.level).item())
     if row.value and not measured.min() / FARTHEST <= row.value <= measured.max() * FARTHEST:
         span = interval(measured.min(), measured.max())
         log.warning("The answer is far from the runs, whose %s is %s. Take it as a guess.", name, span)
@@ -92,7 +106,7 @@ def solve(models: StoredModels, name: str, amount: float, unit: str, point: Mapp
         level=models.level,
         budget_unit=CORE_HOURS if is_cost else info.metrics[metric].unit,
         callpaths=len(totals.whole_program(models)),
-        searched=list(search.span),
+        searched=[start, stop],
     )
     texts = "parameter", "metric", "formula", "reason"
     schema = pa.schema({key: pa.string() if key in texts else pa.float64() for key in asdict(row)})
@@ -123,65 +137,33 @@ def _cores_per_value(models: StoredModels, points: Floats) -> Floats:
     return cores / points[:, info.parameters.index(counted)] if counted and is_summed(models) else cores
 
 
-@dataclass(frozen=True)
-class _BudgetSearch:
-    """Where a forecast along the parameter `name` crosses a budget."""
+def _search(
+    forecast: Callable[[Floats], Forecast], budget: float, start: float, stop: float
+) -> tuple[dict[str, float | None], Floats, Floats]:
+    """Where the forecast and the ends of its interval cross the budget; and the values tried, with their predictions.
 
-    forecast: Callable[[Floats], Forecast]
-    budget: float
-    name: str
-    measured: Floats  # the parameter's values in the runs
-    level: float
+    A second grid lies around the least prediction, in case the budget is kept only close to that.
+    """
+    grid = np.geomspace(start, stop, int(np.log2(stop / start) * _PER_DOUBLING))
+    found = np.vstack(forecast(grid))
+    if not (found[0] <= budget).any():
+        low, high = grid.take(found[0].argmin() + np.array([-1, 1]), mode="clip")
+        finer = np.geomspace(low, high, _FINER)
+        grid, order = np.unique(np.append(grid, finer), return_index=True)
+        found = np.hstack([found, np.vstack(forecast(finer))])[:, order]
 
-    @property
-    def is_whole(self) -> bool:
-        return not (self.measured % 1).any()
+    def crossing(end: int, direction: int) -> float | None:
+        """The last value in a direction at which an end keeps the budget, unless the search stops before it."""
+        keeping = np.flatnonzero(found[end] <= budget)[::direction]
+        if not len(keeping) or not 0 <= keeping[-1] + direction < len(grid):
+            return None
+        known = {grid[place]: found[end, place] for place in (keeping[-1], keeping[-1] + direction)}
 
-    @property
-    def span(self) -> tuple[float, float]:
-        start = 1.0 if self.is_whole else self.measured[self.measured > 0].min() / SPAN
-        return float(start), float(self.measured.max() * SPAN)
+        def excess(x: float) -> float:
+            return float(known[x] if x in known else forecast(np.array([x]))[end].item()) - budget
 
-    def limits(self) -> dict[str, float | None]:
-        """The `smallest` value that keeps the budget, and the largest by the forecast and by its interval."""
-        start, stop = self.span
-        smallest = first_value(self._keeps("prediction"), start, stop)
-        if smallest is None:
-            return {"smallest": None}
-        if self._keeps("prediction")(np.array([stop]))[0]:
-            is_safe = self._keeps("upper")(np.array([stop]))[0]
-            return {"smallest": smallest, "lower": None if is_safe else last_value(self._keeps("upper"), start, stop)}
-        value = last_value(self._keeps("prediction"), start, stop) or smallest
-        return {
-            "smallest": smallest,
-            "value": value,
-            "lower": last_value(self._keeps("upper"), start, value),
-            "upper": first_value(lambda values: ~self._keeps("lower")(values), value, stop),
-        }
+        root = scipy.optimize.brentq(excess, min(known), max(known), xtol=TINY)
+        return float(root * (1 - direction * 1e-13))  # on the side that keeps it
 
-    def result(self) -> dict[str, Any]:
-        """The fields of a `LargestValue`."""
-        (start, stop), name, found = self.span, self.name, dict[str, Any](self.limits())
-        if value := found.get("value"):
-            found["prediction"] = float(self.forecast(np.array([value])).prediction[0])
-            if self.is_whole:
-                value = found["whole_value"] = float(np.floor(value * (1 + 1e-9)))
-        elif found["smallest"]:
-            value = stop
-            found["reason"] = (
-                f"There is no largest {name}: the forecast keeps the budget as far as it was searched, "
-                f"to {number(stop)}."
-            )
-        else:
-            values = np.geomspace(start, FARTHEST * self.measured.max(), 2048)
-            values = values.round() if self.is_whole else values
-            predicted = self.forecast(values).prediction
-            least, value = predicted.min(), values[predicted.argmin()]
-            found["reason"] = f"No {name} keeps the budget. The least is {number(least)}, at {name}={number(value)}."
-        if found["smallest"] and found["smallest"] <= start * (1 + 1e-9):
-            found["smallest"] = None
-        chance = probability_below(self.forecast(np.array([value])), self.budget, self.level)
-        return found | {"probability": float(chance[0])}
-
-    def _keeps(self, end: str) -> Callable[[Floats], Mask]:
-        return lambda values: getattr(self.forecast(values), end) <= self.budget
+    limits = {"smallest": crossing(0, -1), "value": crossing(0, 1), "lower": crossing(2, 1)}
+    return limits | {"upper": limits["value"] and crossing(1, 1)}, grid, found[0]

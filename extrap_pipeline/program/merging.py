@@ -11,6 +11,8 @@ from ..core.pmnf import Formulas
 from ..core.pmnf.formulas import factor_values
 from ..modeling.stats.arrays import TINY
 from ..profile import Floats, Indices
+from ..store.columns import dense
+from ..store.design import point_positions
 from ..store.models import ModelInfo
 from .members import Ranges
 
@@ -36,8 +38,9 @@ def merged_formulas(members: Formulas, ranges: Ranges, points: Floats) -> Formul
     exponents = np.pad(np.concatenate([members.poly, members.log], axis=2), [(0, 0), (1, 0), (0, 0)])
     used = coefficients != 0
     used[:, 0] = True
-    shape_of, shapes = _distinct(exponents[used])
-    poly, log = np.split(shapes, 2, axis=1)
+    each = exponents[used].round(9)
+    shapes, shape_of = dense(point_positions(each, each))  # the first is the constant
+    poly, log = np.split(each[shapes], 2, axis=1)
     basis = factor_values(points, poly[:, None], log[:, None]).prod(axis=-1)
     basis = np.where(np.isfinite(basis), basis, 0)
     offsets = np.append(0, used.sum(axis=1).cumsum())
@@ -51,16 +54,6 @@ def merged_formulas(members: Formulas, ranges: Ranges, points: Floats) -> Formul
         merged = np.bincount(np.asarray(like.indices), coefficients[used][term]).astype(float)
         parts.append(_as_formulas(*_folded(owner, shape, merged, basis), poly, log))
     return Formulas.concatenate(parts)
-
-
-def _distinct(exponents: Floats) -> tuple[Indices, Floats]:
-    """The number of each row among the distinct ones, and those. The first row keeps the number 0."""
-    rows = np.pad(exponents.round(9) + 0.0, [(0, 0), (0, 1)])  # adding 0 turns -0 into 0, and no row is empty
-    as_bytes = pa.Array.from_buffers(pa.binary(rows[0].nbytes), len(rows), [None, pa.py_buffer(rows)])
-    number = np.asarray(as_bytes.dictionary_encode().indices, dtype=np.int64)
-    distinct = np.zeros((number.max() + 1, exponents.shape[1]))
-    distinct[number] = exponents
-    return number, distinct
 
 
 def _folded(owner: Indices, shape: Indices, coefficient: Floats, basis: Floats) -> tuple[Indices, Floats]:

@@ -11,16 +11,18 @@ from ..core.pmnf import Flag, Formulas
 from ..core.pmnf.growth import outgrows
 from ..modeling.stats.arrays import TINY
 from ..profile import Floats, Indices
-from ..store.columns import finite, lists
+from ..store.columns import combined, finite, lists
 from ..store.models import StoredModels, encode_flags, encode_formulas
 from .intervals import steadiness
 from .members import Ranges, with_columns
 from .merging import merged_formulas, probes
 from .prediction import as_points, predictions
 from .targets import default_target
+from .totals import is_group
 
 FLAGGED_SHARE = 0.25
 """A sum has the flags of members that make up this share of it, in the largest run or at the default target."""
+_NEARLY_ALL = 0.99
 
 
 def summed_table(members: StoredModels, ranges: Ranges, node: Indices, paradigm: pa.Array) -> pa.Table:
@@ -43,21 +45,28 @@ def _sums(members: StoredModels, ranges: Ranges) -> pa.Table:
     sizes = np.nan_to_num(sizes, posinf=1e300) + TINY
     leader = ranges.largest(sizes[:, 1])
     is_measured = ranges.reduce(np.isfinite(members.measured), np.logical_or)
-    outgrowing = np.asarray(members.column("outgrow_probability"), dtype=float)
-    weights = np.isfinite(outgrowing) * sizes[:, 1]
-    with np.errstate(invalid="ignore"):
-        outgrowing = ranges.reduce(np.nan_to_num(outgrowing) * weights) / ranges.reduce(weights)
     columns = {
         **{name: members.column(name).take(leader) for name in ("node", "metric", "forecast")},
         **dict(zip(("formula", "constant", "terms"), encode_formulas(formulas, info.parameters), strict=True)),
         "flags": encode_flags(_flags(members.flags, sizes, ranges)),
         "points": pa.array(ranges.reduce(np.asarray(members.column("points")), np.maximum)),
         "measured": finite(np.where(is_measured, ranges.reduce(np.nan_to_num(members.measured)), np.nan)),
-        "outgrow_probability": finite(outgrowing.round(3)),
+        "outgrow_probability": finite(_outgrowing(members, sizes[:, 1], ranges)),
         "growth_bounds": _growth_bounds(formulas, members.take(leader)),
     }
     schema = members.table.schema
     return pa.table([columns.get(field.name, pa.nulls(count, field.type)) for field in schema], schema=schema)
+
+
+def _outgrowing(members: StoredModels, sizes: Floats, ranges: Ranges) -> Floats:
+    """The members' probabilities, weighted by size. A sum that is nearly all there is has nothing to outgrow."""
+    own = np.asarray(members.column("outgrow_probability"), dtype=float)
+    metric, weights = np.asarray(members.column("metric").dictionary_encode().indices), np.isfinite(own) * sizes
+    distinct = np.unique(combined(metric, members.paths.nodes), return_index=True)[1]
+    whole = np.bincount(metric[distinct], (sizes * ~is_group(members))[distinct])[metric[ranges.first]]
+    with np.errstate(invalid="ignore"):
+        mean = ranges.reduce(np.nan_to_num(own) * weights) / ranges.reduce(weights)
+    return np.where(ranges.reduce(sizes) < _NEARLY_ALL * whole, mean.round(3), np.nan)
 
 
 def _flags(of_members: Indices, sizes: Floats, ranges: Ranges) -> Indices:

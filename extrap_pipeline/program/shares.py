@@ -13,11 +13,6 @@ from .prediction import forecast_at, moments_at
 from .sums import program_model
 
 
-def shares_at(rows: StoredModels, models: StoredModels, points: Floats) -> Forecast:
-    """The shares of some `rows` at points (Q, P), of the program that all `models` of their metric make up."""
-    return shares_of(rows, total_of(models), points)
-
-
 def total_of(models: StoredModels) -> StoredModels | None:
     """The model of the whole program, if the models of one metric add up to one and no call path was left unfitted."""
     if not totals.adds_up(program := totals.whole_program(models)):
@@ -27,15 +22,13 @@ def total_of(models: StoredModels) -> StoredModels | None:
 
 
 def shares_of(rows: StoredModels, total: StoredModels | None, points: Floats) -> Forecast:
-    """The same from the `total_of` the models. What is concurrent, and what has no total, has NaN."""
+    """The shares of some rows at points (Q, P). What is concurrent, and what has no total, has NaN."""
     if total is None:
         return Forecast(*np.full((3, len(rows), len(points)), np.nan))
-    part = forecast_at(rows, points)
+    part, whole = forecast_at(rows, points), forecast_at(total, points)
     if total.info.metrics[total.metrics[0]].whole == SUM_OF_ALL:
-        whole, rest = forecast_at(total, points), rest_of(rows, total, points)
-        found = propagate(lambda values: values[0] / (values[0] + values[1]), [part, rest])
+        found = propagate(lambda values: values[0] / (values[0] + values[1]), [part, rest_of(rows, total, points)])
     else:  # a table has measured its total apart from the parts
-        whole = forecast_at(total, points)
         found = propagate(lambda values: values[0] / values[1], [part, whole])
     with np.errstate(all="ignore"):
         share = np.where(totals.has_share(rows, total)[:, None], part.prediction / whole.prediction, np.nan)

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import extrap_pipeline as ep
+from extrap_pipeline.analysis import scaling_line
 from extrap_pipeline.fitting import stores
 from sample_profiles.cube_writer import write_run
 from tests.experiments import SCALES, random_functions, write_series
@@ -74,6 +75,22 @@ def test_the_models_file_has_the_sums():
     run(TREE, inclusive=True, group="MPI=*MPI_*")
     formulas = pd.read_parquet("extrap-store/models").set_index("callpath")["formula"]
     assert formulas[["main", "MPI"]].tolist() == ["7 + 3.5 * p", "0.5 * p"]
+
+
+def test_the_whole_program_does_not_outgrow_itself():
+    run(TREE, noise=0.02, group="all=*")
+    assert ep.show(by="program")["outgrow_probability"].isna().all()
+    rows = ep.show(inclusive=True).set_index("callpath")["outgrow_probability"]
+    assert rows[["main", "all"]].isna().all()
+    assert rows["main->solve->MPI_Wait"] >= 0
+
+
+def test_a_large_sum_has_the_speed_up_of_its_forecast(monkeypatch):
+    run(TREE, noise=0.02)
+    exact = ep.speedup("p=1000", scaling="weak").set_index("processes")["time"]
+    monkeypatch.setattr(scaling_line, "_MOST_EXACT_MEMBERS", 1)
+    found = ep.speedup("p=1000", scaling="weak").set_index("processes")["time"]
+    assert found[[64, 512, 1000]].tolist() == pytest.approx(exact[[64, 512, 1000]].tolist(), rel=1e-9)
 
 
 def test_maxima_over_ranks_are_fitted_and_not_added(tmp_path):
