@@ -142,7 +142,7 @@ def _place(row: Place, facts: RankFacts) -> str:
 
 def forecast_notes(row: Place | Prediction) -> list[str]:
     """A row's formula, its value where that is not the prediction, and the interval of its share."""
-    departs = row.formula_value is not None and not math.isclose(row.formula_value, row.prediction or 0, rel_tol=0.05)
+    departs = row.formula_value and row.prediction and not math.isclose(row.formula_value, row.prediction, rel_tol=0.05)
     parts = [f"{row.formula} = {number(row.formula_value)}" if departs else row.formula]
     if percent(row.share_lower) != percent(row.share_upper) and (row.share_upper or 0) - (row.share_lower or 0) < 0.99:
         parts.append(f"share {percent(row.share_lower)} to {percent(row.share_upper)}")

@@ -69,6 +69,5 @@ def _number(value: float | None) -> str:
 def _share(row: _Row) -> str:
     if row["share"] is None:
         return "--"
-    if row["share_lower"] == row["share_upper"] or row["share_lower"] is None:
-        return f"{100 * row['share']:.1f}"
-    return f"{100 * row['share']:.1f} ({100 * row['share_lower']:.0f} to {100 * row['share_upper']:.0f})"
+    share, lower, upper = (f"{100 * (row[name] or 0):.1f}" for name in ("share", "share_lower", "share_upper"))
+    return share if lower == upper else f"{share} ({lower}--{upper})"

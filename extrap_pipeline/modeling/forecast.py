@@ -89,13 +89,15 @@ def forecast(formulas: Formulas, state: Floats, at: Floats, level: float = LEVEL
         correction = sum(_polylines(beyond, HORIZONS, axes[..., OUTER]), correction)
         with np.errstate(over="ignore"):
             base = base * np.exp(np.minimum(correction, _LARGEST_LOG))
+    floor = np.where(signed > 0, -_LARGEST_VALUE, 0.0)
+    value = np.clip(base, floor, _LARGEST_VALUE)
+    if not level:
+        return Forecast(value, value, value)
+
     squares = (
         sum((w * w for w in _polylines(outside, HORIZONS, axes[..., side])), margin**2) for side in (UPWARD, DOWNWARD)
     )
     up, down = (np.minimum(np.sqrt(square) * relative_reach(level), _LARGEST_LOG) for square in squares)
-
-    floor = np.where(signed > 0, -_LARGEST_VALUE, 0.0)
-    value = np.clip(base, floor, _LARGEST_VALUE)
     with np.errstate(over="ignore"):
         size = np.minimum(np.abs(value) + np.exp(log_offset), _LARGEST_VALUE)
         lower = (value - size) + size * np.exp(-down)

@@ -20,6 +20,8 @@ USUAL_REACH = 0.7
 """How far the intervals of real totals reach up on the ln scale, for each doubling past the runs."""
 TREND_WEIGHT = 1.5
 """By so many times its distance above the trend of the measured totals, the upper end of a sum comes down."""
+LEAST_SKEW = 1.5
+"""The upper end stays so many times as far away as the members' errors alone would put the lower one."""
 STEADY = 0.2
 """A sum that bends less than this share of what independent members would make it has errors that cancel."""
 LEAST_WIDTH = 0.3
@@ -36,7 +38,6 @@ class Moments:
     size: Floats  # the absolute value, or `down` if the interval has both signs
     up: Floats  # from the value to the upper end of the 95% interval
     reach: Floats  # the same on the ln scale, times the size
-    reach_squares: Floats
     down: Floats
     down_squares: Floats
     near: Floats  # the value at the nearest point of the measured range, where forecasts follow the measurements
@@ -46,13 +47,10 @@ class Moments:
     @classmethod
     def of(cls, forecast: Forecast, near: Floats, back: Floats) -> Moments:
         """Of single models, from their 95% intervals. One without a forecast counts as 0."""
-        value, lower, upper, near, back = (
-            np.nan_to_num(values).clip(-_LARGEST, _LARGEST) for values in (*forecast, near, back)
-        )
-        up, down = upper - value, value - lower
+        value, lower, upper, near, back = map(np.nan_to_num, (*forecast, near, back))
+        up, down = np.minimum([upper - value, value - lower], _LARGEST)
         size = np.maximum(np.abs(value), down) + 1 / _LARGEST
-        reach = size * np.log1p(up / size)
-        return cls(value, size, up, reach, reach**2, down, down**2, near, back, upper)
+        return cls(value, size, up, size * np.log1p(up / size), down, down**2, near, back, value + up)
 
     def added(self, ranges: Ranges) -> Moments:
         """Those of sums of these."""
@@ -110,8 +108,8 @@ def interval_of_sum(sums: Moments, steps: Floats, steady: Floats | float = 1.0) 
         has_trend = (steps > 0) & (np.minimum(sums.near, sums.back) > 0) & (value > down)
         pull = np.where(has_trend, np.minimum(trend / value, 1), 1)
         shared = np.sqrt(sums.reach / size * USUAL_REACH * (steps + 0.5))  # the geometric mean of the two reaches
-        reach = np.maximum(shared + TREND_WEIGHT * np.log(pull), np.sqrt(sums.reach_squares) / size)
-        up = np.minimum(np.maximum(size * np.expm1(reach), sums.highest - value), sums.up)
+        least = np.maximum(sums.highest - value, LEAST_SKEW * down)
+        up = np.minimum(np.maximum(size * np.expm1(shared + TREND_WEIGHT * np.log(pull)), least), sums.up)
     return Forecast(value, np.maximum((value - down) * pull, value - sums.down), value + up * steady)
 
 

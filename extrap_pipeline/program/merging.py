@@ -17,10 +17,11 @@ from ..store.models import ModelInfo
 from .members import Ranges
 
 MATTERS = 0.01
-"""A term matters if it has this share of the sum anywhere from the smallest run to the last of the `SCALES`."""
+"""A term matters if it has this share of the sum anywhere from the largest run to the last of the `SCALES`."""
+_AMONG_THE_RUNS = 0.1  # below the largest run, a share counts so much less
 SCALES = np.array([2.0, 4.0, 16.0, 64.0, 256.0, 1024.0, 8192.0, 65536.0])
 FEWEST_TERMS, MOST_TERMS = 4, 12  # with the constant. Nothing is folded in a formula that is this short already.
-_RIDGE = 1e-5  # keeps the coefficients near the merged ones where terms look alike
+_RIDGE = 1e-4  # keeps the coefficients near the merged ones where terms look alike
 _TERMS_AT_ONCE = 2_000_000
 
 
@@ -46,24 +47,26 @@ def merged_formulas(members: Formulas, ranges: Ranges, points: Floats) -> Formul
     offsets = np.append(0, used.sum(axis=1).cumsum())
     terms = Ranges(offsets[ranges.first], offsets[ranges.first + ranges.count] - offsets[ranges.first])
     cuts = np.flatnonzero(np.diff(terms.count.cumsum() // _TERMS_AT_ONCE)) + 1
-    parts = []
+    importance, parts = np.where((points < points[0]).any(axis=1), _AMONG_THE_RUNS, 1), []
     for start, stop in pairwise([0, *cuts, len(terms)]):
         owner, term = terms[start:stop].pairs()
         like = pa.array(owner * len(shapes) + shape_of[term]).dictionary_encode()
         owner, shape = np.divmod(np.asarray(like.dictionary), len(shapes))
         merged = np.bincount(np.asarray(like.indices), coefficients[used][term]).astype(float)
-        parts.append(_as_formulas(*_folded(owner, shape, merged, basis), poly, log))
+        parts.append(_as_formulas(*_folded(owner, shape, merged, basis, importance), poly, log))
     return Formulas.concatenate(parts)
 
 
-def _folded(owner: Indices, shape: Indices, coefficient: Floats, basis: Floats) -> tuple[Indices, Floats]:
+def _folded(
+    owner: Indices, shape: Indices, coefficient: Floats, basis: Floats, importance: Floats
+) -> tuple[Indices, Floats]:
     """The shapes and coefficients (G, T) that remain of the terms of G sums. `owner` is sorted.
 
     The remaining coefficients are changed by least squares, so that they make up for the others at the probes.
     """
     by_owner = Ranges.consecutive(np.bincount(owner))
     values = np.nan_to_num(coefficient[:, None] * basis[shape])
-    shares = np.nan_to_num(values / np.maximum(by_owner.reduce(np.abs(values)), TINY)[owner])
+    shares = np.nan_to_num(values / np.maximum(by_owner.reduce(np.abs(values)), TINY)[owner]) * importance
     weight = np.abs(shares).max(axis=1)
     place = np.empty(len(owner), np.int64)
     place[np.argsort(2 * owner - weight)] = np.arange(len(owner)) - by_owner.first[owner]

@@ -79,20 +79,21 @@ def forecast_at(models: StoredModels, points: Floats) -> Forecast:
 
     A throttled call path has none. It still counts in sums, since its caller holds the rest of its time.
     """
-    found = np.array(_forecasts(models, points))
+    found = np.array(_forecasts(models, points, models.level))
     found[:, models.flags & Flag.THROTTLED != 0] = np.nan
     return Forecast(*found)
 
 
-def own_forecasts(models: StoredModels, points: Floats) -> Forecast:
+def own_forecasts(models: StoredModels, points: Floats, level: float | None = None) -> Forecast:
     """The forecasts of models that were fitted as series, at points (Q, P) or per model (S, Q, P).
 
     They are worked out in blocks, so that the arrays in between stay in the processor's cache.
     """
     found, step = np.empty((3, len(models), points.shape[-2])), max(_BLOCK_CELLS // max(points.shape[-2], 1), 1)
+    level = models.level if level is None else level
     for rows in (slice(start, start + step) for start in range(0, len(models) if found.size else 0, step)):
         at = points[rows] if points.ndim == 3 else points
-        found[:, rows] = modeling.forecast(models.formulas[rows], models.forecast_state[rows], at, models.level)
+        found[:, rows] = modeling.forecast(models.formulas[rows], models.forecast_state[rows], at, level)
     return Forecast(*found)
 
 
@@ -100,7 +101,7 @@ def predictions(models: StoredModels, points: Floats) -> Floats:
     """The predictions alone as they count in sums, shaped (S, Q), at points (Q, P) or per model (S, Q, P)."""
     members, ranges = members_of(models)
     if members is models:
-        return (own_forecasts if points.ndim == 3 else _forecasts)(models, points).prediction
+        return _forecasts(models, points, level=0).prediction
     if points.ndim == 3:
         owner, member = ranges.pairs()
         return Ranges.consecutive(ranges.count).reduce(np.nan_to_num(predictions(members.take(member), points[owner])))
@@ -118,16 +119,16 @@ def moments_at(models: StoredModels, points: Floats) -> Moments:
     near, back, _ = trend_points(points, models.info.design.points)
     distinct, index = np.unique(np.vstack([near, back]), axis=0, return_inverse=True)
     trend = np.split(predictions(members, distinct)[:, index.ravel()], 2, axis=1)
-    usual = members if members.level == LEVEL else replace(members, level=LEVEL)
-    return Moments.of(_forecasts(usual, points), *trend).added(ranges)
+    return Moments.of(_forecasts(members, points, LEVEL), *trend).added(ranges)
 
 
-def _forecasts(models: StoredModels, points: Floats) -> Forecast:
-    if not isinstance(models, SummedModels) or not len(models):
-        return own_forecasts(models, points)
+def _forecasts(models: StoredModels, points: Floats, level: float) -> Forecast:
+    if not isinstance(models, SummedModels) or points.ndim == 3:
+        return own_forecasts(models, points, level)
     found = np.empty((3, len(models), len(points)))
     for name, rows, own in by_metric(models):
-        found[:, rows] = models.forecasters.get(name, _summed_forecasts)(own, points)
+        forecaster = models.forecasters.get(name, _summed_forecasts)
+        found[:, rows] = forecaster(own if level == own.level else replace(own, level=level), points)
     return Forecast(*found)
 
 
@@ -135,7 +136,7 @@ def _summed_forecasts(models: StoredModels, points: Floats) -> Forecast:
     """A row with one member has that member's own forecast."""
     members, ranges = members_of(models)
     is_sum, found = ranges.count > 1, np.empty((3, len(models), len(points)))
-    found[:, ~is_sum] = _forecasts(replace(members.take(ranges.first[~is_sum]), level=models.level), points)
+    found[:, ~is_sum] = _forecasts(members.take(ranges.first[~is_sum]), points, models.level)
     if is_sum.any():
         sums, measured = models if is_sum.all() else models.take(is_sum), models.info.design.points
         steady = np.asarray(sums.column("steadiness"))[:, None]

@@ -9,7 +9,7 @@ from ..profile import SUM_OF_ALL, Floats
 from ..store.models import StoredModels
 from . import totals
 from .intervals import at_level, interval_of_sum, propagate, trend_points
-from .prediction import forecast_at, moments_at
+from .prediction import forecast_at, moments_at, predictions
 from .sums import program_model
 
 
@@ -25,13 +25,13 @@ def shares_of(rows: StoredModels, total: StoredModels | None, points: Floats) ->
     """The shares of some rows at points (Q, P). What is concurrent, and what has no total, has NaN."""
     if total is None:
         return Forecast(*np.full((3, len(rows), len(points)), np.nan))
-    part, whole = forecast_at(rows, points), forecast_at(total, points)
+    part, whole = forecast_at(rows, points), predictions(total, points)
     if total.info.metrics[total.metrics[0]].whole == SUM_OF_ALL:
         found = propagate(lambda values: values[0] / (values[0] + values[1]), [part, rest_of(rows, total, points)])
     else:  # a table has measured its total apart from the parts
-        found = propagate(lambda values: values[0] / values[1], [part, whole])
+        found = propagate(lambda values: values[0] / values[1], [part, forecast_at(total, points)])
     with np.errstate(all="ignore"):
-        share = np.where(totals.has_share(rows, total)[:, None], part.prediction / whole.prediction, np.nan)
+        share = np.where(totals.has_share(rows, total)[:, None], part.prediction / whole, np.nan)
     is_whole = np.isclose(share, 1, rtol=1e-9, atol=0)
     lower, upper = np.minimum(found.lower, share), np.maximum(np.minimum(found.upper, 1), share)
     return Forecast(share, np.where(is_whole, share, lower), np.where(is_whole, share, upper))

@@ -100,6 +100,7 @@ def test_an_interval_lies_within_the_added_ends_and_a_share_within_the_whole(dra
 
 def test_a_ratio_of_sums_is_the_share(drawn):
     ratio = drawn.predict(metric="part")[ENDS].iloc[0]
+    assert drawn.predict(metric="part", by="program")[ENDS].iloc[0].tolist() == ratio.tolist()
     assert ratio.tolist() == pytest.approx(drawn.predict().loc["some", SHARES].tolist(), rel=1e-6)
 
 

@@ -140,7 +140,7 @@ def test_a_sharp_term_that_takes_over_keeps_its_interval_in_the_sum():
     value, lower, upper = ep.predict("p=1024", by="program")[["prediction", "lower", "upper"]].iloc[0]
     own = ep.predict("p=1024", callpath="a").iloc[0]
     assert lower < 100 + 2e-4 * 1024**3 < upper
-    assert upper - value >= 0.9 * (own["upper"] - own["prediction"])
+    assert upper - value >= own["prediction"] - own["lower"]  # the trend of the totals lies far below
 
 
 def test_the_intervals_of_totals_hold_the_truth_and_are_narrower_than_the_added_ends():
@@ -180,3 +180,9 @@ def test_fit_takes_the_options_of_tables():
     table = {"p": SCALES, "step": [p + 3 for p in SCALES], "solve": SCALES, "io": [2] * 5}
     roles = dict.fromkeys(["step", "solve", "io"], "value")
     assert ep.fit(table, column=roles, total="step").sum().formula == "3 + 1 * p"
+
+
+def test_the_plot_of_a_kind_has_its_whole_formula():
+    run({f"f{k}": (lambda p, k=k: (p / 32) ** (k / 2)) for k in range(5)})
+    name, formula = (text.get_text() for text in ep.plot(by="kind").legends[0].get_texts())
+    assert (name, formula.count("+"), formula.count("\n")) == ("computation", 4, 1)

@@ -155,10 +155,12 @@ def _legends(axes: Axes, scene: Scene, curves: list[_Curve]) -> None:
     new = [curve for curve in curves if not curve.is_old]
     handles = [Line2D([], [], color=curve.colour, marker=curve.marker, markersize=5) for curve in new]
     handles += [Line2D([], [], linestyle="none") for _ in new]  # the formulas have no mark
-    formulas = [_formula(one.model) for one in new]
-    lines = [text.count("\n") for text, _ in formulas]  # a name gets as many, so that the two columns stay in line
-    names = [("\n".join([name, *[""] * more]), False) for name, more in zip(scene.labels, lines, strict=True)]
-    style.legend_below(axes, handles, [*names, *formulas])
+    labels = [*((name, False) for name in scene.labels), *(_formula(one.model) for one in new)]
+    if any("\n" in text for text, _ in labels):  # then each formula stands below its name
+        order = np.arange(len(labels)).reshape(2, -1).T.ravel()
+        style.legend_below(axes, [handles[k] for k in order], [labels[k] for k in order], columns=1)
+    else:
+        style.legend_below(axes, handles, labels)
 
     def line(**look: Any) -> Line2D:
         return Line2D([], [], color=MUTED, **look)

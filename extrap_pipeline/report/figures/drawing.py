@@ -23,7 +23,6 @@ from .scene import Scene, best_line, largest_models
 from .shares import draw_shares
 
 _INCHES = (6.8, 3.7)
-_LEGEND_LINE = 0.19
 _DOTS_PER_INCH = 200
 
 log = logging.getLogger(__name__)
@@ -43,7 +42,7 @@ def draw(
     scene = Scene(*largest_models(subject, 1 if kind == "heatmap" else top, by), point, along, *scales)
     free = [along, second_parameter(scene)] if kind == "heatmap" else [along]
     with matplotlib.rc_context(style.SETTINGS):
-        figure = Figure((_INCHES[0], _INCHES[1] + _LEGEND_LINE * len(scene.models)), layout="constrained")
+        figure = Figure(_INCHES, layout="constrained")
         axes = figure.add_subplot()
         {"curves": draw_curves, "shares": draw_shares, "heatmap": draw_heat_map}[kind](axes, scene)
         if fixed := {name: value for name, value in point.items() if name not in free}:

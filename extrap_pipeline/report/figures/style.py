@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from matplotlib import ticker
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.figure import Figure
 
 from ...core.pmnf.notation import LATEX, latex_symbol
 from ...core.text import printable
@@ -39,7 +40,7 @@ SETTINGS: dict[Any, Any] = {
 }
 _LONGEST_FORMULA = 90
 _TERMS_PER_LINE = 3
-_FULL_WIDTH = 0.97
+_FULL_WIDTH, _LEGEND_LINE = 0.97, 0.19
 
 
 @dataclass(frozen=True)
@@ -117,13 +118,15 @@ def typeset(model: StoredModels) -> tuple[str, bool]:
     ), True
 
 
-def legend_below(axes: Axes, handles: Sequence[Artist], labels: Sequence[tuple[str, bool]]) -> None:
-    """A legend of two columns under the figure, in smaller type if it is too wide. Labels say if they are mathtext."""
-    figure, size = axes.figure, SETTINGS["legend.fontsize"]
+def legend_below(axes: Axes, handles: Sequence[Artist], labels: Sequence[tuple[str, bool]], columns: int = 2) -> None:
+    """A legend that makes the figure taller, in smaller type if it is too wide. Labels say if they are mathtext."""
+    figure, size = cast(Figure, axes.figure), SETTINGS["legend.fontsize"]
     rows: dict[str, Any] = {"handleheight": 2.2, "labelspacing": 0, "columnspacing": 0.5}  # of even height
+    lines = sum(1 + label.count("\n") for label, _ in labels) / columns
+    figure.set_figheight(figure.get_figheight() + _LEGEND_LINE * lines)
     while True:
         legend = figure.legend(
-            handles, [" "] * len(handles), loc="outside lower center", ncols=2, fontsize=size, **rows
+            handles, [" "] * len(handles), loc="outside lower center", ncols=columns, fontsize=size, **rows
         )
         for text, (label, is_math) in zip(legend.get_texts(), labels, strict=True):
             text.set(text=label, parse_math=is_math)  # given earlier, a name that starts with _ would be dropped

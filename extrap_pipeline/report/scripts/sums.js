@@ -5,10 +5,10 @@ import { forecast, LEVEL, relativeReach } from "./forecast.js";
 
 /** The row that stands for the whole program. */
 export const TOTAL = -1;
-const [CORRELATION, USUAL_REACH, TREND_WEIGHT] = [0.4, 0.7, 1.5];
+const [CORRELATION, USUAL_REACH, TREND_WEIGHT, LEAST_SKEW] = [0.4, 0.7, 1.5, 1.5];
 const LARGEST = 1e150;
 const MOST_REMEMBERED = 4e6; // values of members
-const NO_MOMENTS = { value: 0, size: 0, up: 0, reach: 0, reachSquares: 0, down: 0, downSquares: 0, near: 0, back: 0 };
+const NO_MOMENTS = { value: 0, size: 0, up: 0, reach: 0, down: 0, downSquares: 0, near: 0, back: 0 };
 
 const bounded = (value) => Math.min(Math.max(value || 0, -LARGEST), LARGEST);
 
@@ -27,8 +27,8 @@ function intervalOf({ value, near, back, highest, steps, ...sum }, steady, level
   const hasTrend = steps > 0 && Math.min(near, back) > 0 && value > down;
   const pull = hasTrend ? Math.min((near * (near / back) ** steps) / value, 1) : 1;
   const shared = Math.sqrt((sum.reach / size) * USUAL_REACH * (steps + 0.5));
-  const upward = Math.max(shared + TREND_WEIGHT * Math.log(pull), Math.sqrt(sum.reachSquares) / size);
-  const up = Math.min(Math.max(size * Math.expm1(upward), highest - value), sum.up);
+  const upward = shared + TREND_WEIGHT * Math.log(pull);
+  const up = Math.min(Math.max(size * Math.expm1(upward), highest - value, LEAST_SKEW * down), sum.up);
   const [low, high] = [Math.max((value - down) * pull, value - sum.down), value + up * steady];
   const reach = relativeReach(level);
   const moved = (end) => (Math.min(value, end) > 0 ? value * (end / value) ** reach : value + (end - value) * reach);
@@ -98,7 +98,6 @@ export class Sums {
       sum.reach += weight * reach;
       sum.up += weight * up[member];
       sum.down += weight * down[member];
-      sum.reachSquares += weight * reach ** 2;
       sum.downSquares += weight * down[member] ** 2;
       sum.near += weight * near[member];
       sum.back += weight * back[member];
