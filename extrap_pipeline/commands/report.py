@@ -21,9 +21,8 @@ from ..core.terminal import paragraph
 from ..errors import counted
 from ..results import ReportResult
 from .shared.destinations import OutputOptions
-from .shared.printout import (
-    Printout,
-)
+from .shared.printout import Printout
+from .shared.query import DirectionOptions
 from .shared.signature import takes
 from .shared.stores import store_of
 
@@ -32,7 +31,7 @@ if TYPE_CHECKING:
     from ..analysis.checking.verdicts import Verdicts
 
 
-class ReportOptions(StoreOptions, OutputOptions, SelectionOptions, RuleOptions, LevelOptions):
+class ReportOptions(StoreOptions, OutputOptions, SelectionOptions, RuleOptions, LevelOptions, DirectionOptions):
     out: PathLike = option("The HTML file to write.", "FILE", kw_only=False)
     at: Point = option(*TARGET, default=None)
     baseline: PathLike | None = option(*BASELINE, default=None)
@@ -41,6 +40,7 @@ class ReportOptions(StoreOptions, OutputOptions, SelectionOptions, RuleOptions, 
 def execute(options: ReportOptions, rules: Sequence[Rule] = (), checked: Verdicts | None = None) -> ReportResult:
     """`run` hands over the `rules` that it has read, and its verdicts on them."""
     from ..analysis.checking.rules import read_rules
+    from ..program.direction import with_directions
     from ..program.loading import load_models
     from ..report.findings import gather
     from ..report.page import fitting_page
@@ -52,10 +52,11 @@ def execute(options: ReportOptions, rules: Sequence[Rule] = (), checked: Verdict
     target = options.destination(options.out)
     rules = rules or read_rules(options.expect, options.expect_file)
     models = load_models(store_of(options), options.metric, options.where, level=options.level)
+    models = with_directions(models, options.directions)
     subject = subject_of(models, options.at, options.callpath, options.where, options.baseline)
     study = Study.find(options.store)
     trend = trend_of(study, subject)
-    findings = gather(subject, rules, trend, checked)
+    findings = gather(subject, rules, options.directions, trend, checked)
     content, kept, left_out = fitting_page(subject, provenance(subject, study), findings, trend)
     with writing(target) as file:
         file.write_bytes(content)

@@ -145,6 +145,7 @@ def _report_options(options: RunOptions, out: PathLike) -> report.ReportOptions:
         baseline=options.baseline,
         level=options.level,
         force=options.force,
+        **_directions(options),
     )
 
 

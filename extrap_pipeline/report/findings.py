@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
@@ -129,7 +129,11 @@ class ReportFindings:
 
 
 def gather(
-    subject: Subject, rules: Sequence[Rule], trend: Trend | None, checked: verdicts.Verdicts | None = None
+    subject: Subject,
+    rules: Sequence[Rule],
+    directions: Mapping[str, int],
+    trend: Trend | None,
+    checked: verdicts.Verdicts | None,
 ) -> ReportFindings:
     """Run the analyses on the report's metrics and call paths. The verdicts on the rules may be known already."""
     rules = [rule.scaled(subject.target) for rule in rules]
@@ -138,7 +142,7 @@ def gather(
     judged = None if checked is None else _badged(subject, checked, checked.columns["verdict"])
     models, names = _time_and_work(subject)
     parallel = _serial(subject, models.of_metric(names[0])), _waiting(subject, models, names)
-    sections = judged, _differences(subject), _steps(subject), *parallel, _nightly(trend)
+    sections = judged, _differences(subject, directions), _steps(subject), *parallel, _nightly(trend)
     return ReportFindings(*sections, _scaling(subject), {str(rule): rule for rule in rules})
 
 
@@ -163,12 +167,12 @@ def _check(subject: Subject, rules: Sequence[Rule]) -> verdicts.Verdicts:
     return verdicts.check(subject.models, pairs, subject.globs)
 
 
-def _differences(subject: Subject) -> Section | None:
+def _differences(subject: Subject, directions: Mapping[str, int]) -> Section | None:
     """Its facts have the `renames` since the baseline."""
     if subject.baseline is None:
         return None
     shared = [name for name in subject.metrics if name in subject.baseline.info.metrics]
-    criteria = Criteria(at=subject.target, metrics=shared if subject.is_narrowed else [])
+    criteria = Criteria(at=subject.target, directions=directions, metrics=shared if subject.is_narrowed else [])
     answer = difference.diff(subject.baseline, subject.models, criteria)
     rows, is_moved = answer.columns, np.asarray(pc.is_valid(answer.columns["was"]))
     badges = pc.if_else(pc.equal(rows["change"], "same"), pc.if_else(is_moved, "renamed", None), rows["change"])

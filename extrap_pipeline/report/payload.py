@@ -21,7 +21,6 @@ from ..modeling.stats.repetitions import combine
 from ..modeling.stats.student import t_quantile
 from ..profile import SUM_OF_ALL
 from ..program import totals
-from ..program.direction import GAIN, direction_of
 from ..program.prediction import FARTHEST, as_points, predictions
 from ..program.shares import total_of
 from ..store.models import StoredModels
@@ -121,7 +120,7 @@ class Payload:
             "label": label_of(info, name),
             "addsUp": total is not None,
             "isStated": info.metrics[name].whole != SUM_OF_ALL,
-            "isRate": direction_of(subject.models, name) == GAIN,
+            "isRate": info.metrics[name].is_rate,
             "isAlone": len(models) == 1,
             "measuredTotal": total and total.column("measured")[0].as_py(),
             "leftOut": len(subject.models.take(subject.chosen).of_metric(name)) - len(listed),

@@ -56,3 +56,12 @@ def test_trends_go_on_when_a_group_is_added(visit, cli):
     report = visit(ep.report("r.html").path, "view=trends&select=solve")
     assert report.texts("#trend-title") == ["time from night 2 to 4"]
     assert "of other parameters: 1 part of the study" in report.words("#trends")
+
+
+def test_the_user_settles_which_way_is_better(visit, cli):
+    for store, level in ("old", 80), ("new", 40):
+        file = write_series(f"{store}.jsonl", {"a": lambda p, y=level: y, "b": lambda p: 60}, metric="blips")
+        ep.run(file, store=store, jobs=1)
+    report = visit(ep.report("r.html", store="new", baseline="old", higher_is_better="blips").path)
+    assert report.texts("#ranking .name") == ["a", "b"]
+    assert report.texts("#differences td .badge") == ["worse"]
