@@ -12,7 +12,8 @@ from ..core.pmnf import Flag
 from ..modeling.stats.arrays import Mask
 from ..profile import SUM_OF_ALL
 from ..store.models import StoredModels
-from ..vocabulary import GROUP_PARADIGM, IDLE_REGIONS, KIND_RULES, SLEEPING, TAU_ROOT, Kind
+from ..store.sums import are_groups
+from ..vocabulary import IDLE_REGIONS, KIND_RULES, SLEEPING, TAU_ROOT, Kind
 
 _LOCAL_CALL = r"(?i)^p?(mpi|shmem)_(init|wtime|wtick|comm_(rank|size)|type_|(un)?pack|get_count|my_pe|n_pes)"
 _WAITING_NAME = (
@@ -34,7 +35,7 @@ def kinds(models: StoredModels) -> pa.Array:
 
 def is_group(models: StoredModels) -> Mask:
     """Which models are those of `--group`. They repeat what others hold."""
-    return np.asarray(pc.equal(models.column("paradigm"), GROUP_PARADIGM).fill_null(False))
+    return are_groups(models.column("paradigm"))
 
 
 def is_idle(models: StoredModels) -> Mask:

@@ -13,7 +13,6 @@ from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..core.calltree.callpaths import CallPaths
@@ -22,21 +21,19 @@ from ..core.expressions import Expression, Operand, parse_expressions
 from ..core.settings import View
 from ..core.text import shortened
 from ..errors import UsageError, counted, listing
-from ..profile import Indices
+from ..profile import Floats, Indices
 from ..vocabulary import GROUP_PARADIGM, WHOLE_PROGRAM, counts_calls, seconds_in
 from .arithmetic import derived_metric, evaluate
-from .columns import gathered, grouped, joined
+from .columns import gathered, numbered
 from .design import Design
 from .folder import Store
 from .records import MetricInfo
-from .rows import Rows, scan_columns
+from .rows import Rows
 from .sums import WholeRuns, summed, whole_runs
 from .views import is_hybrid, reduction_notes, scan
 
 Tally = Counter[tuple[str, str]]
 """By the name of a derived metric or of a group, and what happened: how many values it happened to."""
-
-_RUN = ["point", "repetition"]
 
 log = logging.getLogger(__name__)
 
@@ -203,36 +200,29 @@ class _AddedSeries:
     def _derived(self, expression: Expression, rows: Rows, tally: Tally) -> Rows:
         """One row for each call path and run that has all operands. Without a call path's own, one for each run."""
         rows = rows.of_metrics(self._operands([expression]))
-        measured = {f"operand {k}": one for k, one in enumerate(expression.operands) if one.name in rows.metrics}
-        own = {column: one for column, one in measured.items() if not one.path}
-        table = self._side_by_side(rows, _RUN, {column: one for column, one in measured.items() if one.path})
-        if own:
-            cells = self._side_by_side(
-                rows.of_metrics(sorted({one.name for one in own.values()})), ["callpath", *_RUN], own
-            )
-            table = joined(cells, table, _RUN)
-        else:
-            table = table.append_column("callpath", pa.repeat(self.nodes[WHOLE_PROGRAM], len(table)))
-        parameters = dict(zip(rows.design.names, rows.design.full[np.asarray(table["point"])].T, strict=True))
-        values = {one: parameters[one.name] for one in expression.operands if one.name in parameters}
-        values |= {one: np.asarray(table[f"{column}_min"], float) for column, one in measured.items()}
-        value = np.broadcast_to(evaluate(expression.tree, values), len(table))
-        is_whole = np.isfinite([np.zeros(len(table)), *values.values()]).all(axis=0)
+        own = [rows.metrics.index(one.name) for one in expression.operands if one.name in rows.metrics and not one.path]
+        callpath = rows.callpath if own else np.full_like(rows.callpath, self.nodes[WHOLE_PROGRAM])
+        run = numbered(rows.point, rows.repetition)
+        cell, wanted = numbered(callpath, run), np.flatnonzero(np.isin(rows.metric, own) | (not own))
+        first = wanted[np.unique(cell[wanted], return_index=True)[1]]  # a row for each result
+
+        def operand(one: Operand) -> Floats:
+            if one.name not in rows.metrics:
+                return np.asarray(rows.design.full[rows.point[first], rows.design.names.index(one.name)])
+            is_meant, key, found = rows.metric == rows.metrics.index(one.name), cell, np.full(len(cell), np.nan)
+            if one.path:
+                is_meant, key = is_meant & (rows.callpath == self.nodes[one.path]), run
+            found[key[is_meant]] = rows.value[is_meant]
+            return np.asarray(found[key[first]])
+
+        values = {one: operand(one) for one in expression.operands}
+        value = np.broadcast_to(evaluate(expression.tree, values), len(first))
+        is_whole = np.isfinite([np.zeros(len(first)), *values.values()]).all(axis=0)
         kept = is_whole & np.isfinite(value)
         for outcome, which in {"kept": kept, "lacking": ~is_whole, "undefined": is_whole & ~kept}.items():
             tally[expression.name, outcome] += int(which.sum())
-        table = table.append_column("metric", pa.repeat(0, len(table))).append_column("value", pa.array(value))
-        return replace(rows, metrics=[expression.name]).with_table(table.filter(kept))
-
-    def _side_by_side(self, rows: Rows, keys: Sequence[str], operands: Mapping[str, Operand]) -> pa.Table:
-        """One row for each value of the keys. The operand `NAME` is the column `NAME_min`, and null where it lacks."""
-        table = rows.table()
-        for column, operand in operands.items():
-            is_meant = rows.metric == rows.metrics.index(operand.name)
-            if operand.path:
-                is_meant &= rows.callpath == self.nodes[operand.path]
-            table = table.append_column(column, pc.if_else(is_meant, table["value"], None))
-        return grouped(table, keys, [(column, "min") for column in operands])
+        results = replace(rows, callpath=callpath, metric=np.zeros_like(rows.metric)).take(first[kept])
+        return replace(results, metrics=[expression.name], value=value[kept])
 
 
 def _membership(members: NDArray[np.integer], sums: Indices) -> pa.Table:
@@ -242,10 +232,7 @@ def _membership(members: NDArray[np.integer], sums: Indices) -> pa.Table:
 @lru_cache(maxsize=1)
 def _measured_paths(store: Store, data_version: str) -> CallPaths:
     """The call paths that have a row, as nodes of the store's tree. That also has the callers which a table omits."""
-    has_row = np.zeros(len(store.tree.paths), bool)
-    for _, rows, _ in scan_columns(store, Design.of(store, View()), list(store.metrics), lambda _: ["value"]):
-        has_row[rows.callpath] = True
-    return store.tree.paths.take(has_row)
+    return view_paths(store, View(reduce="mean"), list(store.metrics))[0]
 
 
 def _matching(store: Store, glob: str) -> CallPaths:
