@@ -22,7 +22,7 @@ from ..modeling.stats.student import t_tail
 from ..profile import Floats, Indices
 from ..program import totals
 from ..program.observations import observe
-from ..program.prediction import TargetFacts, as_points, describe, forecast_at, predicted_at
+from ..program.prediction import TargetFacts, as_points, describe, predicted_at, predictions
 from ..program.targets import scaled_parameter
 from ..store.columns import finite, lists
 from ..store.folder import choose_metrics
@@ -133,7 +133,9 @@ def requirements(
     place = positions(models.column("metric"), pa.array(names, pa.string()))
     work = models.take(place >= 0).take(np.argsort(place[place >= 0], kind="stable"))  # in the order of `names`
     prediction = predicted_at(time, point)
-    matters = _matters(time, prediction, point)
+    program = np.nan_to_num(prediction[totals.in_program(time)])
+    whole = program.sum() if totals.adds_up(totals.whole_program(time)) else program.max()
+    matters = prediction >= LEAST_SHARE * whole
     table = _against_work(time, work, scaled, point, matters)
     # Messages grow with the size of a problem, so where no bytes are counted, that may be what a transfer's time shows.
     suspects = matters & (
@@ -204,16 +206,9 @@ def _findings(time: StoredModels, work: _Work, axis: int, line: Floats, may_wait
     return np.select(tests, range(len(tests)), len(tests))
 
 
-def _matters(time: StoredModels, prediction: Floats, point: Mapping[str, float]) -> Mask:
-    program = totals.whole_program(time)
-    values = prediction if program is time else predicted_at(program, point)
-    whole = np.nansum(values) if totals.adds_up(program) else np.nanmax(values, initial=0)
-    return np.asarray(prediction >= LEAST_SHARE * whole)
-
-
 def _factors(models: StoredModels, line: Floats) -> Floats:
     """By how much each model grows from one point of the line to the next. From 0 to 0 it is 1."""
-    values = np.abs(forecast_at(models, line).prediction)
+    values = np.abs(predictions(models, line))
     values += 1e-9 * values.max(axis=1, keepdims=True) + TINY
     return np.asarray(values[:, 1:] / values[:, :-1])
 

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from ..core import outputs
 from ..core.answer import Answer
-from ..core.calltree.callpaths import CallPaths
+from ..core.settings import Reduce
 from ..core.text import point_text
 from ..errors import UsageError, listing
 from ..modeling.stats.arrays import TINY, Mask
@@ -96,11 +96,9 @@ def decide(
     """One row per region, since Score-P filters by name. `names` are the `needed_metrics`."""
     if not short > 0:
         raise UsageError(f"--shorter-than takes a positive number of microseconds, but got {short:g}.")
-    view = models.info.view
-    is_mean = view.reduce == "wall-clock" and not is_hybrid(models.store)
-    if view.inclusive or not (is_mean or view.reduce in ("mean", "sum")):
-        log.info("Fitting the exclusive means, which a filter is judged by. The stored models stay as they are.")
-        models = in_view(models, replace(view, inclusive=False, reduce="mean"))
+    # A time per call needs both on the same threads, as the default has them if each process has one.
+    reduce: Reduce = "mean" if is_hybrid(models.store) or models.info.view.reduce == "mean" else "wall-clock"
+    models = in_view(models, replace(models.info.view, inclusive=False, reduce=reduce))
     models = totals.without_groups(models)
     time, counts = totals.without_idle(models.of_metric(names[0])), models.of_metric(names[1])
     row = time.paths.positions(counts.paths)
@@ -111,14 +109,15 @@ def decide(
     visits = np.bincount(region_of, np.nan_to_num(counts.measured)[row] * (row >= 0))
     per_visit = np.divide(now, visits, out=np.full(len(now), np.nan), where=visits > 0)
     per_visit *= (seconds_per(time.info.metrics[names[0]].unit) or 1.0) * 1e6
-    brief = (per_visit < short) & (visits >= FREQUENT * _processes(time.info))
+    brief = (per_visit < short) & (visits >= FREQUENT)
     share = np.maximum(now / max(now.sum(), TINY), then / max(then.sum(), TINY))
     grows = (then > HARMLESS_GROWTH * _usual_growth(now[~brief], then[~brief]) * now) & (then > SMALL * now.sum())
     kernel = (share >= KERNEL) & ~(brief & ~grows)
     kernel[np.argsort(-np.where(kernel, share, 0))[KERNELS:]] = False
     special = ~_is_filterable(time)
     asked = time.paths.select(keep) & bool(keep)
-    leads = _leading_to(time.paths, special | asked | (kernel | grows)[region_of])
+    callers = time.tree.parents[time.paths.nodes[special | asked | (kernel | grows)[region_of]]]
+    leads = np.isin(time.paths.nodes, time.tree.with_callers(callers)) | (time.paths.parents() < 0)
     is_special, is_asked, is_on_a_path = (np.bincount(region_of, paths) > 0 for paths in (special, asked, leads))
     tests = [is_special, (share >= COARSE) & ~brief, kernel, is_asked, is_on_a_path, ~brief, grows]
     decision = np.select(tests, range(len(tests)), len(tests))
@@ -176,25 +175,12 @@ def _comment(text: str) -> str:
     return "# " + re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
 
 
-def _processes(info: ModelInfo) -> float:
-    """By how much the values of the largest run exceed those of one process."""
-    known = {**info.design.fixed, **info.largest}
-    return known.get(info.design.process_parameter or "", 1.0) if info.view.reduce == "sum" else 1.0
-
-
 def _usual_growth(now: Floats, then: Floats) -> float:
     """The factor by which the middle second of today's time grows, but at least 1."""
     now, then = now[now > 0], then[now > 0]
     if not len(now):
         return 1.0
     return max(float(np.quantile(then / now, 0.5, weights=now, method="inverted_cdf")), 1.0)
-
-
-def _leading_to(paths: CallPaths, chosen: Mask) -> Mask:
-    """The call paths above the chosen ones, and the roots."""
-    parents = paths.parents()
-    above = paths.take(parents[chosen & (parents >= 0)]).with_callers()
-    return np.isin(paths.nodes, above.nodes) | (parents < 0)
 
 
 def _text(store: Store, table: pa.Table, point: Mapping[str, float], saved: float) -> str:

@@ -151,13 +151,8 @@ def _in_wall_time(models: StoredModels, name: str) -> StoredModels:
     """The models in a view whose values add up to wall-clock time, or to that times the parameter `name`."""
     view, store = models.info.view, models.store
     wall = replace(view, reduce="wall-clock", inclusive=False)
-    is_multiple = name == models.info.design.process_parameter and (
-        not any(source.has_locations for source in store.sources.values())
-        or (counts_processes(name) and not is_hybrid(store))
-    )
-    if view == wall or (is_multiple and view == replace(wall, reduce="sum")):
-        return models
-    return in_view(models, wall)
+    is_multiple = name == models.info.design.process_parameter and counts_processes(name) and not is_hybrid(store)
+    return models if is_multiple and view == replace(wall, reduce="sum") else in_view(models, wall)
 
 
 def _counts(line: ScalingLine, target: float | None, end: float, named: list[float]) -> Floats:

@@ -26,7 +26,7 @@ def symbols_of(store: Store, regions: Collection[str]) -> dict[str, set[str]]:
     for source in profiles[:_MOST_PROFILES]:
         if len(found) == len(regions):
             break
-        with suppress(ExtrapError):
+        with suppress(ExtrapError, OSError):
             reader = plugins.named(source.reader)
             profile = reader.read(Path(source.path), ReadOptions(own=plugins.own_options(reader, {})))
             if not isinstance(profile, Profile) or profile.tree.symbols is None:

@@ -12,7 +12,7 @@ from ..store.measurements import Measurements
 from ..store.views import column_for
 from .blocks import Block, Converter, Rows, cut_into_blocks
 from .callpaths import merge_siblings
-from .statistics import MAX, MEAN, MIN, STATISTICS, main_thread_mean, summarize, summarize_extremes, summary_columns
+from .statistics import MAX, MEAN, MIN, STATISTICS, summarize, summarize_extremes, summary_columns
 
 BLOCK_CELLS = 1 << 20
 
@@ -131,7 +131,8 @@ def _summarize(metric: Metric, values: Rows, locations: int, main: Indices) -> F
         table = summarize_extremes(values, locations, MIN if metric.combine == "min" else MAX)
     if len(main) == locations:
         return np.vstack([table, table[MEAN]])
-    return np.vstack([table, main_thread_mean(values if metric.combine == "sum" else np.nan_to_num(values), main)])
+    on_main = values.take(main, axis=1) if values.shape[1] > 1 else values
+    return np.vstack([table, (on_main if metric.combine == "sum" else np.nan_to_num(on_main)).mean(axis=1)])
 
 
 def _clear_rounding(exclusive: Floats, largest: Floats, inclusive: Floats, rows: Indices) -> None:

@@ -27,7 +27,7 @@ from ..store.measurements import Measurements
 from ..store.views import column_for
 from ..vocabulary import DEFAULT_CALLPATH, seconds_in
 from .callees import Callees
-from .locations import LocatedRows
+from .locations import main_threads, reduce_groups
 from .statistics import summary_columns
 
 MOST_POINTS = 100_000
@@ -143,9 +143,9 @@ def tabulate(
         starts = run_starts(combined(metric, callpath, point, repetition))
         location = samples.location[rows]
         process = location if samples.process is None else samples.process[rows]
-        located = LocatedRows.of(starts, metric, combined(point, repetition), location, process, value)
-        np.maximum.at(processes, point[starts], located.processes)
-        both = {False: located.reduce(value), True: located.reduce(inclusive)}
+        is_main, averaged, counts = main_threads(starts, metric, combined(point, repetition), location, process, value)
+        np.maximum.at(processes, point[starts], counts)
+        both = {kind: reduce_groups(inclusive if kind else value, starts, is_main, averaged) for kind in (False, True)}
         values = {column_for(name, kind): column for kind in both for name, column in both[kind].items()}
         callpath, metric, point, repetition = callpath[starts], metric[starts], point[starts], repetition[starts]
     (used_points, point_of_row), (used_metrics, metric_of_row) = dense(point), dense(metric)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..profile import Floats, Indices
+from ..profile import Floats
 
 STATISTICS = ("mean", "min", "max", "median", "sum", "active_mean")
 MEAN, MIN, MAX, MEDIAN, SUM, ACTIVE_MEAN = range(len(STATISTICS))
@@ -73,11 +73,6 @@ def summarize_extremes(values: Floats, locations: int, extreme: int) -> Floats:
             result[statistic, partial] = np.where(np.isnan(found), 0.0, found)
     result[SUM] = result[extreme]
     return result
-
-
-def main_thread_mean(values: Floats, main_threads: Indices) -> Floats:
-    """The mean of each row over these columns, in which NaN stays NaN. A single column stands for equal ones."""
-    return values[:, 0] if values.shape[1] == 1 else values.take(main_threads, axis=1).mean(axis=1)
 
 
 def summary_columns(mean: Floats, inclusive_mean: Floats, minimum: Floats, maximum: Floats) -> dict[str, Floats]:

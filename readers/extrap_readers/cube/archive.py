@@ -5,8 +5,7 @@ from __future__ import annotations
 import os
 import tarfile
 import weakref
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import IO, Any, Self, cast
 
@@ -59,7 +58,6 @@ class Archive:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._unpacked: IO[bytes] | None = None
-        self._stamp: tuple[int, int] | None = None
         with self.open() as file:
             if file.read(2) == GZIP_MAGIC:
                 self._unpacked = gunzip(file, path)
@@ -67,22 +65,9 @@ class Archive:
         with self.open() as file:
             self.members = self._scan(file)
 
-    @contextmanager
-    def open(self) -> Iterator[IO[bytes]]:
+    def open(self) -> AbstractContextManager[IO[bytes]]:
         """The archive as a file."""
-        try:
-            if self._unpacked is not None:
-                yield self._unpacked
-                return
-            with self.path.open("rb", buffering=_BUFFER_BYTES) as file:
-                status = os.fstat(file.fileno())
-                stamp = status.st_size, status.st_mtime_ns
-                if self._stamp not in (None, stamp):
-                    raise InputError(self.path, "It changed while it was read", "Try again when the run has finished.")
-                self._stamp = stamp
-                yield file
-        except OSError as error:
-            raise InputError(self.path, error.strerror or str(error), "Check that the file is readable.") from None
+        return self.path.open("rb", buffering=_BUFFER_BYTES) if self._unpacked is None else nullcontext(self._unpacked)
 
     def read(self, member: tarfile.TarInfo, size: int, start: int = 0) -> bytes:
         """Up to `size` bytes of a member."""

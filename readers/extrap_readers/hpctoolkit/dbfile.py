@@ -37,10 +37,7 @@ class DbFile:
         if self._budget < 0:
             raise self.damaged(f"its pointers lead to the same data again and again, as at byte {offset:,}")
         self._file.seek(offset)
-        content = self._file.read(size)
-        if len(content) < size:
-            raise self.damaged("it changed while it was read")
-        return content
+        return self._file.read(size)
 
     def fields(self, layout: str, offset: int) -> tuple[Any, ...]:
         """One structure, whose layout is in the notation of `struct`."""
@@ -76,16 +73,15 @@ class DbFile:
 @contextmanager
 def open_db(path: Path, kind: bytes) -> Iterator[DbFile]:
     """The file, once its header and footer are found in order. `kind` is `meta` or `prof`."""
-    try:
-        with path.open("rb") as file:
-            db = DbFile(path, file)
-            if db.size < _HEADER_BYTES or db.read(0, 14) != b"HPCTOOLKIT" + kind:
-                raise db.damaged("it is empty" if db.size == 0 else "there is no HPCToolkit header at byte 0")
-            if (version := db.fields("B", 14)[0]) != _VERSION:
-                cause = f"Its {path.name} has format version {version}, and only version {_VERSION} is known"
-                raise InputError(path.parent, cause, "Look for a newer extrap-pipeline.")
-            if db.read(db.size - 8, 8) != b"_%b.db" % kind:
-                raise db.damaged(f"it is cut short at byte {db.size:,}, or is still being written")
-            yield db
-    except OSError as error:
-        raise InputError(path.parent, f"Its {path.name} cannot be read ({error.strerror})", REMEDY) from None
+    if not path.is_file():
+        raise InputError(path.parent, f"Its {path.name} is missing", REMEDY)
+    with path.open("rb") as file:
+        db = DbFile(path, file)
+        if db.size < _HEADER_BYTES or db.read(0, 14) != b"HPCTOOLKIT" + kind:
+            raise db.damaged("it is empty" if db.size == 0 else "there is no HPCToolkit header at byte 0")
+        if (version := db.fields("B", 14)[0]) != _VERSION:
+            cause = f"Its {path.name} has format version {version}, and only version {_VERSION} is known"
+            raise InputError(path.parent, cause, "Look for a newer extrap-pipeline.")
+        if db.read(db.size - 8, 8) != b"_%b.db" % kind:
+            raise db.damaged(f"it is cut short at byte {db.size:,}, or is still being written")
+        yield db

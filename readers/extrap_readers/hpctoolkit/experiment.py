@@ -114,8 +114,9 @@ def _from_files(
     sums = {c.base: tree.total(c.id) for c in columns if c.inclusive and c.statistic == "Sum" and not c.is_formula}
     is_root = np.array(tree.parents) < 0
     metrics = []
-    stored = read_metric_dbs(files, tree.ids, [column.id for column in wanted])
-    for column, (nodes, threads, values) in zip(wanted, stored, strict=True):
+    all_nodes, metric, all_threads, all_values = read_metric_dbs(files, tree.ids, [column.id for column in wanted])
+    for k, column in enumerate(wanted):
+        nodes, threads, values = all_nodes[metric == k], all_threads[metric == k], all_values[metric == k]
         with np.errstate(all="ignore"):
             total = float(values[is_root[nodes]].sum())
         if (summary := sums.get(column.base)) and not abs(total - summary) <= _PRINTED_PRECISION * abs(summary):

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
-from pathlib import Path
 
-from .dbfile import DbFile, open_db
+from .dbfile import DbFile
 from .naming import function_name
 
 _GENERAL, _ID_NAMES, _METRICS, _CONTEXTS = range(4)
@@ -15,15 +15,6 @@ _HAS_FUNCTION, _HAS_LINE, _HAS_POINT = 1, 2, 4
 _LEXICAL_NESTING = 0
 _FUNCTION_LIKE = 0
 _CONTEXT_BYTES = 32
-
-
-@dataclass(frozen=True)
-class StoredMetric:
-    """`id` marks the metric's values in `profile.db`. It is None if they are in no scope that has a known meaning."""
-
-    name: str
-    id: int | None
-    inclusive: bool
 
 
 @dataclass
@@ -42,38 +33,27 @@ class Frames:
         return len(self.ids) - 1
 
 
-@dataclass(frozen=True)
-class Meta:
-    """`kinds` names the parts of a thread's identity, such as `RANK`, by their number."""
-
-    title: str
-    kinds: list[str]
-    metrics: list[StoredMetric]
-    frames: Frames
+def read_header(db: DbFile) -> tuple[str, list[str]]:
+    """The title, and the names of the parts of a thread's identity, such as `RANK`, by their number."""
+    names, count = db.fields("QB", db.section(_ID_NAMES))
+    kinds = [db.text(pointer) for (pointer,) in db.array("Q", names, count, 8)]
+    return db.text(db.fields("Q", db.section(_GENERAL))[0]), kinds
 
 
-def read_meta(path: Path) -> Meta:
-    """Read all that a profile needs from `meta.db`."""
-    with open_db(path, b"meta") as db:
-        title = db.text(db.fields("Q", db.section(_GENERAL))[0])
-        names, count = db.fields("QB", db.section(_ID_NAMES))
-        kinds = [db.text(pointer) for (pointer,) in db.array("Q", names, count, 8)]
-        return Meta(title, kinds, _metrics(db), _frames(db))
+def read_metrics(db: DbFile) -> Iterator[tuple[str, int | None, bool]]:
+    """Each metric's name, the id of its values in `profile.db` if any scope is known, and whether they are inclusive.
 
-
-def _metrics(db: DbFile) -> list[StoredMetric]:
-    """Each metric in its inclusive form. The values as measured will not do: many lie on contexts that are unlisted."""
+    The values as measured will not do: many lie on contexts that are unlisted.
+    """
     start, count, stride, instance_stride = db.fields("QIBB", db.section(_METRICS))
-    metrics = []
     for name, instances, scopes in db.array("QQ8xH", start, count, stride):
         ids = {db.fields("8xB", scope)[0]: id_ for scope, id_ in db.array("QH", instances, scopes, instance_stride)}
-        inclusive = _EXECUTION_SCOPE in ids
-        number = ids.get(_EXECUTION_SCOPE if inclusive else _TRANSITIVE_SCOPE)
-        metrics.append(StoredMetric(db.text(name), number, inclusive))
-    return metrics
+        yield db.text(name), ids.get(_EXECUTION_SCOPE, ids.get(_TRANSITIVE_SCOPE)), _EXECUTION_SCOPE in ids
 
 
-def _frames(db: DbFile) -> Frames:
+def read_frames(db: DbFile) -> Frames:
+    """The functions in the tree of contexts."""
+
     @cache
     def name_of(function: int, module: int) -> str:
         name, home = db.fields("QQ", function) if function else (0, 0)

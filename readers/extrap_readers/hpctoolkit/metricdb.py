@@ -45,22 +45,21 @@ def thread_locations(threads: Sequence[tuple[int, int]]) -> Locations:
 
 def read_metric_dbs(
     files: Sequence[Path], node_ids: Sequence[int], metric_ids: Sequence[str]
-) -> list[tuple[Indices, Indices, Floats]]:
-    """For each metric, the values that are not 0, as (places in `node_ids`, places in `files`, values)."""
+) -> tuple[Indices, Indices, Indices, Floats]:
+    """The values that are not 0, after their places in `node_ids`, in `metric_ids` and in `files`."""
     if not all(re.fullmatch("[0-9]{1,9}", id_) for id_ in metric_ids) or not all(0 < k < 2**32 for k in node_ids):
         raise InputError(files[0].parent, "Its XML has a frame or a <MetricDB> without a valid id", REMEDY)
     rows, columns = np.array(node_ids, np.int64) - 1, np.array(list(map(int, metric_ids)))
-    parts: list[list[tuple[Indices, Indices, Floats]]] = [[] for _ in metric_ids]
+    parts = []
     for thread, file in enumerate(files):
         matrix = _matrix(file)
         if rows.max(initial=-1) >= matrix.shape[0] or columns.max() >= matrix.shape[1]:
             raise InputError(file.parent, f"{file.name} lacks nodes or metrics that the XML lists", REMEDY)
-        for part, column in zip(parts, columns, strict=True):
-            values = matrix[rows, column].astype(np.float64)
-            nodes = np.flatnonzero(values)
-            part.append((nodes, np.full(len(nodes), thread), values[nodes]))
-    joined = (map(np.concatenate, zip(*part, strict=True)) for part in parts)
-    return [(nodes, threads, values) for nodes, threads, values in joined]
+        values = matrix[np.ix_(rows, columns)].astype(np.float64)
+        nodes, metrics = np.nonzero(values)
+        parts.append((nodes, metrics, np.full(len(nodes), thread), values[nodes, metrics]))
+    nodes, metrics, threads, values = map(np.concatenate, zip(*parts, strict=True))
+    return nodes, metrics, threads, values
 
 
 def _matrix(file: Path) -> Floats:

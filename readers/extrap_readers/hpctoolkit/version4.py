@@ -13,7 +13,7 @@ from extrap_pipeline.profile import Floats, Indices, Metric, Profile
 
 from ..sparse_profile import SparseRows, call_tree, locations
 from .dbfile import DbFile, open_db
-from .meta import Meta, read_meta
+from .meta import read_frames, read_header, read_metrics
 from .naming import metric_name
 
 OUTSIDE = "<no calling context>"
@@ -38,43 +38,39 @@ class _Thread(NamedTuple):
 
 def read_database(folder: Path) -> Profile:
     """Read the threads one by one, and keep only the values that lie on functions."""
-    meta = read_meta(folder / "meta.db")
-    names, parents = meta.frames.names, meta.frames.parents
-    contexts = np.array([*meta.frames.ids, _GLOBAL_CONTEXT])
+    with open_db(folder / "meta.db", b"meta") as db:
+        (title, kinds), stored, frames = read_header(db), list(read_metrics(db)), read_frames(db)
+    names, parents = frames.names, frames.parents
+    contexts = np.array([*frames.ids, _GLOBAL_CONTEXT])
     order = np.argsort(contexts)
-    wanted = np.zeros(2**16, bool)
-    wanted[[metric.id for metric in meta.metrics if metric.id is not None]] = True
+    known = {number: (name, inclusive) for name, number, inclusive in stored if number is not None}
     with open_db(folder / "profile.db", b"prof") as db:
-        recorded = _threads(db, meta)
-        threads = _with_values(recorded)
-        ordered = contexts[order]
+        recorded = _threads(db, kinds)
+        threads, ordered, wanted = _with_values(recorded), contexts[order], np.isin(np.arange(2**16), list(known))
         entries = np.concatenate([_entries(db, one, k, ordered, order, wanted) for k, one in enumerate(threads)])
     entries = entries.take(np.argsort(entries["metric"], kind="stable"))
     ids = np.ascontiguousarray(entries["metric"], np.int32)
     is_root = np.array([*parents, 0]) < 0
     metrics, has_outside = [], False
-    for stored in meta.metrics:
-        if stored.id is not None:
-            own = entries[slice(*np.searchsorted(ids, np.array([stored.id, stored.id + 1], np.int32)))]
-            name, unit, factor = metric_name(stored.name)
-            values = own["value"] * factor
-            if stored.inclusive:
-                _subtract_roots(values, own["node"], own["column"], is_root, len(threads))
-            has_outside |= bool(values[own["node"] == len(names)].any())
-            rows = SparseRows(own["node"], own["column"], values, len(threads))
-            metrics.append(Metric(name, unit, rows, stored.inclusive))
+    for number, (stored_name, inclusive) in known.items():
+        own = entries[slice(*np.searchsorted(ids, np.array([number, number + 1], np.int32)))]
+        name, unit, factor = metric_name(stored_name)
+        values = own["value"] * factor
+        if inclusive:
+            _subtract_roots(values, own["node"], own["column"], is_root, len(threads))
+        has_outside |= bool(values[own["node"] == len(names)].any())
+        metrics.append(Metric(name, unit, SparseRows(own["node"], own["column"], values, len(threads)), inclusive))
     tree = call_tree([*names, OUTSIDE], [*parents, -1]) if has_outside else call_tree(names, parents)
-    unknown = [repr(metric.name) for metric in meta.metrics if metric.id is None]
+    unknown = [repr(name) for name, number, _ in stored if number is None]
     notes = [f"Left out {listing(unknown)}: stored neither inclusive nor per function."] if unknown else []
     where = locations([one.rank for one in threads], [not one.on_gpu for one in threads])
     started = locations([one.rank for one in recorded], [not one.on_gpu for one in recorded]).threads
-    metadata = {"title": meta.title, "threads": str(started), "sampled": "yes"}
-    return Profile(tree, metrics, where, metadata, notes)
+    return Profile(tree, metrics, where, {"title": title, "threads": str(started), "sampled": "yes"}, notes)
 
 
-def _threads(db: DbFile, meta: Meta) -> list[_Thread]:
+def _threads(db: DbFile, kind_names: list[str]) -> list[_Thread]:
     start, count, stride = db.fields("QIB", db.section(0))
-    kinds, threads = dict(enumerate(meta.kinds)), []
+    kinds, threads = dict(enumerate(kind_names)), []
     for values, values_at, indices, indices_at, identity, flags in db.array("QQI4xQQI", start, count, stride)[1:]:
         if not flags & _IS_SUMMARY:
             parts = db.array("B3xI", identity + 8, db.fields("H", identity)[0], 16)

@@ -8,13 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from extrap_pipeline.errors import InputError
-from extrap_pipeline.reader import Match, ReadOptions
+import extrap_pipeline as ep
+from extrap_pipeline.reader import Match
 from extrap_readers.cube import CubeReader
 from sample_profiles.cube_writer import CubeLayout, write_archive, write_run
 from tests.readers.cube.archives import members_of
 from tests.readers.profilers import assert_error_or_valid, column, damaged, detected, reduced, refusal
-from tests.reduced import reduce_profile
 
 READER = CubeReader()
 INDEX = b"CUBEX.INDEX" + struct.pack("<IHB", 1, 0, 1)
@@ -66,11 +65,17 @@ def test_a_damaged_metric_is_named_and_the_others_are_kept(file, member, content
     assert member in result.damage[0]
 
 
-def test_a_profile_that_changes_while_it_is_read_gives_no_values(file):
-    profile = READER.read(file, ReadOptions())
-    write_run(file, {"other": 1})
-    with pytest.raises(InputError, match="changed while it was read"):
-        reduce_profile(profile)
+def test_a_profile_that_changes_while_it_is_read_is_not_stored(file, tmp_path, monkeypatch):
+    read = CubeReader.read
+
+    def read_and_rewrite(self, path, options):
+        profile = read(self, path, options)
+        write_run(path, {"main": 20, "main->f": 30, "main->new": 1}, processes=2, visits={"main": 1})
+        return profile
+
+    monkeypatch.setattr(CubeReader, "read", read_and_rewrite)
+    with pytest.raises(ep.ExtrapError, match=r"still being written|Copy the file again"):
+        ep.ingest(file, store=tmp_path / "store", jobs=1)
 
 
 def _gzipped(piece, count):
