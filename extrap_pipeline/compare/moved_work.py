@@ -108,7 +108,8 @@ def _containers(matching: Matching, is_part: Mask, top: int) -> Indices:
     is_flat = (parents < 0) & (inverse(parents + 1, len(anchors) + 1)[1:] < 0)
     for among, ratio in (is_flat, _TIGHT), (matching.is_loose, _TIGHT), (is_part, _EXACT):
         nodes = sums.changed(among & (np.abs(sums.after - sums.before).max(axis=1) > _LEAST_SHARE))
-        sums.join(nodes, np.zeros_like(nodes), matching.is_loose[nodes], ratio, may_save=among is is_flat)
+        is_cause = np.isin(nodes, sums.container[matching.is_loose])  # or it is a sum that such a node has joined
+        sums.join(nodes, np.zeros_like(nodes), is_cause, ratio, may_save=among is is_flat)
     return sums.container
 
 

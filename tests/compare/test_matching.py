@@ -26,6 +26,10 @@ SAME_COST = {
     "a new root": (STEP, {f"_start->{path}": value for path, value in STEP.items()}),
     "called from a new place": (TWICE, {**TWICE, "main->a->dot": 5, "main->c->dot": 15}),
     "moved and inlined": (TWICE, changed(TWICE, b=11, c=None)),
+    "moved and inlined beside an outlining": (
+        TWICE,
+        {**changed(TWICE, c=None, main=0.2), "main->b->dot": 40, "main->setup": 0.8},
+    ),
     "cloned": (STEP, {**changed(STEP, push=0.4), "main->step->push.constprop.0": 36}),
     "lambdas renumbered": (
         {**STEP, LAMBDA.format(1): 10, LAMBDA.format(2): 40},
