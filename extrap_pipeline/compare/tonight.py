@@ -51,7 +51,8 @@ class Tonight:
         nodes = np.union1d(nodes, container[nodes])
         self.paths, self._models, self.terms, self._runs = CallPaths(tree, nodes), models, terms, new.runs
         self.old_row, self.new_row = inverse(images, len(tree))[nodes], inverse(new.paths.nodes, len(tree))[nodes]
-        self._container, self._is_moved = np.searchsorted(nodes, container[nodes]), match.is_moved[nodes]
+        self._container = np.searchsorted(nodes, container[nodes])
+        self._is_moved = match.is_moved[nodes] & (time is None)  # which is news in one metric only
         self._is_member, self._is_whole = self._container != np.arange(len(nodes)), self.paths.equal_to(WHOLE_PROGRAM)
         self.is_alone = ~np.isin(self._container, self._container[self._is_member])
 
