@@ -68,6 +68,8 @@ class Tonight:
         self._new = self._own.summed(self._container, combine)
 
         self._matters, self._share, self._step = self._weigh()
+        if not is_summed:
+            self._matters &= ~match.is_reshaped[nodes]
         if time and metric.combine == RATIO:
             self._matters &= ~np.isin(nodes, time.paths.nodes[~time._matters])
         self._judge()

@@ -151,6 +151,7 @@ def test_the_visits_of_an_outlined_function_are_no_regression(nights):
         return nights.frame(program).assign(visits=lambda frame: frame["callpath"].map(visits).fillna(100))
 
     assert nights.alike(night(changed(STEP, step=31, field=None), {}), night(STEP, {"main->step->field": 1e6})) == []
+    assert list(nights.changes["metric"]) == ["time"]
 
 
 def test_inclusive_times_follow_a_call_path_that_moves(nights):
