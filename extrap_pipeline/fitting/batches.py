@@ -64,7 +64,7 @@ def plan_fit(
     guides = [name for name, metric in known.items() if guided and name.lower() in COUNT_METRICS and metric.total]
     parts = iter([rows, rows]) if rows else view_scan(store, info.view, sorted({*info.metrics, *guides}))
     lists = next(parts)
-    assumption = np.full(len(lists.paths), -1)
+    assumption = np.full(len(lists.paths), -1, np.int32)
     for n, one in reversed(list(enumerate(assumptions))):  # so that the first one that fits holds
         assumption[lists.paths.select(one.glob)] = n
     whole = Regrouped.of(lists, parts, folder)

@@ -12,6 +12,7 @@ from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from .. import modeling
 from ..errors import UsageError
@@ -43,7 +44,7 @@ class MetricPiece:
 
 
 def cut_into_batches(
-    store: Store, info: ModelInfo, lists: Rows, whole: Regrouped, assumption: Indices
+    store: Store, info: ModelInfo, lists: Rows, whole: Regrouped, assumption: NDArray[np.int32]
 ) -> list[Sequence[MetricPiece]]:
     """Batches that hold the series which `info` selects, in the order of metrics and call paths.
 
@@ -61,12 +62,14 @@ def fitting_seconds(batches: Sequence[Sequence[MetricPiece]]) -> float:
     return sum(piece.rows for batch in batches for piece in batch) / _ROWS_FITTED_PER_SECOND
 
 
-def _pieces(store: Store, info: ModelInfo, lists: Rows, whole: Regrouped, assumption: Indices) -> Iterator[MetricPiece]:
+def _pieces(
+    store: Store, info: ModelInfo, lists: Rows, whole: Regrouped, assumption: NDArray[np.int32]
+) -> Iterator[MetricPiece]:
     is_group, is_chosen = are_groups(lists.paradigms), _selection(info, lists, whole)
     runs, profiles = count_runs(store, info.design, whole.metrics)
     for metric, flags in zip(info.metrics, measurement_flags(store, info, lists), strict=True):
         k, counts = whole.metrics.index(metric), whole.counts(metric)
-        present = np.flatnonzero(counts)
+        present = np.flatnonzero(counts).astype(np.int32)  # there may be ten million
         own = present if is_group[present].all() else present[~is_group[present]]  # a group moves no other model
         sample = whole.keys(metric, own[_spread(len(own), modeling.CALIBRATION_SERIES)])
         points, chosen = np.flatnonzero(~np.isnan(whole.totals[k])), present[is_chosen[present]]
@@ -77,7 +80,7 @@ def _pieces(store: Store, info: ModelInfo, lists: Rows, whole: Regrouped, assump
             callpaths = chosen[start:stop]
             series = {
                 "key": whole.keys(metric, callpaths),
-                "node": lists.paths.nodes[callpaths],
+                "node": lists.paths.nodes[callpaths].astype(np.int32),
                 "paradigm": lists.paradigms.take(callpaths),
                 "flags": flags[callpaths],
                 "assumption": assumption[callpaths],
@@ -86,7 +89,7 @@ def _pieces(store: Store, info: ModelInfo, lists: Rows, whole: Regrouped, assump
             yield MetricPiece(metric, pa.table(series), rows, points, total, len(own), sample, profiles[k, points])
 
 
-def _selection(info: ModelInfo, lists: Rows, whole: Regrouped) -> np.typing.NDArray[np.bool_]:
+def _selection(info: ModelInfo, lists: Rows, whole: Regrouped) -> NDArray[np.bool_]:
     """Which call paths are to be fitted. Patterns are tried on those that have a row, and groups always count."""
     if not (globs := info.selection["callpath"]):
         return np.ones(whole.size, bool)

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from ..core.pmnf import Flag
 from ..core.settings import Reduce
@@ -25,9 +26,9 @@ LEAST_RATIO = 1.9
 """It takes so many times its average there. What one process of two runs alone takes twice that."""
 
 
-def measurement_flags(store: Store, info: ModelInfo, lists: Rows) -> Iterator[Indices]:
+def measurement_flags(store: Store, info: ModelInfo, lists: Rows) -> Iterator[NDArray[np.int32]]:
     """For each metric of `info`, the bits of `Flag` of each call path of `lists`."""
-    throttled = np.zeros(len(lists.paths), np.int64)
+    throttled = np.zeros(len(lists.paths), np.int32)
     for paradigm, flag in (THROTTLED, Flag.THROTTLED), (INCLUDES_THROTTLED, Flag.INCLUDES_THROTTLED):
         throttled[np.asarray(pc.equal(lists.paradigms, paradigm).fill_null(False))] = flag
     concurrent, counts, time = concurrent_nodes(store, info.view), counts_of(store), time_metric(store.metrics)

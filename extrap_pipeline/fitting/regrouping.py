@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from ..core.atomic import reporting_write_errors
 from ..core.calltree.tree import inverse
@@ -49,9 +50,9 @@ class Regrouped:
             shards.append(shard if folder is None else spilled(shard, folder / f"shard-{len(shards)}.arrow"))
         return cls(lists.metrics, size, np.where(counts > 0, sums, np.nan).reshape(-1, width), shards)
 
-    def keys(self, metric: str, callpaths: Indices) -> Indices:
+    def keys(self, metric: str, callpaths: NDArray[np.integer]) -> Indices:
         """The keys of some call paths in one metric."""
-        return self.metrics.index(metric) * self.size + callpaths
+        return self.metrics.index(metric) * np.int64(self.size) + callpaths
 
     def counts(self, metric: str) -> Indices:
         """How many rows each call path has of a metric."""

@@ -60,6 +60,7 @@ def fit_store(store: Store, wanted: ModelInfo, executor: Executor) -> ModelInfo:
     folder = store.staging.absolute()
     plan, batches, tree = plan_fit(store, wanted, folder)
     info, tables = _fit(store, plan, batches, executor, folder)
+    del batches  # With ten million series, writing needs their room.
     write_models(store, info, tree, tables)
     return info
 
