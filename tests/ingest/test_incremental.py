@@ -99,7 +99,7 @@ def test_a_stored_run_survives_damage_to_its_source(runs):
 
 
 def test_a_second_campaign_gets_repetition_numbers_of_its_own(runs):
-    ep.ingest(write_runs("later", factor=2))
+    ep.ingest(write_runs("later", factor=2), pool=True)
     rows = ep.measurements(callpath="solve", where="p=2")
     assert rows[["repetition", "value"]].to_numpy().tolist() == [[1, 6], [2, 12]]
 

@@ -243,7 +243,7 @@ def test_a_label_is_text(tmp_path, cli, value):
     assert (part.labels, Path(part.path).resolve().parent) == ({"x": value}, tmp_path / "a/b/study")
     assert "\x1b[31m" not in done.out + cli("status", "--store", "a/b/study").out
     ep.remove(store="a/b/study", label={"x": value})
-    assert sorted(snapshot("a")) == ["b/study/catalog.json", "b/study/extrap-store.json"]
+    assert {str(Path(file).parent) for file in snapshot("a")} == {"b/study"}
 
 
 def test_labelled_and_unlabelled_runs_never_share_a_folder(cli):

@@ -122,12 +122,12 @@ def test_words_in_mixed_case_are_no_hash(name):
 
 
 @pytest.mark.parametrize(
-    ("factor", "options", "is_warned"),
+    ("factor", "options", "stops"),
     [(1.5, [], True), (1.05, [], False), (1.5, ["--pattern", "p{p}_{set:label}"], False)],
 )
-def test_runs_pooled_by_name_that_differ_at_each_point(cli, tmp_path, factor, options, is_warned):
+def test_runs_pooled_by_name_that_differ_at_each_point(cli, tmp_path, factor, options, stops):
     (tmp_path / "runs").mkdir()
     for p in POINTS:
         for title, time in ("data10", p), ("data20", p * factor):
             (tmp_path / "runs" / f"p{p}_{title}.csv").write_text(f"function,time\nsolve,{time}\nio,0.5\n")
-    assert ("are pooled as repetitions" in cli("ingest", "runs", *options).err) == is_warned
+    assert ("groups by name" in cli("ingest", "runs", *options, code=2 if stops else 0).err) == stops
