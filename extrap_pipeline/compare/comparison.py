@@ -22,7 +22,7 @@ from ..store.models import ModelInfo, StoredModels, time_metric
 from . import alignment
 from .alignment import Side
 from .baseline import Tracked, observed_on
-from .findings import SCHEMA, ProgramVerdict
+from .findings import PLAIN_CHANGES, SCHEMA, ComparisonFacts, ProgramVerdict, counts_of
 from .moved_work import TreeMatch
 from .noise import EXACT
 from .policy import Criteria, Terms
@@ -150,6 +150,12 @@ class Comparison:
         """The verdict on the whole program, in each metric that has one."""
         return {name: verdict for name in self.units if (verdict := self.metrics[name].program)}
 
+    def facts(self, table: pa.Table) -> ComparisonFacts:
+        """Those of an answer with these rows."""
+        info, counts = self._sides[1].info, counts_of(table, PLAIN_CHANGES)
+        shared = str(info.view), self.units, info.largest, self.target
+        return ComparisonFacts(*shared, self.criteria.threshold, counts, self.program)
+
     def gaps(self) -> Iterator[str]:
         """What the night lacks to be complete."""
         old, time = self._old, time_metric(self._old.info.metrics)
@@ -171,9 +177,7 @@ class Comparison:
         kept = {} if self._accept else old.metrics
         keeps_absent = any(self.gaps()) and not self._accept
         metrics = {**kept, **self._new, **{name: one.following(keeps_absent) for name, one in self.metrics.items()}}
-        described = (
-            info.metrics if self._accept else old.info.metrics | {name: info.metrics[name] for name in self._new}
-        )
+        described = (info if self._accept else old.info).metrics | {name: info.metrics[name] for name in self._new}
         # A larger scale is expected of each night once two in a row have had it.
         twice = {name: min(value, _reach(old.info).get(name, 0)) for name, value in _reach(info).items()}
         reach = {name: max(twice.get(name, 0), old.reach.get(name, 0)) for name in old.names}

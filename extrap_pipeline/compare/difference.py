@@ -26,7 +26,7 @@ from .alignment import Side
 from .baseline import has_program
 from .comparison import Comparison, Normal, target_of
 from .effects import crossings
-from .findings import PLAIN_CHANGES, ComparisonFacts, Finding, counts_of, with_undecided_flag
+from .findings import ComparisonFacts, Finding, with_undecided_flag
 from .policy import Criteria
 
 _FEWEST_SHARED = 3
@@ -43,7 +43,6 @@ class DiffFacts(ComparisonFacts):
     new: str
     along: str | None
     undecided: int  # of those that count as the same
-    totals: dict[str, list[float | None]]  # of each metric at the target, before and after
 
 
 Differences = Answer[DiffFacts, Finding]
@@ -67,19 +66,8 @@ def diff(old: StoredModels, new: StoredModels, criteria: Criteria) -> Difference
     table = table.append_column("crosses_at", finite(np.concatenate([[], *crossing])))
     chosen = paths.select(criteria.callpaths)
     table, paths = table.filter(chosen), paths.take(chosen)
-    program, counts = comparison.program, counts_of(table, PLAIN_CHANGES)
-    totals = {name: [one.old_prediction, one.new_prediction] for name, one in program.items()}
-    shared = (
-        str(new.info.view),
-        comparison.units,
-        new.info.largest,
-        comparison.target,
-        criteria.threshold,
-        counts,
-        program,
-    )
-    undecided = pc.sum(table["undecided"], min_count=0).as_py()
-    facts = DiffFacts(*shared, str(old.store.path), str(new.store.path), along, undecided, totals)
+    undecided, shared = pc.sum(table["undecided"], min_count=0).as_py(), vars(comparison.facts(table))
+    facts = DiffFacts(**shared, old=normal.title, new=str(new.store.path), along=along, undecided=undecided)
     return Answer(table, facts, Finding, paths)
 
 

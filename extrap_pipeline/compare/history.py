@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +14,7 @@ from ..core.calltree.callpaths import CallPaths, positions
 from ..store.models import StoredModels
 from . import alignment
 from .comparison import Comparison, Normal
-from .findings import CHANGES, PLAIN_CHANGES, ComparisonFacts, Finding, counts_of, with_undecided_flag
+from .findings import ComparisonFacts, Finding, with_undecided_flag
 from .policy import Criteria
 
 
@@ -42,16 +42,11 @@ def history(stores: Sequence[StoredModels], accepted: Sequence[bool], criteria: 
         normal, units = comparison.following(), units | comparison.units
         for name in comparison.units:
             table, rows = comparison.metrics[name].findings
-            table, paths = (
-                table.append_column("latest_ratio", table["ratio"]),
-                comparison.metrics[name].paths.take(rows),
-            )
+            table = table.append_column("latest_ratio", table["ratio"])
+            paths = comparison.metrics[name].paths.take(rows)
             known[name] = _continued(*known[name], table, paths, comparison) if name in known else (table, paths)
-    table, paths = (
-        pa.concat_tables(rows for rows, _ in known.values()),
-        CallPaths.concat([own for _, own in known.values()]),
-    )
-    table = with_undecided_flag(table)
+    table = with_undecided_flag(pa.concat_tables(rows for rows, _ in known.values()))
+    paths = CallPaths.concat([own for _, own in known.values()])
     changed = pc.not_equal(table["change"], "same")
     first = pc.if_else(changed, table["first_night"], None).cast(pa.int64())
     folders = [str(models.store.path) for models in stores]
@@ -63,17 +58,10 @@ def history(stores: Sequence[StoredModels], accepted: Sequence[bool], criteria: 
         "ratio": pc.if_else(changed, table["ratio"], None),
         **{name: table[name] for name in ("latest_ratio", "p_value", "undecided", "was", "includes", "listed")},
     }
-    counts = counts_of(table, PLAIN_CHANGES)
-    newest, threshold = stores[-1].info, criteria.threshold
-    facts = HistoryFacts(
-        str(newest.view), units, newest.largest, comparison.target, threshold, counts, comparison.program, folders
-    )
-    keys = (
-        -np.abs(np.asarray(table["effect"].fill_null(0))),
-        ~np.asarray(table["listed"]),
-        np.asarray(first.fill_null(len(stores) + 1)),
-    )
-    order = np.lexsort((*keys, positions(table["metric"].combine_chunks(), pa.array(list(units)))))
+    facts = HistoryFacts(**vars(replace(comparison.facts(table), units=units)), stores=folders)
+    effect, listed = np.abs(np.asarray(table["effect"].fill_null(0))), np.asarray(table["listed"])
+    metric = positions(table["metric"].combine_chunks(), pa.array(list(units)))
+    order = np.lexsort((-effect, ~listed, np.asarray(first.fill_null(len(stores) + 1)), metric))
     return Answer(pa.table(columns), facts, Finding, paths).take(order[paths.select(criteria.callpaths)[order]])
 
 
@@ -84,15 +72,10 @@ def _continued(
     old = comparison.followed(old)
     row, gone = paths.positions(old), np.flatnonzero(old.positions(paths) < 0)
     before = earlier.take(pa.array(row, mask=row < 0))
-    has_changed = np.asarray(
-        pc.and_(before["listed"], pc.is_in(before["change"], pa.array(CHANGES[:-2]))).fill_null(False)
-    )
-    is_open = np.asarray(pc.is_in(tonight["change"], pa.array(["worse", "accepted"])))
-    is_another = pc.or_(
-        pc.not_equal(tonight["first_night"], before["first_night"]), pc.not_equal(before["change"], "worse")
-    )
-    has_begun = is_open & np.asarray(is_another.fill_null(True))
-    keeps = has_changed & ~has_begun
+    change, earlier_change = (rows["change"].to_numpy() for rows in (tonight, before))
+    has_changed = np.asarray(before["listed"].fill_null(False)) & ~np.isin(earlier_change, ["undecided", "same"])
+    goes_on = (earlier_change == "worse") & (tonight["first_night"].to_numpy() == before["first_night"].to_numpy())
+    keeps = has_changed & (goes_on | ~np.isin(change, ["worse", "accepted"]))
     table = pa.concat_tables([tonight, before]).take(np.arange(len(row)) + keeps * len(row))
     was = pc.coalesce(before["was"], tonight["was"])
     listed = pc.or_(table["listed"], pc.and_(pc.is_valid(before["was"]), before["listed"].fill_null(False)))

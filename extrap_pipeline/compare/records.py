@@ -43,6 +43,11 @@ class RecordProvenance:
     threshold: float = THRESHOLD
     own_thresholds: dict[str, float] = field(default_factory=dict)
 
+    @classmethod
+    def from_json(cls, about: Mapping[str, Any]) -> RecordProvenance:
+        """Without the fields that only release 2 had."""
+        return cls(**{one.name: about[one.name] for one in fields(cls) if one.name in about})
+
     @property
     def digest(self) -> str:
         """Changes when this night's data or verdict, or those of a night before it, change."""
@@ -63,10 +68,7 @@ class NightRecord:
             return None
         try:
             with files.reading_parquet(file) as source:
-                names = {one.name for one in fields(RecordProvenance)}
-                about = source.description(
-                    lambda found: RecordProvenance(**{k: found[k] for k in names & found.keys()})
-                )
+                about = source.description(RecordProvenance.from_json)
                 return cls(about, source.read(use_threads=False))
         except files.DamagedFileError as error:
             log.warning("%s is damaged (%s), so that night is compared again.", file, error.cause)
@@ -91,11 +93,8 @@ class NightRecord:
         try:
             with files.reading_parquet(normal_file(path, label)) as file:
                 footer = file.description(dict)
-                return (
-                    _decoded(footer["normal"], list(file.tables()))
-                    if footer["digest"] == self.provenance.digest
-                    else None
-                )
+                is_own = footer["digest"] == self.provenance.digest
+                return _decoded(footer["normal"], list(file.tables())) if is_own else None
         except files.DamagedFileError:
             return None
 
@@ -156,12 +155,9 @@ def _decoded(about: Mapping[str, Any], rows: list[pa.Table]) -> Normal:
     points = np.array(about["points"], float).reshape(len(about["points"]), -1)
     metrics = {}
     for (metric, runs), row in zip(about["metrics"].items(), rows, strict=True):
-        names = row["names"].combine_chunks().flatten().cast(TEXT)
-        arrays = {
-            name: row[name].combine_chunks().flatten().to_numpy(zero_copy_only=False)
-            for name in row.column_names
-            if name != "names"
-        }
-        paths = CallPaths(PathTree(arrays.pop("parents"), names), arrays.pop("nodes"))
+        flat = {name: row[name][0].values for name in row.column_names}
+        tree = PathTree(np.asarray(flat.pop("parents")), flat.pop("names").cast(TEXT))
+        paths = CallPaths(tree, np.asarray(flat.pop("nodes")))
+        arrays = {name: values.to_numpy(zero_copy_only=False) for name, values in flat.items()}
         metrics[metric] = Tracked(paths, Baseline.from_flat(arrays, len(paths)), runs)
     return Normal(**{**about, "info": ModelInfo.from_json(about["info"]), "points": points, "metrics": metrics})

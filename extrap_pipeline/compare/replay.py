@@ -6,7 +6,7 @@ So a night costs the same however long the study is, and a regression stays open
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 from ..errors import ExtrapError, StoreError, UsageError
 from ..program.loading import load_models
@@ -96,7 +96,8 @@ class Replay:
         )
         record = self._records[k] = NightRecord(about, reported(comparison))
         if self._keep and not self._unread:
-            record.write(self._parts[k].path, self._label, normal)
+            with suppress(StoreError) if k < len(self._parts) - 1 else nullcontext():  # old ones may be read-only
+                record.write(self._parts[k].path, self._label, normal)
         return record, comparison, normal
 
     def _repeats(self, k: int, is_noisy: bool) -> bool:

@@ -93,10 +93,8 @@ def test_a_group_is_counted_in_no_total_and_moves_no_model(tmp_path):
         lambda store: ep.requirements(store=store),
     ):
         pd.testing.assert_frame_equal(ask("extrap-store"), ask("plain"))
-    assert (
-        ep.diff("plain", "extrap-store", at="p=1024").attrs["totals"]["time"]
-        == [pytest.approx(plain.attrs["total"]["prediction"])] * 2
-    )
+    whole = ep.diff("plain", "extrap-store", at="p=1024").attrs["program"]["time"]
+    assert whole["old_prediction"] == whole["new_prediction"] == pytest.approx(plain.attrs["total"]["prediction"])
 
 
 def test_a_group_holds_nothing_twice(tmp_path):

@@ -168,6 +168,13 @@ def test_the_study_of_release_2_goes_on_with_its_open_and_accepted_changes(copy,
     assert ep.status(verify=True).damage == []
 
 
+def test_the_study_of_release_2_goes_on_though_its_old_nights_are_read_only(copy, cli, forbid):
+    study = copy("release-2/study")
+    forbid(*study.glob("night=*"), mode=0o555)
+    night = FIXTURES / "release-2" / "night-6.csv"
+    assert "2 regressions" in cli("run", night, "--label", "night=2026-03-06", "--compare", "night", code=1).out
+
+
 def test_the_study_of_format_2_opens_whole(copy, cli):
     """Its two nights have the times `1 + 3p` and `1 + 6p`."""
     copy("format-2/study")
