@@ -103,8 +103,8 @@ def _work(line: ScalingLine, has_fallen: bool) -> Iterator[Evidence]:
             exponent = _exponent(line, counts)
             if exponent < -_CHANGES:
                 yield Evidence("strong", f"the count of {name} per process falls")
-            elif abs(exponent) < _STAYS and not has_fallen and counts[line.runs].min() >= _LEAST_WORK:
-                yield Evidence("weak", f"the count of {name} per process stays the same")
+            elif exponent > -_STAYS and not has_fallen and counts[line.runs].min() >= _LEAST_WORK:
+                yield Evidence("weak", f"the count of {name} per process does not fall")
 
 
 def _words(parts: StoredModels) -> Iterator[Evidence]:

@@ -30,6 +30,7 @@ def modeled(time, name="runs.csv", **columns):
         (FLAT, {"param_global_size": 4096}, "strong"),
         (DIPS, {"param_cells_per_rank": 4096}, "weak"),
         (FLAT, {"calls": 10**6}, "weak"),
+        ([10 * p ** (1 / 3) for p in P], {"calls": [round(10**6 * p ** (1 / 3)) for p in P]}, "weak"),
         (FLAT, {"calls": [10**6 // p for p in P]}, "strong"),
         (POOR, {"calls": 10**6}, "strong"),
         (FLAT, {"experiment": "Weak"}, "weak"),

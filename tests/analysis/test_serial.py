@@ -111,7 +111,7 @@ def test_a_table_in_which_ranks_lack_the_rows_that_they_did_not_run():
 
 @pytest.mark.corpus
 def test_the_real_merge_sort(cli, corpus):
-    options = ["--param", "p=@num_procs", "--param", "n=@InputSize", "--where", "InputType=1", "--metric", "time"]
-    text = cli("run", corpus / "caliper/mergesort", *options, "--jobs", 1).out.replace("\n", " ")
+    files = sorted(corpus.glob("caliper/mergesort/p*-a268435456-i1.cali"))
+    text = cli("run", *files, "--param", "p=@num_procs", "--metric", "time", "--jobs", 1).out.replace("\n", " ")
     assert "main->comp->comp_large takes 86.6 s on its slowest location" in text  # `Max time/rank` of that run
     assert "likely cause of the waiting in main->comm->comm_large->MPI_Gather" in text

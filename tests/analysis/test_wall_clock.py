@@ -1,7 +1,8 @@
 """For each public profile, the default total is the wall-clock time.
 
 That time is read from the files without our readers where they state it, and else it is the value of the root on the
-first thread of each process.
+first thread of each process. Of Extra-P's series, `allowed_formats` repeats the same files under other names, and the
+`negative_example` folders are invalid.
 """
 
 import json
@@ -72,7 +73,14 @@ def test_the_gpu_profile_by_another_library(corpus):
 
 @pytest.mark.parametrize(
     "series",
-    ["lulesh", "extrap/extra_file", "extrap/multi_parameter", "extrap/simple_threaded", "extrap/single_parameter"],
+    [
+        "lulesh",
+        "extrap/extra_file",
+        "extrap/extra_folder",
+        "extrap/multi_parameter",
+        "extrap/simple_threaded",
+        "extrap/single_parameter",
+    ],
 )
 def test_cube_series(corpus, series):
     folder = corpus / "cube/series" / series
