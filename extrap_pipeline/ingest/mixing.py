@@ -144,11 +144,9 @@ def _by_name(shared: Sequence[Sequence[Source]]) -> Iterator[_Grouping]:
     """The first runs of all points form a group, and so on. What looks like a date or a hash may be a setting."""
     ranked = grouped(pair for runs in shared for pair in enumerate(sorted(runs, key=lambda run: run.path)))
     groups = {runs[0].path: list({run.path: run for run in runs}.values()) for runs in ranked.values()}
-    marks = [{run.mark.rpartition(".")[2] for run in runs} for runs in shared]
-    are_numbered = all("" not in own and max(map(int, own)) <= 2 * len(groups) for own in marks)
-    are_tables = any("" in own for own in marks) and any(
-        sum(len(run.points) > 1 for run in runs) > 1 for runs in shared
-    )
+    marks = {run.mark.rpartition(".")[2] for runs in shared for run in runs}
+    are_numbered = all(mark.isdecimal() and int(mark) <= 2 * len(groups) for mark in marks)
+    are_tables = "" in marks and any(sum(len(run.points) > 1 for run in runs) > 1 for runs in shared)
     if are_tables:
         options = {"To keep one table": f"--pattern {shlex.quote(Path(min(groups)).name)}"}
     else:
