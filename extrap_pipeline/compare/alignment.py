@@ -113,6 +113,14 @@ def reduced_by(models: StoredModels, reduce: Reduce) -> StoredModels:
     return in_view(models, replace(models.info.view, reduce=reduce))
 
 
+def as_suite_if(models: StoredModels, earlier: ModelInfo) -> StoredModels:
+    """What was a suite of benchmarks stays one, even if the last that is left looks like a program."""
+    suites = {name for name, one in earlier.metrics.items() if one.whole is None}
+    suites &= {name for name, one in models.info.metrics.items() if one.rows == 1}
+    metrics = {name: replace(one, whole=None) if name in suites else one for name, one in models.info.metrics.items()}
+    return replace(models, info=replace(models.info, metrics=metrics))
+
+
 def models_like(path: PathLike, newest: ModelInfo) -> StoredModels:
     """The models of an earlier night. One that lacks them is fitted now, as the newest was."""
     store = Store.open(path)

@@ -72,6 +72,7 @@ class Comparison:
     def __init__(
         self, normal: Normal, night: str, models: StoredModels, criteria: Criteria, accept: bool = False
     ) -> None:
+        models = alignment.as_suite_if(models, normal.info)
         self._sides = Side(normal.title, normal.info), Side.of(models)
         self._night, self.criteria, self._accept, info = night, criteria, accept, models.info
         names = alignment.common_parameters(*self._sides, criteria.ignore)

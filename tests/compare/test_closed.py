@@ -101,6 +101,16 @@ def test_a_night_without_a_benchmark_of_its_suite(nights, rest):
     assert nights.run(suite(nights, BM_sort=P, BM_new=9 * P)) == {"BM_new": ("added", 9)}
 
 
+def test_a_table_of_benchmarks_is_a_suite_even_with_one_left(nights):
+    def table(**benchmarks):
+        return nights.frame(benchmarks).rename(columns={"callpath": "benchmark"})
+
+    nights.run(table(sort=P, io=30))
+    for _ in range(2):
+        with pytest.raises(ep.UsageError, match="It lacks io"):
+            nights.run(table(sort=P))
+
+
 @pytest.mark.parametrize("copied", [False, True])
 def test_a_night_with_nothing_new(cli, copied):
     make_night.main(["1", "runs"])

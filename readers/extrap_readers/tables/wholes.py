@@ -80,7 +80,9 @@ def _inferred(samples: Samples, found: Sequence[Meaning], callpaths: Sequence[Co
     if len(sizes) < 2:
         return SUM_OF_ALL, ""
     is_region = _are_regions(samples, main, callpaths)
-    whole, note = _named_total(sizes, is_region) or _sum_with_doubts(sizes, sum_of_all, main.column, has_inclusive)
+    is_suite = any(column.key == "benchmark" for column in callpaths)
+    named = _named_total(sizes, is_region, is_suite)
+    whole, note = named or _sum_with_doubts(sizes, sum_of_all, main.column, has_inclusive)
     if main.metric == UNNAMED and main.callpath:
         options = " ".join(one.column.option("value:time") for one in found[:50] if one.callpath)
         shown = listing((name for name in samples.callpath.names if name in sizes), 4)
@@ -114,14 +116,14 @@ def _largest(samples: Samples, name: str) -> tuple[dict[str, float], float]:
         return {samples.callpath.names[k]: float(sums[k]) for k in largest}, float(sums.sum())
 
 
-def _named_total(sizes: dict[str, float], is_region: bool) -> _Whole | None:
+def _named_total(sizes: dict[str, float], is_region: bool, is_suite: bool) -> _Whole | None:
     """What the names say: that one is the total, or that they are alternatives. None if they may be added up."""
     top = next(iter(sizes))
     titles = [Title.of(name) for name in sizes if name == top or not (is_region and SEPARATOR in name)]
     totals = [title.text for title in titles if title.is_total and title.text in sizes]
     if totals and sizes[totals[0]] >= (1 - _ROUNDING) * sizes[top]:
         return _as_total(totals[0])
-    if not is_region and (totals or len({title.phases for title in titles}) == 1):
+    if not is_region and (is_suite or totals or len({title.phases for title in titles}) == 1):
         shown = listing(map(repr, sizes), 3)
         return None, f"{shown} may be alternatives, so they are not added up. For parts of one run, pass --total sum."
     return None
