@@ -7,7 +7,7 @@ scaling, and that times `p / p0` under weak scaling. The efficiency is the speed
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,10 +16,13 @@ from ..core.settings import Scaling
 from ..errors import UsageError
 from ..modeling.stats.arrays import TINY
 from ..profile import Floats, Indices
+from ..program.loading import in_view
 from ..program.members import members_of
 from ..program.observations import observe
 from ..program.prediction import FARTHEST, as_points, forecast_at
 from ..store.models import ModelInfo, StoredModels
+from ..store.views import is_hybrid
+from ..vocabulary import counts_processes
 from .cores import cores_at
 
 _MOST_EXACT_MEMBERS, _KNOTS_PER_DOUBLING = 2000, 4
@@ -189,6 +192,14 @@ class ScalingLine:
         end = int(is_vague.argmax()) - 1 if is_vague.any() else len(counts) - 1
         keeps = self.efficiencies(counts, times)[:, : end + 1] * _ROUNDING >= efficiency
         return [end, int(times[0, : end + 1].argmin()), *(int(np.flatnonzero(one).max(initial=0)) for one in keeps)]
+
+
+def in_wall_time(models: StoredModels) -> StoredModels:
+    """The models in a view whose values add up to wall-clock time, or to that times the number of processes."""
+    view, name = models.info.view, models.info.design.process_parameter
+    wall = replace(view, reduce="wall-clock", inclusive=False)
+    is_multiple = name and counts_processes(name) and not is_hybrid(models.store)
+    return models if is_multiple and view == replace(wall, reduce="sum") else in_view(models, wall)
 
 
 def is_summed(models: StoredModels) -> bool:

@@ -65,25 +65,33 @@ class LargestValue:
 Solutions = Answer[SolveFacts, LargestValue]
 
 
-def solve(models: StoredModels, name: str, amount: float, unit: str, point: Mapping[str, float]) -> Solutions:
-    """Solve for the parameter `name`, with the others as in `point`. The budget is of the sum of `models`."""
+def solve(
+    models: StoredModels, name: str, amount: float, unit: str, point: Mapping[str, float], per: str | None = None
+) -> Solutions:
+    """Solve for the parameter `name`, with the others as in `point`.
+
+    The budget is of the sum of `models`, divided by the parameter `per` if one is named.
+    """
     info, (metric,), is_cost = models.info, models.metrics, bool(_AS_CORE_HOURS.fullmatch(unit))
     measured = info.design.points[:, info.parameters.index(name)]
     if measured.max() <= 0:
         raise UsageError(f"No run has a positive {name}, and only such values are searched. Choose another --for.")
     hour = _in_own_unit(models, 1, "h", unit) if is_cost else None
     budget = amount if hour else _in_own_unit(models, amount, unit, unit)
-    program = sums.program_model(models)
+    program, per = sums.program_model(models), None if is_cost else per
     is_whole, stop = not (measured % 1).any(), float(measured.max() * SPAN)
     start = 1.0 if is_whole else float(measured[measured > 0].min() / SPAN)
 
     def forecast(values: Floats) -> Forecast:
         points = as_points(point, name, values)
         factor = _cores_per_value(models, points) / hour if hour else 1
+        if per:
+            factor = 1 / points[:, info.parameters.index(per)]
         return Forecast(*(one * factor for one in forecast_at(program, points)))
 
     limits, tried, predicted = _search(forecast, budget, start, stop)
-    row = LargestValue(name, metric, budget, program.column("formula")[0].as_py(), **cast(Any, limits))
+    formula = program.column("formula")[0].as_py()
+    row = LargestValue(name, metric, budget, f"({formula}) / {per}" if per else formula, **cast(Any, limits))
     if value := row.value:
         row = replace(row, prediction=forecast(np.array([value])).prediction.item())
         if is_whole:
@@ -108,6 +116,8 @@ def solve(models: StoredModels, name: str, amount: float, unit: str, point: Mapp
         callpaths=len(totals.whole_program(models)),
         searched=[start, stop],
     )
+    if per:
+        facts = replace(facts, view=str(replace(info.view, reduce="wall-clock")))
     texts = "parameter", "metric", "formula", "reason"
     schema = pa.schema({key: pa.string() if key in texts else pa.float64() for key in asdict(row)})
     return Answer(pa.Table.from_pylist([asdict(row)], schema), facts, LargestValue)

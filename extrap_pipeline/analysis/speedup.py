@@ -17,14 +17,12 @@ from ..modeling.stats.arrays import TINY
 from ..profile import Floats
 from ..program import sums, totals
 from ..program.direction import GAIN, direction_of
-from ..program.loading import in_view
 from ..program.prediction import REACH, as_points, predictions
 from ..store.columns import finite, lists
 from ..store.models import StoredModels, time_metric
-from ..store.views import is_hybrid
-from ..vocabulary import counts_processes, seconds_in
+from ..vocabulary import seconds_in
 from .scaling_kind import Evidence, kind_of_scaling
-from .scaling_line import EfficientScale, FastestScale, ScalingLine, is_summed, values_on_design
+from .scaling_line import EfficientScale, FastestScale, ScalingLine, in_wall_time, is_summed, values_on_design
 
 LEAST_EFFICIENCY = 0.5
 _FALLEN = 0.98
@@ -118,7 +116,7 @@ def speedup(
         raise UsageError(f"{name} is {least:g} in some runs, so it counts no processes. See --processes.")
     if direction_of(models, models.metrics[0]) == GAIN:
         raise UsageError(f"A speed-up compares times, and {models.metrics[0]} is a rate. Choose another --metric.")
-    models = _in_wall_time(models, name).selected(callpath)
+    models = in_wall_time(models).selected(callpath)
     parts, program = totals.parts_of_program(models), sums.program_model(models)
     line = ScalingLine.of(program, parts, name, at)
     if scaling := scaling or info.view.scaling:
@@ -145,14 +143,6 @@ def speedup(
         warnings=list(_warnings(line, counts[-1], end)),
     )
     return Answer(_rows(line, counts, facts), facts, ScalingStep)
-
-
-def _in_wall_time(models: StoredModels, name: str) -> StoredModels:
-    """The models in a view whose values add up to wall-clock time, or to that times the parameter `name`."""
-    view, store = models.info.view, models.store
-    wall = replace(view, reduce="wall-clock", inclusive=False)
-    is_multiple = name == models.info.design.process_parameter and counts_processes(name) and not is_hybrid(store)
-    return models if is_multiple and view == replace(wall, reduce="sum") else in_view(models, wall)
 
 
 def _counts(line: ScalingLine, target: float | None, end: float, named: list[float]) -> Floats:

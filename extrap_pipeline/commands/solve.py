@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -12,10 +11,8 @@ from ..core.settings import to_number
 from ..core.terminal import heading, paragraph
 from ..core.text import at_point, number, probability, with_unit
 from ..errors import UsageError, counted, unknown_name
-from .shared.printout import (
-    FormatOptions,
-    Printout,
-)
+from ..vocabulary import seconds_in
+from .shared.printout import FormatOptions, Printout
 from .shared.query import QueryOptions
 from .shared.signature import takes
 
@@ -23,9 +20,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from ..analysis.solving import Solutions
-
-
-log = logging.getLogger(__name__)
 
 
 class SolveOptions(QueryOptions):
@@ -39,24 +33,24 @@ class SolveOptions(QueryOptions):
 
 def execute(options: SolveOptions) -> Solutions:
     from ..analysis import solving
+    from ..analysis.scaling_line import in_wall_time
     from ..program import prediction
 
     name, at, (amount, unit) = options.for_, options.at, _parse_budget(options.budget)
     if name in at:
         raise UsageError(f"--at fixes {name}, which --for asks for. Give --at the other parameters only.")
-    models = options.models(one_metric=True).selected(options.callpath)
-    info = models.info
+    models, per = options.models(one_metric=True), None
+    (metric,) = models.metrics
+    if options.reduce is None and models.info.view.reduce == "sum" and seconds_in(metric, models.units[metric]):
+        models = in_wall_time(models)  # A limit on time is one on the clock, also under strong scaling.
+        per = models.info.design.process_parameter if models.info.view.reduce == "sum" else None
+    models, info = models.selected(options.callpath), models.info
     if name in info.design.fixed:
         raise UsageError(f"All modeled runs have the same {name}, so its effect is unknown. Add runs that change it.")
     if name not in info.parameters:
         raise unknown_name("parameter", name, info.parameters)
     point = prediction.target_point(info, {**at, name: info.largest[name]})
-    answer = solving.solve(models, name, amount, unit, point)
-    if options.reduce is None and info.view.reduce == "sum" and answer.facts.budget_unit != solving.CORE_HOURS:
-        log.warning(
-            "These models are sums over all processes, and so is the budget. --reduce wall-clock takes it per process."
-        )
-    return answer
+    return solving.solve(models, name, amount, unit, point, per)
 
 
 def _parse_budget(budget: str | float) -> tuple[float, str]:

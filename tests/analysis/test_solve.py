@@ -72,10 +72,18 @@ def test_memory_in_another_unit(cli, tmp_path):
     assert "memory is in MiB" in cli("solve", "--for", "size", "--budget", "1h", "--metric", "memory", code=2).err
 
 
-def test_doubtful_answers_come_with_a_warning(modeled, cli):
-    modeled({"f": lambda p: p}, scaling="strong")
-    assert "sums over all processes" in cli("solve", "--for", "p", "--budget", 100).err
-    assert "far from the runs" in cli("solve", "--for", "p", "--budget", "1e6", "--reduce", "mean").err
+def test_an_answer_far_from_the_runs_comes_with_a_warning(modeled, cli):
+    modeled({"f": lambda p: p})
+    assert "far from the runs" in cli("solve", "--for", "p", "--budget", "1e6").err
+
+
+def test_a_budget_of_time_is_on_the_clock_also_under_strong_scaling(modeled):
+    modeled({"f": lambda p: 2 * p}, scaling="strong")
+    clock = ep.solve("p", 200)
+    assert clock["value"].item() == pytest.approx(100, rel=1e-3)
+    assert "sum" not in clock.attrs["view"]
+    assert ep.solve("p", 200, reduce="sum")["value"].item() == pytest.approx(10, rel=1e-3)
+    assert ep.solve("p", "2core-h")["value"].item() == pytest.approx(60, rel=1e-3)
 
 
 @pytest.mark.parametrize(
