@@ -19,7 +19,7 @@ from .columns import dense
 from .parquet import write_tree
 from .records import VALUE_COLUMNS, Source
 
-_TEXT = pa.dictionary(pa.int32(), pa.string())
+CODED = pa.dictionary(pa.int32(), pa.string())
 _GROUP_ROWS = 300_000
 
 
@@ -55,18 +55,15 @@ def write_measurements(path: Path, source: Source, rows: Measurements) -> None:
     """Write an input's tree, and its rows with its description as the footer."""
     tree, coded = write_tree(path, rows.paths.tree, rows.paradigms), rows.paradigms.dictionary_encode()
     schema = pa.schema(
-        [("callpath", _TEXT), ("metric", _TEXT)]
+        [("callpath", CODED), ("metric", CODED)]
         + [(PARAMETER_PREFIX + name, pa.float64()) for name in source.parameters]
         + [("repetition", pa.int64())]
         + [(name, pa.float64()) for name in VALUE_COLUMNS]
-        + [("paradigm", _TEXT), ("node", pa.int32())]
+        + [("paradigm", CODED), ("node", pa.int32())]
     )
     with files.writing_parquet(path, schema, source.to_json(), tree) as writer:
-        for part in _row_groups(rows):
-            columns = rows.columns(source, part)
-            used, codes = dense(rows.callpath[part])
-            text = (rows.paths if len(used) == len(rows.paths) else rows.paths.take(used)).text().cast(pa.string())
-            columns["callpath"] = pa.DictionaryArray.from_arrays(codes.astype(np.int32), text, safe=False)
+        for part, text in row_groups(rows.paths, rows.callpath, _GROUP_ROWS):
+            columns = rows.columns(source, part) | {"callpath": text}
             columns["paradigm"] = coded.take(columns["node"])
             writer.write_table(pa.table(columns, schema=schema))
 
@@ -82,13 +79,19 @@ def renumber(path: Path, target: Path, shift: int) -> None:
                 writer.write_table(table.set_column(position, "repetition", pc.add(table["repetition"], shift)))
 
 
-def _row_groups(rows: Measurements) -> Iterator[slice | Indices]:
-    """Cut the call paths into ranges with a bounded text, and the rows of each range into groups.
+def row_groups(
+    paths: CallPaths, callpath: NDArray[np.integer], most_rows: int
+) -> Iterator[tuple[slice | Indices, pa.Array]]:
+    """The rows of each row group, and their column `callpath`. Each row has a position in the distinct `paths`.
 
-    A query can then pass over most rows of other metrics, while small metrics share a group and its list of call paths.
+    These are cut into ranges with a bounded text, and the rows of each range into groups. So metrics share a long
+    text, while a query can pass over most rows of other metrics.
     """
-    for paths in rows.paths.slices():
-        own = np.flatnonzero((paths.start <= rows.callpath) & (rows.callpath < paths.stop))
-        for first in range(0, len(own), _GROUP_ROWS):
-            part = slice(first, first + _GROUP_ROWS)
-            yield part if len(own) == len(rows.callpath) else own[part]  # a slice copies nothing
+    for span in paths.slices():
+        own = np.flatnonzero((span.start <= callpath) & (callpath < span.stop))
+        for first in range(0, len(own), most_rows):
+            rows = slice(first, first + most_rows)
+            part = rows if len(own) == len(callpath) else own[rows]  # a slice copies nothing
+            used, codes = dense(callpath[part])
+            text = (paths if len(used) == len(paths) else paths.take(used)).text().cast(pa.string())
+            yield part, pa.DictionaryArray.from_arrays(codes.astype(np.int32), text, safe=False)

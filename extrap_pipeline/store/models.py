@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -26,9 +26,10 @@ from ..errors import StoreError
 from ..profile import Floats
 from ..vocabulary import seconds_per
 from . import files
-from .columns import finite, lists
+from .columns import dense, finite, lists
 from .design import Design
 from .folder import Store, choose_metrics
+from .measurements import CODED, row_groups
 from .parquet import write_tree
 from .records import MetricInfo
 
@@ -57,8 +58,8 @@ SCHEMA = pa.schema(
 )
 TABLE_SCHEMA = SCHEMA.set(0, pa.field("node", pa.int64()))
 """The models in memory and between workers, where a call path is only its number in a tree."""
-_FILE_SCHEMA = SCHEMA.append(TABLE_SCHEMA.field("node"))
-_SMALLEST_GROUP = 4096
+_FILE_SCHEMA = SCHEMA.set(0, pa.field("callpath", CODED)).append(TABLE_SCHEMA.field("node"))
+_GROUP_ROWS = 20_000
 
 log = logging.getLogger(__name__)
 
@@ -291,8 +292,9 @@ def read_models_file(
         tables = [table.cast(TABLE_SCHEMA) for table in file.tables(TABLE_SCHEMA.names, chosen)]
         table = pa.concat_tables(tables or [TABLE_SCHEMA.empty_table()])
         tree, _ = file.tree()
-    wanted = pc.is_in(table["metric"], pa.array(chosen, pa.string()))
-    table = table if pc.all(wanted).as_py() else table.filter(wanted)
+    place = callpaths.positions(table["metric"], pa.array(sorted(chosen), pa.string()))
+    rows = np.argsort(place, kind="stable")[np.count_nonzero(place < 0) :]  # Long call paths interleave the metrics.
+    table = table if np.array_equal(rows, np.arange(len(table))) else table.take(rows)
     if len(table) != sum(info.metrics[name].rows for name in chosen):
         raise files.DamagedFileError(models_file, "its footer does not describe its rows")
     return in_own_tree(store, info, table, tree)
@@ -314,8 +316,10 @@ def write_models(
         models_file, _FILE_SCHEMA, info.to_json(), write_tree(models_file, tree), coded
     ) as writer:
         for table in tables:
-            for group in _row_groups(table, tree):
-                writer.write_table(group)
+            nodes, callpath = dense(np.asarray(table["node"]))
+            for part, text in row_groups(CallPaths(tree, nodes), callpath, _GROUP_ROWS):
+                rows = table[part] if isinstance(part, slice) else table.take(part)
+                writer.write_table(rows.append_column("callpath", text).select(_FILE_SCHEMA.names))
         store.confirm_lock()
     files.sync(models_file.parent)
 
@@ -366,17 +370,6 @@ def decode_formulas(constant: pa.Array, terms: pa.Array, names: Sequence[str]) -
     where = (row[term], slot[term], callpaths.positions(name, pa.array(names, pa.string())))
     formulas.poly[where], formulas.log[where] = np.asarray(poly), np.asarray(log_power)
     return formulas
-
-
-def _row_groups(table: pa.Table, tree: PathTree) -> Iterator[pa.Table]:
-    """The rows with their call paths as text, of which a group has a bounded amount. A large metric ends a group."""
-    start, nodes = 0, np.asarray(table["node"])
-    for stop in np.asarray(pc.run_end_encode(table["metric"].combine_chunks()).run_ends).tolist():
-        if stop - start >= _SMALLEST_GROUP or stop == len(table):
-            rows, paths = table[start:stop], CallPaths(tree, nodes[start:stop])
-            for part in paths.slices():
-                yield rows[part].append_column("callpath", paths.take(part).text()).select(_FILE_SCHEMA.names)
-            start = stop
 
 
 def encode_formulas(formulas: Formulas, names: Sequence[str]) -> list[pa.Array]:

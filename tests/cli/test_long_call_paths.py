@@ -24,7 +24,7 @@ def test_slices_of_text_change_no_result(cli, tmp_path, monkeypatch):
     pd.testing.assert_frame_equal(measured_in_slices, measured)
     assert shown_in_slices == shown
     assert all(pq.ParquetFile(file).num_row_groups > 2 for file in (tmp_path / "sliced").glob("measurements/*.parquet"))
-    assert pq.ParquetFile(tmp_path / "sliced" / "models" / "models.parquet").num_row_groups > 10
+    assert pq.ParquetFile(tmp_path / "sliced" / "models" / "models.parquet").num_row_groups > 2
     query = "select distinct callpath from 'sliced/measurements/*.parquet'"
     assert {path for (path,) in duckdb.connect().sql(query).fetchall()} == set(measured["callpath"])
     assert set(pd.read_parquet("sliced/models")["callpath"]) == set(measured["callpath"])
