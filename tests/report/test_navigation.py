@@ -141,6 +141,7 @@ def test_the_icicle_follows_the_target_and_leads_to_the_plot(visit, small):
     assert report.texts("#details .path bdi") == ["main", "a", "wait"]
     report.page.dblclick("#tree-icicle [aria-label=b]")
     assert [cell[0] for cell in cells(report, "#tree-icicle")] == ["b", "wait"]
+    assert report.texts("#tree-icicle small") == ["87.8%", "87.0%"]  # of the whole program's 11,500
 
 
 def test_curves_of_one_name_are_told_apart_by_their_callers(visit, small):

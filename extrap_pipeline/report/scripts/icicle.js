@@ -22,7 +22,7 @@ function caption({ ranking, cells }, cell) {
   const { models, value } = ranking;
   const [node] = cell.nodes;
   const row = models.rowOf[node];
-  const amount = (one) => `${withUnit(number(one), models.about.unit)}, ${percent(one / cells.total)}`;
+  const amount = (one) => `${withUnit(number(one), models.about.unit)}, ${percent(one / ranking.total.value)}`;
   const name = nodeName(models.tree, node);
   if (cell.nodes.length > 1) {
     return [el("span.note", `${groupName(cell)}: ${amount(cell.size)}, ${cell.isSmall ? "led by" : "from"}`), name];
@@ -66,7 +66,7 @@ function cellElement(chart, cell, level) {
     options.search && !nodes.some((one) => options.search.found[one]) && "context",
   ];
   const label = isGroup ? groupName(cell) : nodeName(tree, node, options.search);
-  const share = height >= LOWEST_TWO_LINES && el("small", percent(size / cells.total));
+  const share = height >= LOWEST_TWO_LINES && el("small", percent(size / ranking.total.value));
   const text = pixels >= NARROWEST_LABEL && el("span", label, share);
   const paint = el(`i.${kind}`, { style: `width: ${100 * ownPart}%` });
   cell.element = el(classes.filter(Boolean).join("."), attributes, paint, text);

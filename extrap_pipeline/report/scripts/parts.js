@@ -50,9 +50,10 @@ export const subjectCell = (first, second) => el("td.subject", el("div.line", fi
 /** A prediction's interval, whose ends carry their exact values. */
 export const range = ({ lower, upper }) => [datum(lower), " to ", datum(upper)];
 
-/** The same of a share, widened to whole percent. */
+/** The same of a share, widened to whole percent, or to tenths where it is narrow. */
 export function shareRange({ lower, upper }) {
-  const whole = (round) => (end) => number(round(Number((100 * end).toFixed(6))));
+  const parts = upper - lower < 0.02 ? 10 : 1;
+  const whole = (round) => (end) => number(round(Number((100 * parts * end).toFixed(6))) / parts);
   return [datum(lower, whole(Math.floor)), " to ", datum(upper, whole(Math.ceil)), "%"];
 }
 

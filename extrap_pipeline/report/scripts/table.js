@@ -170,8 +170,8 @@ function showColumns() {
 }
 
 /**
- * Show a listing, with the nodes in the plot marked. The row that was picked last is brought into sight, or else the first
- * hit of a search. Another order starts from its top. The table keeps its place and its open nodes as long as its `key` stays the same.
+ * Show a listing, with the nodes in the plot marked. The row that was picked last is brought into sight, or else the
+ * first hit of a search. Another order starts from its top. With the same `key`, the place and the open nodes stay.
  */
 export function showTable(shown, key, plotted) {
   const rearranged = key !== arrangement;
