@@ -40,13 +40,13 @@ def _synthetic(parameters: int, folder: Path) -> None:
     pq.write_table(noisy_series(SYNTHETIC_SERIES[parameters], parameters), folder / "series.parquet")
 
 
-def _repeated(case: str, folder: Path) -> None:
+def _repeated(case: str, folder: Path, count: int = REAL_SERIES) -> None:
     """The series of a real case, again and again with 1% noise on each value."""
     lines = [json.loads(line) for line in (REAL_CASES / f"{case}.jsonl").read_text().splitlines()]
     rows = [(line, k, value) for line in lines for k, value in enumerate(line["value"], 1)]
     rows.sort(key=lambda row: row[0]["callpath"])
     names, series = np.unique([line["callpath"] for line, _, _ in rows], return_inverse=True)
-    copies = -(-REAL_SERIES // len(names))
+    copies = -(-count // len(names))
     series = (np.arange(copies)[:, None] * len(names) + series).ravel()
     values = np.tile([value for _, _, value in rows], copies) * np.random.default_rng(0).normal(1, 0.01, len(series))
     columns = {
@@ -55,7 +55,7 @@ def _repeated(case: str, folder: Path) -> None:
         "repetition": np.tile([k for _, k, _ in rows], copies),
         "time": values,
     }
-    pq.write_table(pa.table(columns).filter(series < REAL_SERIES), folder / "series.parquet")
+    pq.write_table(pa.table(columns).filter(series < count), folder / "series.parquet")
 
 
 def _runs(repetitions: int, folder: Path) -> None:
@@ -110,6 +110,7 @@ WRITERS: dict[str, Callable[[Path], None]] = {
     "long-names-5000": _command(make_long_names.main, "--callpaths", 5000, "--repetitions", 2),
     "long-names-20000": _command(make_long_names.main, "--callpaths", 20_000, "--repetitions", 2),
     **{f"synthetic-{count}": partial(_synthetic, count) for count in SYNTHETIC_SERIES},
+    **({"real-grid-5000": partial(_repeated, "lulesh-grid", count=5000)} if REAL_CASES.is_dir() else {}),
     **{f"real-{case}": partial(_repeated, case) for cases in REAL.values() for case in cases if REAL_CASES.is_dir()},
     "one-metric": _table("--series", 100_000),
     "many-metrics": _table("--series", 100_000, "--metrics", 1000),

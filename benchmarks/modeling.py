@@ -28,7 +28,7 @@ import sys, time
 from extrap_pipeline.cli.startup import tune_process
 tune_process()
 from extrap_pipeline import modeling
-from extrap_pipeline.config import ModelSettings, View
+from extrap_pipeline.core.settings import ModelSettings, View
 from extrap_pipeline.store import Store
 from extrap_pipeline.store.views import read_rows
 series, settings = read_rows(Store.open(sys.argv[1]), View(), ["time"]).series(), ModelSettings()

@@ -32,6 +32,7 @@ class Workload:
     commands: Sequence[str]
     most_time: float = 1.1  # over that of the release
     most_bytes: float | None = None  # of the store
+    unjudged: int = 0  # so many first commands only prepare the others
 
 
 _MODEL = ("ingest INPUT --jobs 1", "model --jobs 1")
@@ -48,6 +49,11 @@ WORKLOADS = {
     **{f"synthetic-{count}": Workload(f"synthetic-{count}", _MODEL) for count in (1, 2, 3)},
     **{
         f"real-{count}": Workload(f"real-{REAL[count][0]}", _MODEL) for count in REAL if f"real-{REAL[1][0]}" in WRITERS
+    },
+    **{
+        f"model-{name}": Workload(f"real-{name}", _MODEL, most_time, unjudged=1)
+        for name, most_time in {"grid-5000": 2 / 3, "lulesh-grid": 2 / 3, "sorts-size": 1, "mergesort-p": 1}.items()
+        if f"real-{name}" in WRITERS
     },
     "metrics": Workload("many-metrics", _MODEL),
     "one-repetition": Workload("one-repetition", _MODEL),
@@ -80,7 +86,7 @@ def paired(checkout: Path, rounds: int, workload: Workload, work: Path) -> Itera
             folder.mkdir()
         for command, pairs in timings.items():
             pairs.append([_timed(command, programs, source, folder) for programs, folder in sides])
-    for command, pairs in timings.items():
+    for command, pairs in list(timings.items())[workload.unjudged :]:
         title = f"`{command.replace('INPUT', workload.input).replace('WORK/', '')}`"
         (wall, seconds), (cpu, _) = _ratio(pairs, "seconds"), _ratio(pairs, "cpu_seconds")
         yield Figure(f"{title}: time", wall, "x", f"{seconds} s; CPU time {cpu:.2f} x", at_most=workload.most_time)

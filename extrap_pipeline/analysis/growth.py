@@ -28,18 +28,19 @@ def growth_column(models: StoredModels, along: str | None = None) -> pa.Array:
     """Each model's growth as text: such as `p^2` or `falls to 0.038`, and null where only one point was measured."""
     formulas, names = models.formulas, models.info.parameters
     texts = growth_texts(formulas, names, names.index(along) if along else None)
-    if (falls := levels_off(formulas)).any():
-        level = formula_texts(Formulas.constants(formulas.constant, len(names)), names)
-        texts = pc.if_else(falls, pc.binary_join_element_wise("falls to ", level, ""), texts)
+    for words, sign in ("falls to ", 1), ("rises to ", -1):
+        if (rows := levels_off(formulas, sign)).any():
+            level = formula_texts(Formulas.constants(formulas.constant, len(names)), names)
+            texts = pc.if_else(rows, pc.binary_join_element_wise(words, level, ""), texts)
     is_known = np.asarray(models.column("points").fill_null(2)) > 1
     return pc.if_else(is_known & bool(names), texts, None)
 
 
-def levels_off(formulas: Formulas) -> Mask:
-    """(S,) which formulas fall towards a positive constant, and grow in no parameter."""
-    used = formulas.coefficients != 0
-    falls = (formulas.coefficients > 0) & ((formulas.poly < 0) | (formulas.poly == 0) & (formulas.log == 0)).all(axis=2)
-    return np.asarray((falls == used).all(axis=1) & used.any(axis=1) & (formulas.constant > 0))
+def levels_off(formulas: Formulas, sign: int = 1) -> Mask:
+    """(S,) which formulas fall towards a positive constant in all parameters, or with the `sign` -1 rise to it."""
+    used, absent = formulas.coefficients != 0, (formulas.poly == 0) & (formulas.log == 0)
+    fades = (sign * formulas.coefficients > 0) & ((formulas.poly < 0) | absent).all(axis=2)
+    return np.asarray((fades == used).all(axis=1) & used.any(axis=1) & (formulas.constant > 0))
 
 
 def is_always_zero(models: StoredModels) -> Mask:

@@ -74,10 +74,11 @@ def test_the_advised_run_lowers_the_error_on_measured_programs():
     assert found["after"] < 0.9 * min(found["before"], found["repeated"])
 
 
-def test_a_series_that_falls_says_to_what_level(cli):
-    cli("run", write({"solve": lambda p: 0.038 + 148.5 / p}, [8, 27, 64, 125, 216], "p", 0), "--jobs", 1)
+def test_a_series_that_levels_off_says_where(cli):
+    functions = {"solve": lambda p: 0.038 + 148.5 / p, "wait": lambda p: 60 - 60 / p}
+    cli("run", write(functions, [8, 27, 64, 125, 216], "p", 0), "--jobs", 1)
     for command in "show", "rank":
-        assert cli(command, "--format", "json").rows[0]["growth"] == "falls to 0.038"
+        assert {row["growth"] for row in cli(command, "--format", "json").rows} == {"falls to 0.038", "rises to 60"}
 
 
 def test_a_series_that_falls_and_then_scatters_is_no_constant():
