@@ -113,10 +113,7 @@ def _calibrate(design: SearchDesign, metrics: Sequence[MetricSample], order: Ind
     increase = np.zeros(priors.program_growth.shape)
     if sum(map(len, samples)):
         depth = max(sample.shape[2] for sample in samples)
-        padded = [
-            np.pad(s, [(0, 0), (0, 0), (0, depth - s.shape[2])], constant_values=np.nan) if s.shape[2] < depth else s
-            for s in samples
-        ]
+        padded = [np.pad(s, [(0, 0), (0, 0), (0, depth - s.shape[2])], constant_values=np.nan) for s in samples]
         group = np.repeat(np.arange(len(metrics)), [len(sample) for sample in samples])
         kept = np.minimum(CALIBRATION_SERIES / np.maximum([metric.count for metric in metrics], 1), 1)
         priors, posterior = _learn(design, summarize(np.concatenate(padded), settings.measure), group, priors, kept)
@@ -143,18 +140,14 @@ def _learn(
     """
     priors.variance[:] = astuple(learn_prior(summary, group, len(priors)))
     terms = min(design.settings.max_terms, 2)
-    # The first fit assumes next to nothing about series without repetitions, and looks for sums only where needed.
-    vague = replace(
-        priors, borrowed=priors.borrowed * [[1], [0.005]], term_counts=priors.term_counts * [[1], [1], [0.5]]
-    )
-    data = observe(summary, vague, group)
+    # The first fit assumes next to nothing about series without repetitions.
+    data = observe(summary, replace(priors, borrowed=priors.borrowed * [[1], [0.005]]), group)
     regression = regress(design, data, terms)
     _learn_borrowed(data, regression, summary, priors)
     misfits = _total(data, ~within_noise(data, regression.rss, regression.term_count, 1.5))
     priors.walk_share[:] = np.minimum(_mixed(misfits, _total(data, 1.0), beliefs.WALK_SHARE, 1), beliefs.WALK_SHARE)
     data = observe(summary, priors, group)
-    if (again := priors.variance[1] == 0).any():
-        priors.term_counts[2, ~again] *= 0.5
+    if (priors.variance[1] == 0).any():
         regression = regress(design, data, terms)
     for k in design.sizes:
         steps = decompose(design, data).steps[k]

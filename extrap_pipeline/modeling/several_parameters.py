@@ -52,7 +52,6 @@ def search_several_parameters(design: SearchDesign, data: Observations, max_term
             break
         open_ = climb.refine(open_) | climb.extend(open_, max_terms)
         climb.refine(open_)
-        climb.prune(open_)
     return _conclude(climb, promising)
 
 
@@ -125,12 +124,6 @@ class Climb:
             fits = screen(data, self.design.columns(_trimmed(terms)), free_below=data.free_below)
             support = evidence(data, fits, count_terms(terms), self._log_prior(series, terms))
             self._adopt(series, terms, support[0], fits.rss[0])
-
-    def prune(self, wanted: Mask) -> None:
-        """Drop the terms that the evidence does not need."""
-        for t in reversed(range(len(self.terms))):
-            series = np.flatnonzero(wanted & self.terms[t].any(axis=0))
-            self.offer(series, _without(self.terms[..., series], t))
 
     def rescan(self, series: Indices, slot: Indices, k: int) -> Scan:
         """Try every shape, the constant included, as parameter k's factor in the term `slot` of the `series`."""
