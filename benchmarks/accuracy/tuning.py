@@ -35,8 +35,8 @@ START = {
     "with_constant": (0.7, 0.7),
     "cache": (0, 0.1),
     "device": (0, 0.12),
-    "shared_bend": (0, 0.55),
-    "emerging": (0.3, 0.55),
+    "shared_bend": (0, 0.5),
+    "emerging": (0.3, 0.6),
     "emerging_share": (0.6, 0.7),
     "emerging_spread": (0.3, 0.18),
     "emerging_gap": (1.6, 1.25),
@@ -44,11 +44,11 @@ START = {
     "bandwidth": (0.14, 0.05),
     "base_bandwidth": (0.3, 0.25),
     "future_walk": (3.2, 1.5),
-    "future_jump": (0.6, 0.5),
+    "future_jump": (0.6, 0.52),
     "future_bend": (0.26, 0.26),
     "future_down": (0.4, 0.35),
     "future_steep": (1.15, 1.03),
-    "outgrow_spread": (0.3, 0.25),
+    "outgrow_spread": (0.3, 0.32),
 }
 """Round values for counts and for sizes. They, and the `tails`, were chosen with all real cases in view."""
 SHARES = ("with_constant", "emerging", "emerging_share", "lone_step")  # a step changes their odds
@@ -56,10 +56,10 @@ STEP, SHORT_STEPS = 1.5, {"ageing": 1.1, "emerging_gap": 1.25, "future_steep": 1
 WEIGHTS = pd.Series(
     {
         "error": 1,
-        "too_high": 0.2,
+        "too_high": 0.15,
         "interval": 0.4,
         "interval_50": 0.2,
-        "planted": 0.35,
+        "planted": 0.45,
         "planted_interval": 0.05,
         "found": -0.4,
         "brier": 0.2,
