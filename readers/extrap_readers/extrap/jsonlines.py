@@ -18,7 +18,7 @@ from extrap_pipeline.reader import Match, ReadOptions
 from extrap_pipeline.vocabulary import DEFAULT_CALLPATH, DEFAULT_METRIC
 
 from ..arrow_columns import merged, to_coded, to_floats
-from ..decoding import head_text, read_text, text_suffix
+from ..decoding import head_text, read_utf8, text_suffix
 from ..json_syntax import json_values, member
 from ..names import clean_name
 from ..rows import MalformedError, RowCollector, in_one_unit, name, number, numbers
@@ -50,7 +50,7 @@ class JsonLinesReader:
         return Match.NAME if text_suffix(path) in (".jsonl", ".ndjson") and not is_other_json else Match.NO
 
     def read(self, path: Path, options: ReadOptions) -> Samples:
-        return _read_records(path, read_text(path).encode())
+        return _read_records(path, read_utf8(path))
 
 
 class TalpasReader:
@@ -64,7 +64,7 @@ class TalpasReader:
 
     def read(self, path: Path, options: ReadOptions) -> Samples:
         """Semicolons become commas, except inside names."""
-        return _read_records(path, _UP_TO_SEMICOLON.sub(_with_comma, read_text(path).encode()))
+        return _read_records(path, _UP_TO_SEMICOLON.sub(_with_comma, read_utf8(path)))
 
 
 def _with_comma(match: re.Match[bytes]) -> bytes:

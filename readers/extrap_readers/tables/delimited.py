@@ -17,7 +17,7 @@ import pyarrow.csv
 from extrap_pipeline.errors import InputError, counted
 from extrap_pipeline.reader import ReadOptions
 
-from ..decoding import read_text
+from ..decoding import read_utf8
 from ..names import MISSING_WORDS
 from .cells import Number, is_missing, is_number, parse_number
 from .layout import RULE, Header, find_layout, split
@@ -37,7 +37,7 @@ _BYTES_SEARCHED_FOR_RULES = 4096
 
 def read_delimited(path: Path, options: ReadOptions) -> Sheet:
     """The table in a text file."""
-    data = read_text(path).encode()
+    data = read_utf8(path)
     header = find_layout(_lines(path, data))
     if header is None:
         raise no_header(path)
@@ -48,7 +48,7 @@ def read_delimited(path: Path, options: ReadOptions) -> Sheet:
         return _Body(path, data, header, names).sheet()
 
     def place(row: int) -> str:  # Only a message needs the text again, so it is not kept.
-        lines = (line for line, _ in _Body(path, read_text(path).encode(), header, names).rows(with_empty=True))
+        lines = (line for line, _ in _Body(path, read_utf8(path), header, names).rows(with_empty=True))
         return next((f"line {line}" for line in islice(lines, row, None)), f"row {row + 1}")
 
     return Sheet(path, names, table.columns, place, header.notes, header.separator)
