@@ -32,9 +32,9 @@ CALLPATHS = 1500
 PROCESSES = multiprocessing.get_context("forkserver")
 PROCESSES.set_forkserver_preload(
     [
-        *("pandas", "scipy.special", "pyarrow.acero", "tests.kill_stress"),
+        *("pandas", "scipy.special", "pyarrow.acero", __name__),
         *(entry.module for entry in entry_points(group="extrap_pipeline.readers")),
-        *(f"extrap_pipeline.{name}" for name in ("commands.run", "ingest.routing", "program.storing")),
+        *(f"extrap_pipeline.{name}" for name in ("cli", "commands.run", "ingest.routing", "program.storing")),
         "extrap_pipeline.analysis.ranking",
     ]
 )
