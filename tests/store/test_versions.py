@@ -25,7 +25,9 @@ STORES = {  # the folder: its runs, and the file and the point of the prediction
     "release-2/store": (12, "release-2/predictions.json", 4096),
     "release-2/inclusive-store": (12, "release-2/inclusive-predictions.json", 4096),
     "release-2/study/night=2026-03-05": (15, "release-2/study-predictions.json", 4096),
+    "format-3/store": (6, "format-3/predictions.json", 16384),
 }
+OLDER_FORMATS = [name for name in STORES if not name.startswith("format-3")]
 
 
 @pytest.fixture
@@ -77,7 +79,7 @@ def test_an_old_store_opens_whole_without_write_access(copy, cli, forbid, name):
     assert snapshot(store) == snapshot(FIXTURES / name)
 
 
-@pytest.mark.parametrize("name", STORES)
+@pytest.mark.parametrize("name", OLDER_FORMATS)
 def test_a_migration_keeps_every_value_and_the_old_models(copy, cli, name):
     store, before = copy(name), stored_rows(FIXTURES / name)
     assert "format version 3" in cli("ingest", write_series("new.jsonl", {"new": lambda p: p}, scales=[512])).err
@@ -175,9 +177,10 @@ def test_the_study_of_release_2_goes_on_though_its_old_nights_are_read_only(copy
     assert "2 regressions" in cli("run", night, "--label", "night=2026-03-06", "--compare", "night", code=1).out
 
 
-def test_the_study_of_format_2_opens_whole(copy, cli):
+@pytest.mark.parametrize("name", ["format-2/study", "format-3/study"])
+def test_a_small_study_opens_whole(copy, cli, name):
     """Its two nights have the times `1 + 3p` and `1 + 6p`."""
-    copy("format-2/study")
+    copy(name)
     assert [ep.show(label=f"night=2026-03-0{n}")["formula"][0] for n in (1, 2)] == ["1 + 3 * p", "1 + 6 * p"]
     third = write_series("times.jsonl", {"solve": lambda p: 1 + 6 * p})
     assert "2026-03-02" in cli("run", third, "--label", "night=2026-03-03", "--compare", "night", code=1).out
