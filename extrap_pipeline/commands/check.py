@@ -64,8 +64,9 @@ def verdicts(options: CheckOptions, rules: Sequence[Rule]) -> Verdicts:
     from ..program import loading
 
     junit = options.destination(options.junit)
-    pairs = judging.rule_metrics(loading.load_info(store_of(options)), rules, options.metric)
-    models = replace(options, metric=[name for _, name in pairs]).models()
+    store = store_of(options)
+    pairs = judging.rule_metrics(loading.load_info(store), rules, options.metric)
+    models = replace(options, store=store, label=None, metric=[name for _, name in pairs]).models()
     answer = judging.check(models, pairs, options.callpath, options.at, options.directions, options.by)
     if junit:
         write_junit(junit, "check", verdict_cases(answer))
