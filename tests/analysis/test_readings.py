@@ -7,7 +7,7 @@ import pytest
 import extrap_pipeline as ep
 from benchmarks.accuracy import cases, next_run
 from extrap_pipeline.analysis.readings import runner_ups
-from extrap_pipeline.program.loading import load_one_metric
+from extrap_pipeline.program.loading import load_models
 
 N = 1000 * 2 ** np.arange(5)
 
@@ -37,7 +37,7 @@ def test_show_and_rank_give_both_readings(cli):
 
 def test_a_runner_up_is_read_back_from_its_text(cli):
     cli("run", write({"a": jumps, "b": lambda n: 1 + n**0.5 * (3 if n == N[-1] else 1)}), "--jobs", 1)
-    models = load_one_metric("extrap-store", [], {})
+    models = load_models("extrap-store")
     rows, formulas = runner_ups(models)
     texts = [text.replace("^", "**") for text in models.column("runner_up").to_pylist()]
     assert rows.tolist() == [0, 1]
