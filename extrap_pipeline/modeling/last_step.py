@@ -20,7 +20,7 @@ from .steps import Steps
 
 LEAST_JUMP = 0.15  # on the ln scale: a last value that is less above the expected one raises no doubt
 UNANNOUNCED = 3.0  # the last step must bend this many times as much as the one before
-SHARING = 0.4, 0.75  # a bend is the machine's if the first share of series has it, and counts twice from the second
+SHARING = 0.4, 0.7, 0.85  # a bend counts once for each of these shares of the series that have it
 FEWEST_SHARING = 3
 SLOWER_THAN_COUNT = 0.01  # the odds that a time which has just bent along with its count falls behind it again
 
