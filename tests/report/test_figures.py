@@ -11,13 +11,14 @@ from tests.experiments import write_series
 GRID = [{"p": p, "n": n} for p in (2, 4, 8, 16, 32) for n in (10, 20, 30, 40, 50)]
 
 
-@pytest.mark.parametrize(("suffix", "start"), [("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")])
-@pytest.mark.parametrize("kind", ["curves", "shares", "heatmap"])
-def test_each_kind_and_format_can_be_written_twice(cli, kind, suffix, start):
+def test_each_kind_and_format_can_be_written_and_replaced(cli):
     cli("run", write_series("in.jsonl", {r"$\bad{$ _x": lambda p, n: p * n, "g": lambda p, n: n}, GRID))
-    for _ in range(2):
-        cli("plot", "--kind", kind, "--out", f"figure.{suffix}")
-    assert Path(f"figure.{suffix}").read_bytes().startswith(start)
+    for suffix, start in ("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF"):
+        written = set()
+        for kind in "curves", "shares", "heatmap":
+            cli("plot", "--kind", kind, "--out", f"figure.{suffix}")
+            written.add(Path(f"figure.{suffix}").read_bytes())
+        assert [content.startswith(start) for content in written] == [True] * 3
 
 
 def test_the_figure_shows_the_measurements_and_reaches_the_target(cli):

@@ -14,7 +14,7 @@ import { state, update } from "./state.js";
 
 const [SPARK_WIDTH, SPARK_HEIGHT] = [84, 22];
 const LEAST_SPREAD = 0.25; // of the largest value, that an axis spans, so that noise does not look like a change
-const MOST_TICKS = 7;
+const LETTER_WIDTH = 9; // in pixels, with the gap between ticks
 const NARROWEST_SIDE_BY_SIDE = 900; // as in frame.css
 const TINTS = {
   worse: "bad",
@@ -122,7 +122,8 @@ async function drawCourse(element, days, pick, unit, onNight) {
     marker: { color: tints, size: 9, symbol: kinds.map((kind) => (kind ? "diamond" : "circle")) },
     error_y: { array, arrayminus, visible: hasIntervals, color: colour("muted"), thickness: 1, width: 3 },
   };
-  const stride = Math.ceil((days.length * Math.max(...nights.map(({ length }) => length), 8)) / (MOST_TICKS * 8));
+  const tickWidth = LETTER_WIDTH * Math.min(Math.max(...nights.map(({ length }) => length), 4), 20);
+  const stride = Math.ceil((days.length * tickWidth) / Math.max(element.clientWidth - 100, tickWidth));
   const tickvals = [...days.keys()].filter((k) => (days.length - 1 - k) % stride === 0);
   const ticktext = tickvals.map((k) => plain(nights[k], 20));
   const onsets = new Set(days.map(({ change: mark }) => nights.indexOf(mark?.first_night)).filter((k) => k > 0));
