@@ -56,6 +56,7 @@ $(UV):
 
 .venv/.ready: pyproject.toml uv.lock | $(UV)
 	$(UV) sync --quiet --frozen --all-extras --compile-bytecode --python $(PYTHON)
+	$(BIN)/python -m compileall -q extrap_pipeline readers
 	@touch $@
 
 $(BIOME): package.json package-lock.json
