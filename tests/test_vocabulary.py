@@ -25,13 +25,13 @@ def test_names_that_count_no_resource(name):
 
 @pytest.mark.parametrize("name", ["p", "mpi_ranks", "num_tasks"])
 def test_every_command_takes_the_same_column_for_processes(cli, name):
-    assert "strong scaling" in cli("run", table(name)).err
+    assert "--scaling strong" in cli("run", table(name)).err
     measured = [row for row in cli("advise", "--format", "json").rows if row["repetitions"]]
     assert [row["cost"] for row in measured] == pytest.approx([1] * 5, rel=1e-3)  # each run is one core hour
 
 
 def test_a_size_is_never_taken_for_processes(cli):
-    assert "strong scaling" not in cli("run", table("block_size")).err
+    assert "--scaling strong" not in cli("run", table("block_size")).err
     assert "--processes" in cli("model", "--scaling", "strong", code=2).err
 
 

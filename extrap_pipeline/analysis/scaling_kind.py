@@ -34,14 +34,14 @@ _CLEAR_FALL, _DEEP_FALL, _NOISE = 0.9, 0.5, 1.02
 _STEADY_RUNS = 5  # so many times seldom fall one after another by chance
 
 
-class Evidence(NamedTuple):
+class ScalingClue(NamedTuple):
     """A kind of scaling, and a clause that says what speaks for it."""
 
     scaling: Scaling
     reason: str
 
 
-def kind_of_scaling(line: ScalingLine) -> Evidence:
+def kind_of_scaling(line: ScalingLine) -> ScalingClue:
     """What all evidence along a line says. Where there is none, or it disagrees, the user is asked."""
     times = line.times(line.known)[0]
     has_fallen = bool(times.min() < _CLEAR_FALL * times[0])
@@ -57,16 +57,16 @@ def kind_of_scaling(line: ScalingLine) -> Evidence:
     )
 
 
-def _falling(times: Floats) -> Iterator[Evidence]:
+def _falling(times: Floats) -> Iterator[ScalingClue]:
     steps = times[1:] / times[:-1]
     is_steady = len(times) >= _STEADY_RUNS and (steps < 1).all() and _NOISE * times[-1] < times[0]
     if is_steady or ((steps < _NOISE).all() and times[-1] < _CLEAR_FALL * times[0]):
-        yield Evidence("strong", "the time falls throughout")
+        yield ScalingClue("strong", "the time falls throughout")
     elif times.min() < _DEEP_FALL * times[0]:
-        yield Evidence("strong", "the time falls to less than half")
+        yield ScalingClue("strong", "the time falls to less than half")
 
 
-def _sizes(line: ScalingLine, has_fallen: bool) -> Iterator[Evidence]:
+def _sizes(line: ScalingLine, has_fallen: bool) -> Iterator[ScalingClue]:
     """A size may be a parameter, a metric or metadata. One that stays counts only if none changes."""
     parts, design, store = line.parts, line.parts.info.design, line.parts.store
 
@@ -82,17 +82,17 @@ def _sizes(line: ScalingLine, has_fallen: bool) -> Iterator[Evidence]:
     changes = any(abs(exponent) > _CHANGES for exponent in exponents.values())
     for name, exponent in exponents.items():
         if exponent > _CHANGES:
-            yield Evidence("weak", f"{name} grows with {line.name}")
+            yield ScalingClue("weak", f"{name} grows with {line.name}")
         elif exponent < -_CHANGES:
-            yield Evidence("strong", f"{name} shrinks as {line.name} grows")
+            yield ScalingClue("strong", f"{name} shrinks as {line.name} grows")
         elif abs(exponent) < _STAYS and not changes:
             if _OF_ONE_PROCESS.search(key_of(name)):
-                yield Evidence("weak", f"{name} stays the same")
+                yield ScalingClue("weak", f"{name} stays the same")
             elif has_fallen or _OF_ALL_PROCESSES.search(key_of(name)):  # a bare `size` may be that of one process
-                yield Evidence("strong", f"{name} stays the same")
+                yield ScalingClue("strong", f"{name} stays the same")
 
 
-def _work(line: ScalingLine, has_fallen: bool) -> Iterator[Evidence]:
+def _work(line: ScalingLine, has_fallen: bool) -> Iterator[ScalingClue]:
     """Counts per process outside communication. Where the time falls and they stay, they count steps and not work."""
     if counts_threads(line.name):
         return
@@ -102,12 +102,12 @@ def _work(line: ScalingLine, has_fallen: bool) -> Iterator[Evidence]:
             counts = _measured(computing, name, only_own=True)
             exponent = _exponent(line, counts)
             if exponent < -_CHANGES:
-                yield Evidence("strong", f"the count of {name} per process falls")
+                yield ScalingClue("strong", f"the count of {name} per process falls")
             elif exponent > -_STAYS and not has_fallen and counts[line.runs].min() >= _LEAST_WORK:
-                yield Evidence("weak", f"the count of {name} per process does not fall")
+                yield ScalingClue("weak", f"the count of {name} per process does not fall")
 
 
-def _words(parts: StoredModels) -> Iterator[Evidence]:
+def _words(parts: StoredModels) -> Iterator[ScalingClue]:
     """The names of the inputs from their common folder down, and their short metadata."""
     sources = list(parts.store.sources.values())
     above = Path(os.path.commonpath([Path(source.path).absolute() for source in sources])).parent
@@ -115,7 +115,7 @@ def _words(parts: StoredModels) -> Iterator[Evidence]:
     texts |= {text for source in sources for text in source.metadata.values() if len(text) <= _LONGEST_WORDS}
     said = {word for text in texts for word in _WORD.findall(text.lower())}
     if len(said) == 1:  # with both words, the input holds both kinds
-        yield Evidence(said.pop(), "the input says so")
+        yield ScalingClue(said.pop(), "the input says so")
 
 
 def _measured(models: StoredModels, metric: str, only_own: bool = False) -> Floats:

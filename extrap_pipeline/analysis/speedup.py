@@ -21,7 +21,7 @@ from ..program.prediction import REACH, as_points, predictions
 from ..store.columns import finite, lists
 from ..store.models import StoredModels, time_metric
 from ..vocabulary import seconds_in
-from .scaling_kind import Evidence, kind_of_scaling
+from .scaling_kind import ScalingClue, kind_of_scaling
 from .scaling_line import EfficientScale, FastestScale, ScalingLine, in_wall_time, is_summed, values_on_design
 
 LEAST_EFFICIENCY = 0.5
@@ -120,7 +120,7 @@ def speedup(
     parts, program = totals.parts_of_program(models), sums.program_model(models)
     line = ScalingLine.of(program, parts, name, at)
     if scaling := scaling or info.view.scaling:
-        kind = Evidence(scaling, "--scaling says so")
+        kind = ScalingClue(scaling, "--scaling says so")
     else:
         kind = kind_of_scaling(line if len(line.runs) > 1 else ScalingLine.of(program, parts, name, {}))
     line = replace(line, scaling=kind.scaling)

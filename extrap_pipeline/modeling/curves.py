@@ -31,6 +31,7 @@ ALONE, WITH_CONSTANT, EMERGING, CACHE, DEVICE = range(5)
 _BELOW_ZERO = 0.3  # where a shape is 0 or less, as log2(1) is, it counts as this share of its least positive value
 _GAP_SPREAD = 0.6  # around the typical gap of an emerging term
 _CONSTANT = 0.2  # the weight of functions that no size affects. Profiles have many, though benchmarks have none.
+_SEARCH = 0.03  # and of those that search a tree or a sorted array, in logarithmic time
 _ESTABLISHED = 0.7  # with a smaller share, a term that is steeper than the size is still emerging
 _NEGLIGIBLE = 0.02  # an emerging curve of less weight is left out
 _LEAST_WEIGHT = 0.02  # however far a shape is from the usual exponent
@@ -144,7 +145,9 @@ class Curves:
         weight = weight[self.term] * (np.exp(np.minimum(tuning.gentler * above, -steeper * above)) + least)
         shares = np.array([1 - tuning.with_constant, tuning.with_constant, 0, tuning.cache, tuning.device])
         weight = normalized(weight * shares[self.family] / np.bincount(self.family, weight)[self.family])
-        return normalized(weight + _CONSTANT * tuning.is_size * (self.term == 0))
+        is_search = (self.shapes.poly == 0) & (self.shapes.log == 1)
+        further = np.select([self.term == 0, is_search[self.term] & (self.family == ALONE)], [_CONSTANT, _SEARCH])
+        return normalized(weight + further * tuning.is_size)
 
     @cached_property
     def emerging_given(self) -> Floats:

@@ -41,7 +41,9 @@ def conclude(posterior: Posterior) -> tuple[Fits, Floats]:
     margin, reach = coefficient_reach(data, fitted, solution, variance, dof + 100 * exact)
     margin, upward, downward = _with_walk(posterior, exact, margin, reach)
 
-    rough, chosen, beyond = (posterior.walk_probability > 0.5) & ~flat, {}, {}
+    # A few whole ticks may lie on a formula by luck. That leaves its interval wide, but no other formula is better.
+    on_formula = (posterior.regression.rss <= data.resolution) & (data.count > posterior.regression.term_count + 2)
+    rough, chosen, beyond = (posterior.walk_probability > 0.5) & ~flat & ~on_formula, {}, {}
     if walk:
         chosen = decision.choose_curves(posterior, walk, {k: found[:2, 1] for k, found in quantiles.items()})
         beyond = {k: decision.beyond_search_space(posterior, walk, k) for k in chosen}

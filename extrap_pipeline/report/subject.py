@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compare.alignment import Side, common_parameters
+from ..compare.alignment import Side, common_parameters, reduced_by
 from ..core.calltree.callpaths import CallPaths
 from ..core.settings import PathLike
 from ..errors import UsageError
@@ -89,6 +89,7 @@ def subject_of(
     target = targets.chosen_target(models.info, at, along)
     old = None if baseline is None else loading.load_models(baseline, (), where, level=models.level)
     if old is not None:
+        old = reduced_by(old, models.info.view.reduce)
         common_parameters(Side.of(old), Side.of(models))  # which refuses stores that cannot be compared
         if set(old.info.parameters) != set(models.info.parameters):
             raise UsageError(

@@ -40,7 +40,7 @@ _Path = tuple[str, ...]
 _Thread = tuple[int, ...]
 
 
-class _Timer(NamedTuple):
+class _TimerRow(NamedTuple):
     """One line of a profile."""
 
     path: _Path
@@ -55,7 +55,7 @@ class _File(NamedTuple):
 
     metric: str
     header: str
-    timers: list[_Timer]
+    timers: list[_TimerRow]
     sums: dict[_Path, list[float]]  # the visits and the value by call path
     has_repeats: bool  # timers that were left out, since they repeat others
 
@@ -192,11 +192,11 @@ def _read_file(path: Path, known: dict[str, _Path]) -> _File:
         text, visits, calls, value, groups = timer.groups("")
         if not _REPEATING_GROUPS.search(groups):
             names = known.get(text) or known.setdefault(text, tuple(map(_function_name, text.split(" => "))))
-            timers.append(_Timer(names, float(visits), float(calls), float(value), "[THROTTLED]" in text))
+            timers.append(_TimerRow(names, float(visits), float(calls), float(value), "[THROTTLED]" in text))
     return _File((header[2] or "TIME").strip(), columns, timers, _counted_once(timers), len(timers) < count)
 
 
-def _counted_once(timers: Sequence[_Timer]) -> dict[_Path, list[float]]:
+def _counted_once(timers: Sequence[_TimerRow]) -> dict[_Path, list[float]]:
     """TAU lists each function alone and again by call path. Alone, it keeps only what its call paths leave over."""
     sums: dict[_Path, list[float]] = defaultdict(lambda: [0.0, 0.0])
     for timer in timers:

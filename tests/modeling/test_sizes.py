@@ -134,3 +134,17 @@ def test_the_counts_of_profilers_are_evidence(metric):
     frame = {"callpath": np.repeat(list("abcdefghijkl"), 7), "n": np.tile(N[:, 0], 12), "time": times, metric: counts}
     models = ep.fit(frame, column={metric: "value"})
     assert models["a", "time"](n=8 * N[-1, 0]) > 8 * models["b", "time"](n=8 * N[-1, 0])
+
+
+def test_a_few_whole_seconds_on_a_line_get_that_line_and_an_open_interval():
+    (model,) = ep.fit(pd.DataFrame({"n": [1, 2, 3, 4, 5], "time": [1, 2, 3, 4, 5]}))
+    assert model(n=50) == pytest.approx(50)
+    assert model.interval(n=50)[1] > 60
+
+
+def test_a_search_stays_logarithmic():
+    sizes = 2.0 ** np.arange(6, 11)[:, None]
+    noise = np.random.default_rng(0).lognormal(0, 0.02, (20, 5, 1))
+    models = [fitted(sizes, (np.log2(sizes) * one)[None], sizes=[0]) for one in noise]
+    ratios = np.array([far(one, sizes)[0][0] / 13 for one in models])
+    assert np.mean(np.abs(np.log2(ratios))) < 0.1

@@ -56,7 +56,7 @@ def test_a_writer_that_was_taken_for_dead_does_not_commit(store):
 
 
 def test_commands_that_start_together_lose_nothing(tmp_path):
-    folders = [write_runs(tmp_path / name, factor=k) for k, name in enumerate("abc", 1)]
+    folders = [write_runs(tmp_path / name, factor=1 + k / 1000) for k, name in enumerate("abc")]
     started = [Running(folder, tmp_path / "store", jobs=1, pattern=None) for folder in folders]
     outcomes = [(command.output.read(), command.finish()) for command in started]
     assert all(code == 0 or "Wait for it" in said for said, code in outcomes), outcomes

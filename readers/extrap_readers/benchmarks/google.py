@@ -24,7 +24,7 @@ _NO_COUNTER = re.compile(
 _CLOCK_TOLERANCE = 1.2
 
 
-class _Title(NamedTuple):
+class _BenchmarkName(NamedTuple):
     """`BM_copy/size:8/threads:2`, taken apart."""
 
     words: list[str]
@@ -86,7 +86,7 @@ def _is_aggregate(title: str, record: Record, counts: Counter[str]) -> bool:
     return statistic in ("BigO", "RMS") or (has_statistics and counts[title] == 1 and statistic.isidentifier())
 
 
-def _titles(texts: set[str]) -> dict[str, _Title]:
+def _titles(texts: set[str]) -> dict[str, _BenchmarkName]:
     """Settings such as `real_time` leave the name, unless they are all that tells two benchmarks apart."""
     counts = Counter(_SETTING.sub("", text) for text in texts)
     twins = {bare.partition("/")[0] for bare, count in counts.items() if count > 1}
@@ -103,11 +103,11 @@ def _titles(texts: set[str]) -> dict[str, _Title]:
                 arguments.append((found[1] or "", found[2]))
         if family in twins:
             words += [setting.lstrip("/") for setting in _SETTING.findall(text)]
-        titles[text] = _Title(words, arguments, threads)
+        titles[text] = _BenchmarkName(words, arguments, threads)
     return titles
 
 
-def _parameters(titles: Collection[_Title]) -> tuple[list[str], bool]:
+def _parameters(titles: Collection[_BenchmarkName]) -> tuple[list[str], bool]:
     """The names of the leading arguments that all benchmarks have, and whether the threads are a parameter too."""
     varied = [title for title in titles if title.arguments]
     threaded = [title for title in titles if title.threads and not title.arguments]
@@ -120,7 +120,7 @@ def _parameters(titles: Collection[_Title]) -> tuple[list[str], bool]:
     return ["n"] if names == ["n1"] else names, all(title.threads for title in varied)
 
 
-def _divides_by_threads(document: Record, runs: list[tuple[_Title, Record]], notes: list[str]) -> bool:
+def _divides_by_threads(document: Record, runs: list[tuple[_BenchmarkName, Record]], notes: list[str]) -> bool:
     """Whether the library was older than 1.9.0, and so divided the time of an iteration by the number of threads."""
     threaded = [(title, record) for title, record in runs if title.threads > 1]
     context = member(document, "context", dict) if "context" in document else {}
@@ -141,7 +141,7 @@ def _divides_by_threads(document: Record, runs: list[tuple[_Title, Record]], not
     return False
 
 
-def _values(record: Record, title: _Title, is_divided: bool) -> Iterator[tuple[str, list[float], str]]:
+def _values(record: Record, title: _BenchmarkName, is_divided: bool) -> Iterator[tuple[str, list[float], str]]:
     """Each metric with its value and its unit."""
     unit = canonical_unit(name(record.get("time_unit", "ns"), "unit"))
     if not seconds_per(unit):
