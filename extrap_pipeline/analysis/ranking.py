@@ -35,7 +35,7 @@ from .speedup_findings import findings
 HORIZON = 64
 """A ranking by growth looks this many times past the largest run, and twice past it in the other parameters."""
 NEGLIGIBLE = 0.005
-"""What stays below this share of today's total even there is negligible."""
+"""What has less than this share of the program both now and there is negligible."""
 EXPLAINED = 100
 """So many of the first places get the scale at which they overtake today's leader."""
 CROSSING_REACH = 1024
@@ -132,7 +132,7 @@ def rank(
     else:
         far = predictions(ranked, target)[:, 0]
         order = order_by_growth(ranked, program, along, far)[::sign][:top]
-        rows, numbers = ranked.take(order), {"negligible": is_negligible(far, ranked, program)[order]}
+        rows, numbers = ranked.take(order), {"negligible": is_negligible(ranked, program, along, far)[order]}
     leader = _leader(totals.without_groups(ranked))
     numbers = {"measured": rows.measured, "measured_share": measured_shares(rows, total), **numbers}
     numbers["slowest"] = serial.slowest(rows)
@@ -203,9 +203,16 @@ def _possible_places(lower: Floats, upper: Floats) -> dict[str, NDArray[Any]]:
     return {"best_rank": best, "worst_rank": worst, "separated": best == worst}
 
 
-def is_negligible(far: Floats, models: StoredModels, program: StoredModels) -> NDArray[np.bool_]:
-    """Which models stay a negligible part of today's program, now and at the horizon, and hold no serial part."""
-    is_small = np.fmax(np.abs(far), np.abs(models.measured)) <= NEGLIGIBLE * np.nansum(np.abs(program.measured))
+def is_negligible(models: StoredModels, program: StoredModels, along: str | None, far: Floats) -> NDArray[np.bool_]:
+    """Which models stay a negligible part of the program, now and at the horizon, and hold no serial part.
+
+    The program is taken to grow as today's leader does, so that one steep forecast cannot make all others negligible.
+    """
+    leader = _leader(program)
+    ahead = predictions(leader, as_points(horizon(models.info, along)))[0, 0]
+    growth = np.fmax(ahead / leader.measured[0], 1) if leader.measured[0] > 0 else 1
+    size = np.fmax(np.abs(far) / growth, np.abs(models.measured))
+    is_small = size <= NEGLIGIBLE * np.nansum(np.abs(program.measured))
     members, ranges = members_of(models)
     return np.asarray(is_small & ~ranges.reduce(members.flags & Flag.IMBALANCED != 0, np.logical_or))
 
@@ -214,7 +221,7 @@ def order_by_growth(models: StoredModels, program: StoredModels, along: str | No
     """Growth in the scaled parameter decides, then growth in all together, then the value at the horizon."""
     poly, log = models.formulas.growth()
     first_poly, first_log = models.formulas.growth(models.info.parameters.index(along)) if along else (poly, log)
-    return np.lexsort((-far, -log, -poly, -first_log, -first_poly, is_negligible(far, models, program)))
+    return np.lexsort((-far, -log, -poly, -first_log, -first_poly, is_negligible(models, program, along, far)))
 
 
 def _members(rows: StoredModels, target: Floats) -> dict[str, pa.Array]:

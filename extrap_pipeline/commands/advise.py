@@ -130,4 +130,4 @@ def _repetition_lines(lacking: Advice, top: int) -> Iterator[str]:
     ]
     yield heading(f"More repetitions are needed at {counted(len(lacking), 'point')}")
     yield from table(["Point", ">Has", ">Add", ">Noise", "Most of it in"], cells, 4)
-    yield from left_out(len(rows), len(lacking), "points")
+    yield from left_out(len(rows), len(lacking), "point")

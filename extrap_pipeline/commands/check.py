@@ -130,7 +130,7 @@ def verdict_lines(answer: Verdicts, top: int = _ROWS) -> Iterator[str]:
     }
     notes = [_note(row, facts.units[row.metric]) for row in rows]
     yield from table(list(columns), list(zip(*columns.values(), strict=True)), 0, notes)
-    yield from left_out(len(rows), sum(counts.values()), "verdicts")
+    yield from left_out(len(rows), sum(counts.values()), "verdict")
     yield ""
     found = ", ".join(f"{count:,} {verdict}" for verdict, count in counts.items() if count)
     yield paragraph(f"{counted(sum(counts.values()), 'check')}: {found}.")

@@ -84,4 +84,4 @@ def _measurement_lines(answer: MeasurementList, top: int) -> Iterator[str]:
     ]
     yield heading(f"Measurements ({answer.facts.view})")
     yield from table(headers, cells, 0)
-    yield from left_out(len(cells), len(answer), "rows")
+    yield from left_out(len(cells), len(answer), "row")

@@ -74,5 +74,5 @@ def _prediction_lines(answer: Predictions, top: int) -> Iterator[str]:
         yield heading(f"{with_unit(metric, facts.units[metric])} at {point_text(facts.at)} ({facts.view})")
         heads = ["Call path", ">Predicted", f"{facts.level:g}% interval", ">Share"]
         yield from table(heads, cells, 0, notes)
-        yield from left_out(len(rows), len(own), "call paths")
+        yield from left_out(len(rows), len(own), "call path")
         yield ""

@@ -107,7 +107,7 @@ def ranking_lines(answer: Ranking) -> Iterator[str]:
     if has_probabilities := any(row.outgrow_probability is not None for row in rows):
         columns[">Outgrows"] = [probability(row.outgrow_probability) for row in rows]
     yield from table(list(columns), list(zip(*columns.values(), strict=True)), 1, [_note(row, facts) for row in rows])
-    yield from left_out(len(rows), facts.ranked - facts.always_zero, f"{noun}s")
+    yield from left_out(len(rows), facts.ranked - facts.always_zero, noun)
     yield from always_zero(facts.always_zero, noun)
     yield ""
     legend = f"Now is the largest run, {now}, where {shortened(facts.leader, 70)} leads."

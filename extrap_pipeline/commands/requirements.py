@@ -100,7 +100,7 @@ def _requirement_lines(answer: Requirements, top: int) -> Iterator[str]:
         cells = [[row.callpath, _finding(row), number(row.measured), number(row.prediction)] for row in rows]
         notes = [_work_note(row, metric, facts.along) for row in rows]
         yield from table(["Call path", "Finding", ">Now", f">At {point_text(facts.at)}"], cells, 0, notes)
-        yield from left_out(len(rows), len(listed), "call paths")
+        yield from left_out(len(rows), len(listed), "call path")
     yield ""
     if facts.requirements:
         waiting, others, constant = (answer.has("finding", name).sum() for name in _COUNTED)

@@ -72,7 +72,7 @@ def _model_lines(answer: ModelList, top: int | None, detailed: bool) -> Iterator
             yield from (line for row in rows for line in _detail_lines(row))
         else:
             yield from _tree_lines(rows, own)
-        yield from left_out(len(rows), len(own), "call paths, with smaller values,")
+        yield from left_out(len(rows), len(own), "small call path")
         yield from always_zero(len(every) - len(own), "call path")
         yield ""
     if empty:

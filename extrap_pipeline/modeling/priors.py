@@ -131,6 +131,7 @@ class Tuning:
     cache: float  # the weight of the curves whose cost per element steps up
     device: float  # and of those that are flat until a device is full
     shared_bend: float  # how much of a bend that most series share is added to the scale of that step
+    explained_away: float  # the odds of an emerging term fall by e to this power, times that part of the last step
     emerging: float  # the share of curves in which a steeper term is taking over: the scalability bug
     emerging_share: float  # that term's typical share of the largest run
     emerging_spread: float  # its standard deviation

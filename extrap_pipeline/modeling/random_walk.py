@@ -26,7 +26,7 @@ import scipy
 
 from ..profile import Floats, Indices
 from . import last_step, priors
-from .curves import EMERGING, Curves
+from .curves import EMERGING, Curves, normalized
 from .design import SearchDesign
 from .hypotheses import Hypotheses
 from .observations import Observations
@@ -105,6 +105,9 @@ def walk_posterior(design: SearchDesign, data: Observations) -> Walk:
             )
         bend = curves.tuning.shared_bend * data.priors.shared_bend[k, steps.node[:, 1:], data.group[:, None]]
         bend *= np.isinf(data.count_slope[k, :, None])  # no machine bends an exact count
+        if bend[:, -1].any():  # the machine explains the last step, and leaves less for a new term to explain
+            is_emerging = (curves.family == EMERGING)[:, None]
+            prior = normalized(prior * np.where(is_emerging, np.exp(-curves.tuning.explained_away * bend[:, -1]), 1))
         found = _along(curves, steps, prior.T.astype(np.float32), bend)
         walk.curves[k], walk.roughness[k] = found[:2]
         walk.evidence[:] += found[2]

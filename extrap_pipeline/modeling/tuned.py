@@ -11,6 +11,7 @@ TABLE = {
     "cache": (0, 0.1),
     "device": (0, 0.12),
     "shared_bend": (0, 0.5),
+    "explained_away": (0, 1),
     "emerging": (0.3, 0.6),
     "emerging_share": (0.6, 0.7),
     "emerging_spread": (0.3, 0.18),

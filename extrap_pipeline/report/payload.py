@@ -206,7 +206,8 @@ def _growth(models: StoredModels, program: StoredModels) -> tuple[dict[str, Any]
         place = np.argsort(ranking.order_by_growth(models, program, along, far))
         poly, log = formulas.growth(axis)
         poly[levels_off(formulas) & formulas.poly[..., axis : axis + 1].any(axis=(1, 2))] = -1
-        axes.append((place, ranking.is_negligible(far, models, program), np.where(is_known, axis, -1), poly, log))
+        is_small = ranking.is_negligible(models, program, along, far)
+        axes.append((place, is_small, np.where(is_known, axis, -1), poly, log))
     place, is_negligible, *orders = (np.column_stack(columns) for columns in zip(*axes, strict=True))
     distinct, chip = np.unique(np.reshape(orders, (3, -1)).T, axis=0, return_inverse=True)
     names = [*models.info.parameters, None]

@@ -46,6 +46,12 @@ def test_negligible_call_paths_come_last(modeled):
     assert ranking["negligible"].tolist() == [False] * 3 + [True] * 7
 
 
+def test_what_stays_a_sliver_of_a_growing_program_is_negligible(modeled):
+    functions = {"work": lambda p: 10 * p, "stray": lambda p: 1e-3 * p * log2(p), "bug": lambda p: 1e-4 * p**2}
+    ranking = modeled(functions).ranking.set_index("callpath")  # stray has 0.07% now, and 0.13% at p=8192
+    assert list(ranking["negligible"].items()) == [("bug", False), ("work", False), ("stray", True)]
+
+
 def test_places_that_the_intervals_cannot_separate(modeled):
     modeled({"far": lambda p: 100 * p, "a": lambda p: p, "b": lambda p: 1.001 * p}, repetitions=3, noise=0.03)
     places = ep.rank("p=512")[["best_rank", "worst_rank", "separated"]]

@@ -58,6 +58,20 @@ def test_one_series_that_bends_for_two_steps_is_found(others):
     assert found[1:].max() < N_LOG_N
 
 
+def test_noise_before_a_step_that_all_share_is_no_emerging_term(switch_off):
+    rng = np.random.default_rng(1)
+    batches = [measured(*[X * STEP] * 12, noise=0) * rng.lognormal(0, 0.07, (12, 7, 1)) for _ in range(10)]
+    assert np.mean([exponents(values) > 1.15 for values in batches]) < 0.02
+    switch_off("explained_away")
+    assert np.mean([exponents(values) > 1.15 for values in batches]) > 0.04
+
+
+@pytest.mark.corpus
+def test_containers_that_leave_the_cache(corpus):
+    models = ep.fit(pd.read_csv(corpus.parent / "inputs" / "series" / "cache-step.csv"))
+    assert set(models.to_frame()["growth"]) <= {"n", "n * log2(n)"}
+
+
 def test_a_gradual_bend_is_the_machines_if_many_share_it_and_a_bug_if_not(switch_off):
     bent = [X * (1 + size * X**2) for size in np.linspace(0.7, 1.5, 12)]
     shared = measured(*bent, *[X] * 2, noise=0.03)

@@ -10,6 +10,7 @@ from ...core.settings import THRESHOLD, to_number
 from ...core.terminal import paragraph, table
 from ...core.text import at_point, change, signed
 from ...errors import UsageError
+from .printout import left_out
 from .query import DirectionOptions
 
 if TYPE_CHECKING:
@@ -71,9 +72,8 @@ def change_lines(
         columns[f">Effect{target}"] = [f"{signed(row.effect)} {facts.units[row.metric]}".strip() for row in rows]
     if rows:
         yield from table(list(columns), list(zip(*columns.values(), strict=True)), 0, [row.note(along) for row in rows])
-    if len(listed) > len(rows):
-        more = "--summary and --junit list all" if "part" in names else "--top N shows more, and --format csv all"
-        yield paragraph(f"{len(listed) - len(rows):,} more changes are left out. {more}.")
+    remedy = ["--summary and --junit list all"] if "part" in names else []
+    yield from left_out(len(rows), len(listed), "change", *remedy)
     yield ""
     for k, (metric, verdict) in enumerate(program.items()):
         if k == 0 or verdict.change != "same":

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from ...core.options import Options, option, parse_count
 from ...core.settings import PathLike
 from ...core.terminal import paragraph
+from ...errors import counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -66,7 +67,7 @@ def records(frame: pd.DataFrame) -> list[Row]:
     return [dict(zip(frame.columns, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
-def left_out(shown: int, total: int, noun: str) -> list[str]:
+def left_out(shown: int, total: int, noun: str, remedy: str = "--top N shows more, and --format csv all") -> list[str]:
     """The line that says that a table is shortened, if it is."""
-    text = f"{total - shown:,} more {noun} are left out. --top N shows more, and --format csv all."
-    return [paragraph(text)] if total > shown else []
+    verb = "is" if total - shown == 1 else "are"
+    return [paragraph(f"{counted(total - shown, f'more {noun}')} {verb} left out. {remedy}.")] if total > shown else []
