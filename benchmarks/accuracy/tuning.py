@@ -60,7 +60,7 @@ WEIGHTS = pd.Series(
         "too_high": 0.15,
         "interval": 0.4,
         "interval_50": 0.2,
-        "planted": 0.45,
+        "planted": 0.75,
         "planted_interval": 0.05,
         "found": -0.4,
         "brier": 0.2,

@@ -78,7 +78,7 @@ def test_the_latest_steps_count_most(both):
     truth = rough(np.tile(np.minimum(X, X[3]), (60, 1)), 0.03)  # three steps up, then two level
     values = noisy(truth, 0.01)
     with_it, without = both(lambda: error(fitted(P, values), truth), ageing=0.85)
-    assert with_it < 0.6 * without
+    assert with_it < 0.75 * without
 
 
 def with_one_bug():

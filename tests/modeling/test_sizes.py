@@ -60,10 +60,12 @@ def test_one_series_that_bends_for_two_steps_is_found(others):
 
 def test_noise_before_a_step_that_all_share_is_no_emerging_term(switch_off):
     rng = np.random.default_rng(1)
-    batches = [measured(*[X * STEP] * 12, noise=0) * rng.lognormal(0, 0.07, (12, 7, 1)) for _ in range(10)]
-    assert np.mean([exponents(values) > 1.15 for values in batches]) < 0.02
+    steps = np.where(X == 1, rng.uniform(1.7, 3, (20, 12, 1)), 1)
+    batches = (X * steps * rng.lognormal(0, 0.07, steps.shape))[..., None]
+    steep = sum((exponents(values) > 1.15).sum() for values in batches)
+    assert steep <= 4  # of 240
     switch_off("explained_away")
-    assert np.mean([exponents(values) > 1.15 for values in batches]) > 0.04
+    assert sum((exponents(values) > 1.15).sum() for values in batches) > 2 * steep + 1
 
 
 @pytest.mark.corpus
