@@ -10,7 +10,7 @@ demo: setup
 	$(BIN)/extrap-pipeline run sample_profiles/scorep --store build/demo-store --at p=16384 --report build/report.html
 
 test: setup
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist worksteal
 
 lint: setup $(BIOME)
 	$(BIN)/ruff check .

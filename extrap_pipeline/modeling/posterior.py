@@ -44,13 +44,15 @@ class Posterior:
     def of(cls, design: SearchDesign, data: Observations, regression: Regression | None = None) -> Posterior:
         """Work out the posterior. In a calm batch, a series that fits to within its noise has no use for the walk.
 
-        The exception is one that bends in the last step along a size, as the machine may have bent it.
+        The exception is one that bends in the last step along a size, as the machine may have bent it. No machine
+        makes a count rough, so one that a formula nearly fits has no use for it either.
         """
         regression = regression or regress(design, data, design.settings.max_terms)
         is_noise = within_noise(data, regression.rss, regression.term_count, 2.0)
         for k in design.sizes:
             is_noise &= ~last_bend(design, data, k)[1]
-        settled = is_exact(data, regression) | data.calm & is_noise
+        is_nearly_exact = (regression.rss <= data.free_below) & (data.count > regression.term_count + 3)
+        settled = is_exact(data, regression) | is_nearly_exact | data.calm & is_noise
         walkers = np.flatnonzero(~settled & ~data.signed & bool(design.walked))
         return cls(design, data, regression, walkers, walk_posterior(design, data[walkers]) if len(walkers) else None)
 

@@ -158,6 +158,17 @@ def test_a_few_whole_seconds_on_a_line_get_that_line_and_an_open_interval():
     assert model.interval(n=50)[1] > 60
 
 
+def test_a_count_that_nearly_fits_keeps_its_formula_beside_rough_ones():
+    grid = pd.MultiIndex.from_product([[27, 64, 125, 216, 343], [25, 30, 35, 40, 45]], names=["p", "n"]).to_frame()
+    rng = np.random.default_rng(0)
+    steps = 37.4 * np.cbrt(grid.p) * grid.n - 222
+    counts = {"steps": steps * rng.normal(1, 4e-4, 25)}
+    counts |= {f"messages{k}": steps * (k + np.tanh(grid.p / 60) ** 3) * (1 + grid.n % 2 / 20) for k in range(3)}
+    rows = pd.concat(grid.assign(callpath=name, visits=values.round()) for name, values in counts.items())
+    model = ep.fit(rows.reset_index(drop=True))["steps"]
+    assert model(p=4096, n=400) == pytest.approx(37.4 * 16 * 400 - 222, rel=0.005)
+
+
 def test_a_search_stays_logarithmic():
     sizes = 2.0 ** np.arange(6, 11)[:, None]
     noise = np.random.default_rng(0).lognormal(0, 0.02, (20, 5, 1))
