@@ -93,7 +93,7 @@ def summed(rows: Rows, members: pa.Table, combines: Sequence[str], fill_gaps: bo
     """
     terms = joined(rows.table(), members, ["callpath"])
     totals = [("value", "sum"), ("value", "min"), ("value", "max")]
-    if fill_gaps:
+    if fill_gaps and _has_gaps(rows):
         means = grouped(terms, [*_CELL, "callpath"], [("value", "mean")])
         terms = joined(terms, means, [*_CELL, "callpath"])
         runs = grouped(terms, [*_CELL, "repetition"], [*totals, ("value_mean", "sum"), ("value", "count")])
@@ -109,6 +109,12 @@ def summed(rows: Rows, members: pa.Table, combines: Sequence[str], fill_gaps: bo
     value = np.select([combine == "min", combine == "max"], extremes, np.asarray(runs["value_sum"]) + gaps)
     table = runs.rename_columns({"sum": "callpath"}).append_column("value", pa.array(value))
     return rows.with_table(table), int(np.count_nonzero(gaps))
+
+
+def _has_gaps(rows: Rows) -> bool:
+    """Whether some run lacks a call path that another has."""
+    runs = numbered(rows.metric, rows.point, rows.repetition).max(initial=-1) + 1
+    return bool(len(rows.value) != runs * len(rows.present()))
 
 
 def are_groups(paradigms: pa.Array) -> np.typing.NDArray[np.bool_]:
