@@ -131,8 +131,9 @@ def rank(
         numbers["runner_up_value"] = _runner_up_values(rows, target)
     else:
         far = predictions(ranked, target)[:, 0]
-        order = order_by_growth(ranked, program, along, far)[::sign][:top]
-        rows, numbers = ranked.take(order), {"negligible": is_negligible(ranked, program, along, far)[order]}
+        negligible = is_negligible(ranked, program, along, far)
+        order = order_by_growth(ranked, along, far, negligible)[::sign][:top]
+        rows, numbers = ranked.take(order), {"negligible": negligible[order]}
     leader = _leader(totals.without_groups(ranked))
     numbers = {"measured": rows.measured, "measured_share": measured_shares(rows, total), **numbers}
     numbers["slowest"] = serial.slowest(rows)
@@ -217,11 +218,11 @@ def is_negligible(models: StoredModels, program: StoredModels, along: str | None
     return np.asarray(is_small & ~ranges.reduce(members.flags & Flag.IMBALANCED != 0, np.logical_or))
 
 
-def order_by_growth(models: StoredModels, program: StoredModels, along: str | None, far: Floats) -> Indices:
+def order_by_growth(models: StoredModels, along: str | None, far: Floats, negligible: Mask) -> Indices:
     """Growth in the scaled parameter decides, then growth in all together, then the value at the horizon."""
     poly, log = models.formulas.growth()
     first_poly, first_log = models.formulas.growth(models.info.parameters.index(along)) if along else (poly, log)
-    return np.lexsort((-far, -log, -poly, -first_log, -first_poly, is_negligible(models, program, along, far)))
+    return np.lexsort((-far, -log, -poly, -first_log, -first_poly, negligible))
 
 
 def _members(rows: StoredModels, target: Floats) -> dict[str, pa.Array]:

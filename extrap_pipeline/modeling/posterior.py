@@ -51,7 +51,7 @@ class Posterior:
         is_noise = within_noise(data, regression.rss, regression.term_count, 2.0)
         for k in design.sizes:
             is_noise &= ~last_bend(design, data, k)[1]
-        is_nearly_exact = (regression.rss <= data.free_below) & (data.count > regression.term_count + 3)
+        is_nearly_exact = fits_within(data, regression, data.free_below, spare=3)
         settled = is_exact(data, regression) | is_nearly_exact | data.calm & is_noise
         walkers = np.flatnonzero(~settled & ~data.signed & bool(design.walked))
         return cls(design, data, regression, walkers, walk_posterior(design, data[walkers]) if len(walkers) else None)
@@ -118,4 +118,9 @@ class Posterior:
 
 def is_exact(data: Observations, regression: Regression) -> Mask:
     """(S,) whether the likeliest formula goes through all points, with a point to spare."""
-    return (regression.rss <= data.exact_below) & (data.count > regression.term_count + 1)
+    return fits_within(data, regression, data.exact_below, spare=1)
+
+
+def fits_within(data: Observations, regression: Regression, squares: Floats, spare: int) -> Mask:
+    """(S,) whether the likeliest formula leaves at most this sum of `squares`, with so many points to spare."""
+    return (regression.rss <= squares) & (data.count > regression.term_count + spare)

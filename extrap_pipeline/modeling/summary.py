@@ -14,7 +14,7 @@ from . import decision, priors
 from .formula import ScaledFormulas, least_squares
 from .hypotheses import count_terms, log_size
 from .likelihood import error_variance
-from .posterior import Posterior, is_exact
+from .posterior import Posterior, fits_within, is_exact
 from .quality import ENOUGH_LEVELS, assess, levels_seen, when
 from .state import DOUBLINGS, LEVEL, NORMAL, Draft, coefficient_reach
 from .stats.arrays import Mask
@@ -42,7 +42,7 @@ def conclude(posterior: Posterior) -> tuple[Fits, Floats]:
     margin, upward, downward = _with_walk(posterior, exact, margin, reach)
 
     # A few whole ticks may lie on a formula by luck. That leaves its interval wide, but no other formula is better.
-    on_formula = (posterior.regression.rss <= data.resolution) & (data.count > posterior.regression.term_count + 2)
+    on_formula = fits_within(data, posterior.regression, data.resolution, spare=2)
     rough, chosen, beyond = (posterior.walk_probability > 0.5) & ~flat & ~on_formula, {}, {}
     if walk:
         chosen = decision.choose_curves(posterior, walk, {k: found[:2, 1] for k, found in quantiles.items()})

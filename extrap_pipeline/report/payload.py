@@ -203,10 +203,10 @@ def _growth(models: StoredModels, program: StoredModels) -> tuple[dict[str, Any]
     is_known = np.asarray(models.column("points").fill_null(2)) > 1
     for axis, along in enumerate(models.info.parameters or [None]):
         far = predictions(models, as_points(ranking.horizon(models.info, along)))[:, 0]
-        place = np.argsort(ranking.order_by_growth(models, program, along, far))
+        is_small = ranking.is_negligible(models, program, along, far)
+        place = np.argsort(ranking.order_by_growth(models, along, far, is_small))
         poly, log = formulas.growth(axis)
         poly[levels_off(formulas) & formulas.poly[..., axis : axis + 1].any(axis=(1, 2))] = -1
-        is_small = ranking.is_negligible(models, program, along, far)
         axes.append((place, is_small, np.where(is_known, axis, -1), poly, log))
     place, is_negligible, *orders = (np.column_stack(columns) for columns in zip(*axes, strict=True))
     distinct, chip = np.unique(np.reshape(orders, (3, -1)).T, axis=0, return_inverse=True)

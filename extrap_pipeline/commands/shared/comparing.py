@@ -72,8 +72,8 @@ def change_lines(
         columns[f">Effect{target}"] = [f"{signed(row.effect)} {facts.units[row.metric]}".strip() for row in rows]
     if rows:
         yield from table(list(columns), list(zip(*columns.values(), strict=True)), 0, [row.note(along) for row in rows])
-    remedy = ["--summary and --junit list all"] if "part" in names else []
-    yield from left_out(len(rows), len(listed), "change", *remedy)
+    remedy = "--summary and --junit list all" if "part" in names else None
+    yield from left_out(len(rows), len(listed), "change", remedy)
     yield ""
     for k, (metric, verdict) in enumerate(program.items()):
         if k == 0 or verdict.change != "same":

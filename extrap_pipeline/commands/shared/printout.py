@@ -67,7 +67,8 @@ def records(frame: pd.DataFrame) -> list[Row]:
     return [dict(zip(frame.columns, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
-def left_out(shown: int, total: int, noun: str, remedy: str = "--top N shows more, and --format csv all") -> list[str]:
+def left_out(shown: int, total: int, noun: str, remedy: str | None = None) -> list[str]:
     """The line that says that a table is shortened, if it is."""
+    remedy = remedy or "--top N shows more, and --format csv all"
     verb = "is" if total - shown == 1 else "are"
     return [paragraph(f"{counted(total - shown, f'more {noun}')} {verb} left out. {remedy}.")] if total > shown else []
