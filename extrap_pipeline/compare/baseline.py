@@ -199,7 +199,8 @@ def _one_sample(sums: Floats, count: Floats) -> float:
 
 
 def _sum_text(formulas: Texts) -> str | None:
-    terms = [text for text in formulas if text and text != "0"]
+    known = [text for text in formulas if text]
+    terms = [text for text in known if text != "0"] or known[:1]
     return " + ".join(terms if len(terms) <= MOST_TERMS else [*terms[:MOST_TERMS], "..."]) or None
 
 

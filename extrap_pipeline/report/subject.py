@@ -17,6 +17,7 @@ from ..errors import UsageError
 from ..program import loading, targets, totals
 from ..store.models import ModelInfo, StoredModels, time_metric
 from ..store.study import Study, StudyPart
+from ..store.views import keeps_the_mean
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,8 @@ def subject_of(
     target = targets.chosen_target(models.info, at, along)
     old = None if baseline is None else loading.load_models(baseline, (), where, level=models.level)
     if old is not None:
-        old = reduced_by(old, models.info.view.reduce)
+        only_means_agree = keeps_the_mean(old.store) != keeps_the_mean(models.store)
+        old = reduced_by(old, "mean" if only_means_agree else models.info.view.reduce)
         common_parameters(Side.of(old), Side.of(models))  # which refuses stores that cannot be compared
         if set(old.info.parameters) != set(models.info.parameters):
             raise UsageError(

@@ -129,6 +129,14 @@ def test_runs_stored_without_main_threads_keep_the_mean_until_they_are_read_agai
     assert "means over all threads" not in cli("model", "--metric", "time", "--jobs", 1).err
 
 
+def test_a_report_draws_no_baseline_of_means_beside_the_wall_clock(cli, samples):
+    shutil.copytree(Path(__file__).parents[1] / "store/format-1/store", "old")
+    cli("run", samples / "scorep", "--jobs", 1)
+    assert "--reduce mean" in cli("report", "--out", "r.html", "--baseline", "old", code=2).err
+    cli("model", "--reduce", "mean", "--jobs", 1)
+    cli("report", "--out", "r.html", "--baseline", "old")
+
+
 def test_idle_time_is_no_work(cli):
     nodes = [Node("main"), Node("KERNELS", 0), Node("gemm", 1), Node("COMPUTE IDLE", 1, paradigm="cuda")]
     cli("run", write_gpu(nodes, lambda p: [(6, 0), (0, 0), (0, 2), (0, 10 * p)], visits=[1, 1, 1, 1]))

@@ -5,6 +5,7 @@ import pytest
 
 import extrap_pipeline as ep
 from benchmarks import refactoring
+from extrap_pipeline.compare.baseline import _sum_text
 from tests.compare.nights import BASE, P, changed, worse_in
 
 STEP = {"main": 0.1, "main->step": 1, "main->step->push": 60, "main->step->field": 30, "main->step->owner": 0.05 * P}
@@ -172,3 +173,8 @@ def test_many_renamed_siblings_are_told_apart_or_summed(nights):
 def test_random_refactorings_of_a_real_program(tmp_path):
     program = refactoring.Program.read("caliper/lulesh-weak", tmp_path / "source")
     assert list(refactoring.trials([program], 3, tmp_path)) == [(False, True)] * 3
+
+
+@pytest.mark.parametrize(("members", "text"), [(["2 * p", "0"], "2 * p"), (["0", None, "0"], "0"), ([None], None)])
+def test_members_of_0_leave_a_sums_text_but_do_not_make_it_absent(members, text):
+    assert _sum_text(np.array(members, object)) == text
